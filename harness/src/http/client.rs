@@ -14,7 +14,7 @@ use url::{Position, Url};
 
 use super::wire::{self, Reader, Writer};
 use super::{Connector, Error, Headers, RequestHead, ResponseHead, header};
-use crate::framing::sse;
+use crate::framing::{pieces, sse};
 
 /// Below the shortest common keep-alive time of servers, which is 2 s.
 const MAX_IDLE_TIME: Duration = Duration::from_secs(1);
@@ -233,17 +233,14 @@ impl Client {
 
 async fn write(writer: &mut Writer, head: &[u8], request: &Request) -> std::io::Result<()> {
     let body = &request.body[..];
-    let pieces = |offsets: &[usize]| -> Vec<&[u8]> {
-        let ends = offsets.iter().copied().chain([body.len()]);
-        let starts = [0].into_iter().chain(offsets.iter().copied());
-        starts.zip(ends).filter_map(|(start, end)| body.get(start..end)).filter(|p| !p.is_empty()).collect()
-    };
     let writes = match &request.delivery {
         Delivery::Whole => vec![[head, body].concat()],
         Delivery::Truncated(length) => vec![[head, body.get(..*length).unwrap_or(body)].concat()],
-        Delivery::Pieces(offsets) => [head].into_iter().chain(pieces(offsets)).map(Vec::from).collect(),
+        Delivery::Pieces(offsets) => {
+            [head].into_iter().chain(pieces(body, offsets.clone())).map(Vec::from).collect()
+        }
         Delivery::Chunks(offsets) => {
-            let chunks = pieces(offsets).into_iter().chain([&[][..]]).map(wire::chunk);
+            let chunks = pieces(body, offsets.clone()).chain([&[][..]]).map(wire::chunk);
             [head.to_vec()].into_iter().chain(chunks).collect()
         }
     };

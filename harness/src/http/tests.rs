@@ -74,7 +74,7 @@ async fn reads_every_framing_of_a_body_on_one_socket() {
     ]);
     locally(async {
         let client = script.client();
-        for delivery in [Delivery::Whole, Delivery::Pieces(vec![1, 3]), Delivery::Chunks(vec![2])] {
+        for delivery in [Delivery::Whole, Delivery::Pieces(vec![1, 3, 5]), Delivery::Chunks(vec![2, 5])] {
             assert_eq!(fetch(&client, &Request { delivery, ..post() }).await.unwrap(), "ok");
         }
     })

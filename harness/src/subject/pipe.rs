@@ -13,6 +13,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{Ending, Link, Outgoing, PAUSE_AT_CUT, Process, Subject, Unreachable};
 use crate::connection::Connection;
+use crate::framing::pieces;
 use crate::wire::{Message, Stamp};
 use crate::{Transport, limits};
 
@@ -186,15 +187,12 @@ async fn write_in_pieces(
     bytes: &[u8],
     cuts: Vec<usize>,
 ) -> std::io::Result<()> {
-    let mut start = 0;
-    for cut in cuts {
-        if let Some(piece @ [_, ..]) = bytes.get(start..cut) {
-            to.write_all(piece).await?;
-            to.flush().await?;
+    for (index, piece) in pieces(bytes, cuts).enumerate() {
+        if index > 0 {
             sleep(PAUSE_AT_CUT).await;
-            start = cut;
         }
+        to.write_all(piece).await?;
+        to.flush().await?;
     }
-    to.write_all(&bytes[start..]).await?;
-    to.flush().await
+    Ok(())
 }

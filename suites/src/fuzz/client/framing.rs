@@ -5,6 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use mcp_caliper_harness::Transport;
+use mcp_caliper_harness::framing::pieces;
 use mcp_caliper_harness::http::{JSON, StatusCode};
 use mcp_caliper_harness::oauth::WWW_AUTHENTICATE;
 use mcp_caliper_harness::subject::PAUSE_AT_CUT;
@@ -48,7 +49,7 @@ pub fn writes(send: &Send, transport: Transport) -> Vec<Vec<u8>> {
         _ => (format!("event: message{end}data: "), &*data, end.repeat(2)),
     };
     let cuts = send.cuts.iter().map(|cut| cut.saturating_add(before.len()));
-    pieces(&[before.as_bytes(), data, after.as_bytes()].concat(), cuts)
+    pieces(&[before.as_bytes(), data, after.as_bytes()].concat(), cuts).map(Vec::from).collect()
 }
 
 /// The message as the whole body of a response.
@@ -56,8 +57,9 @@ pub fn response(send: &Send, status: u16) -> Response {
     let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     let mut response = Response::whole(status, JSON, send.bytes().into_owned());
     if send.body.is_some() || !send.cuts.is_empty() {
-        let pieces = pieces(&send.bytes(), send.cuts.iter().copied());
-        let mut pieces: Vec<_> = pieces.into_iter().map(|piece| Piece::Raw(piece.into())).collect();
+        let raw = |piece| Piece::Raw(Bytes::copy_from_slice(piece));
+        let bytes = send.bytes();
+        let mut pieces: Vec<_> = pieces(&bytes, send.cuts.clone()).map(raw).collect();
         if send.body == Some(Body::Unfinished) {
             pieces.splice(pieces.len().min(1).., [Piece::Cut]);
         }
@@ -81,14 +83,4 @@ pub fn response(send: &Send, status: u16) -> Response {
 async fn after(pause: Duration, piece: Piece) -> Piece {
     tokio::time::sleep(pause).await;
     piece
-}
-
-fn pieces(bytes: &[u8], cuts: impl Iterator<Item = usize>) -> Vec<Vec<u8>> {
-    let (mut pieces, mut start) = (Vec::new(), 0);
-    for cut in cuts.chain([bytes.len()]).map(|cut| cut.min(bytes.len())) {
-        if cut > start {
-            pieces.push(bytes[std::mem::replace(&mut start, cut)..cut].to_vec());
-        }
-    }
-    pieces
 }
