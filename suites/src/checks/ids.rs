@@ -1,11 +1,9 @@
 //! JSON-RPC: ids, and the pairing of responses with requests.
 
+use mcp_caliper_harness::model::hard::MAX_SAFE_INTEGER;
 use rustc_hash::FxHashSet;
 
 use crate::prelude::*;
-
-/// The largest integer that every JSON implementation can hold.
-const MAX_PORTABLE: i64 = (1 << 53) - 1;
 
 pub(super) fn register(suite: &mut Suite) {
     use jsonrpc::*;
@@ -21,7 +19,7 @@ pub(super) fn register(suite: &mut Suite) {
 /// The rule below judges the id that comes back; this sees to it that one does.
 async fn unusual_ids(s: &Server) -> Verdict {
     let uuid = "123e4567-e89b-42d3-a456-426614174000";
-    let numbers = [0, -1, 1 << 31, 1 << 32, MAX_PORTABLE].map(Value::from);
+    let numbers = [0, -1, 1 << 31, 1 << 32, MAX_SAFE_INTEGER].map(Value::from);
     let strings =
         ["", "1", "007", "null", uuid, " a \"b\" \\ \n", "é-日本-😀", &"x".repeat(200)].map(Value::from);
     for id in numbers.into_iter().chain(strings) {
@@ -46,7 +44,7 @@ async fn answered(mut request: Pending<'_>) -> Verdict {
 
 /// Many runtimes cannot hold it, and may drop or refuse it. Rounding it answers some other request.
 async fn huge_id(s: &Server) -> Verdict {
-    let id = Id::from(MAX_PORTABLE + 2);
+    let id = Id::from(MAX_SAFE_INTEGER + 2);
     let reply = s.cheap_request().id(&id).unlawful().probe().await?;
     match reply.and_then(|reply| reply.response?.id.clone()) {
         Some(echo @ (Id::Integer(_) | Id::Other(_))) if echo != id => {

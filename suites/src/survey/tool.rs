@@ -134,6 +134,11 @@ impl Tool {
             .any(|h| self.does(h))
     }
 
+    /// Whether a call ends in a result by itself, and leaves the server as it was.
+    pub fn is_self_contained(&self) -> bool {
+        self.outcome == Outcome::Result && !self.asks() && !self.changes_something()
+    }
+
     /// Whether it can be called again and again at little cost.
     pub fn is_undemanding(&self) -> bool {
         !(self.does(Hint::Slow) || self.does(Hint::OneTime) || self.asks() || self.changes_something())

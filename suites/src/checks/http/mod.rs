@@ -51,7 +51,7 @@ mod common {
     pub use mcp_caliper_harness::wire::{Conversation, End, Exchange, Step};
 
     pub use crate::prelude::*;
-    use crate::survey::{self, Hint, Outcome, Survey, Tool};
+    use crate::survey::{self, Hint, Survey, Tool};
 
     /// Sends a request, and returns its exchange without waiting.
     pub fn start(request: Request) -> Verdict<Rc<Exchange>> {
@@ -142,9 +142,8 @@ mod common {
 
     /// A tool that reports progress, and that can be called several times at once.
     pub fn progressing(survey: &Survey) -> Verdict<&Tool> {
-        let is_fit =
-            |tool: &&Tool| tool.outcome == Outcome::Result && !tool.asks() && !tool.changes_something();
-        survey.all(Hint::Progress).find(is_fit).ok_or_else(|| survey.lacks("reports progress and ends soon"))
+        let tool = survey.all(Hint::Progress).find(|tool| tool.is_self_contained());
+        tool.ok_or_else(|| survey.lacks("reports progress and ends soon"))
     }
 
     pub async fn survey_of(s: &Server) -> Verdict<Rc<Survey>> {

@@ -1,7 +1,7 @@
 //! A client that reuses the id of a running request, as some hosts do against the rules.
 
 use super::common::*;
-use crate::survey::{Hint, Outcome, Tool};
+use crate::survey::Hint;
 
 const ID: &str = "used-twice";
 
@@ -12,8 +12,8 @@ pub fn register(suite: &mut Suite) {
 /// The server may serve or refuse either request, or end its stream. Only a swap or a hang is held against it.
 async fn id_reused_during_a_call(s: &Server) -> Verdict {
     let survey = survey_of(s).await?;
-    let is_fit = |tool: &&Tool| tool.outcome == Outcome::Result && !tool.asks() && !tool.changes_something();
-    let tool = survey.all(Hint::Slow).find(is_fit).ok_or_else(|| survey.lacks("is slow and ends soon"))?;
+    let tool = survey.all(Hint::Slow).find(|tool| tool.is_self_contained());
+    let tool = tool.ok_or_else(|| survey.lacks("is slow and ends soon"))?;
     // The rules pair responses by id, so they cannot follow these two.
     let send = |request: Request| start(request.id(ID).unlawful().over_http(|http| http.unjudged = true));
     let is_over = |exchange: &Exchange| exchange.end().is_some() || has_response(exchange);
