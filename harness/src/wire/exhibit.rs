@@ -49,7 +49,8 @@ impl Message {
         let body = match self.method_name() {
             _ if self.is_error() => format!("\"error\":{{\"code\":{},…}}", self.error().get("code")),
             Some(name) if !self.is_response() => format!("\"method\":{:?},…", clip(&name, 60)),
-            _ => "\"result\":…".into(),
+            _ if self.is_response() => "\"result\":…".into(),
+            _ => "…".into(),
         };
         Exhibit::sent(&self.stamp, format!("{{{id}{body}}}"))
     }

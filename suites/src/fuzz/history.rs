@@ -3,8 +3,11 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+use mcp_caliper_harness::Method;
+
 use super::arena::Episode;
 use super::step::Step;
+use super::trigger::{Kind, Trigger};
 
 const MAX_STEPS: usize = 30_000;
 /// Long enough for a timer that an earlier step has set to go off.
@@ -39,6 +42,27 @@ impl History {
         let episodes: Vec<_> = backwards.take(before + 1).collect();
         (!episodes.is_empty())
             .then(|| episodes.iter().rev().flat_map(|episode| episode.steps.clone()).collect())
+    }
+
+    /// The shortest request for each list, since some rules judge an answer by what was listed.
+    pub fn listings(&self) -> Vec<Step> {
+        use Method::*;
+        let listing = |method| {
+            let sent =
+                self.rounds.iter().flatten().flat_map(|episode| episode.steps.iter().zip(&episode.triggers));
+            let lists = sent.filter(|(_, Trigger { class, .. })| {
+                class.kind == Kind::Valid && class.method == Some(method)
+            });
+            lists
+                .filter_map(|(step, _)| step.message())
+                .min_by_key(|send| send.text.len())
+                .cloned()
+                .map(Step::Send)
+        };
+        [ListTools, ListPrompts, ListResources, ListResourceTemplates]
+            .into_iter()
+            .filter_map(listing)
+            .collect()
     }
 
     pub fn recent(&self) -> Vec<Step> {

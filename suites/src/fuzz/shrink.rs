@@ -147,6 +147,8 @@ fn simpler_sends(send: &Send) -> Vec<Send> {
     match send.value() {
         // Cuts are offsets into this very text.
         _ if !send.cuts.is_empty() => {}
+        // Each try would be slow, and a large message says more while it is valid.
+        _ if send.is_large() => {}
         Some(value) => {
             let smaller = smaller_values(&value, false).into_iter().map(|value| send.with(&value));
             let keeps_fill = |smaller: &Send| send.fill.is_none() || smaller.text.contains(super::step::MARK);

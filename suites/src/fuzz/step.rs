@@ -179,6 +179,10 @@ impl Send {
             || self.status.is_some_and(|status| status != 200)
     }
 
+    pub fn is_large(&self) -> bool {
+        self.text.len().saturating_add(self.fill.as_ref().map_or(0, Fill::size)) > 100_000
+    }
+
     /// What goes on the wire, without a line ending.
     pub fn bytes(&self) -> Cow<'_, [u8]> {
         let Some(fill) = &self.fill else { return self.text.as_bytes().into() };

@@ -12,7 +12,7 @@ use super::finding::Finding;
 use super::history::History;
 use super::ids::Ids;
 use super::shrink::shrink;
-use super::step::Step;
+use super::step::{Send, Step};
 
 /// How many steps a race is stretched to, by repeating it.
 const RACE_STEPS: usize = 1200;
@@ -36,7 +36,10 @@ impl<A: Arena> Triage<'_, A> {
         let suspects = self.symptom.violation.scenario.as_ref().and_then(|tag| history.up_to(tag, before));
         if let Some(suspects) = suspects.map(case)
             && (self.shows(&suspects, Manner::Quick).await?.is_some()
-                || self.symptom.fatal && self.shows_in_time(suspects).await?)
+                || match self.symptom.fatal {
+                    true => self.shows_in_time(suspects).await?,
+                    false => self.shows_after(history.listings(), &suspects).await?,
+                })
         {
             return Ok(true);
         }
@@ -61,6 +64,11 @@ impl<A: Arena> Triage<'_, A> {
         }
         self.best.take();
         Ok(false)
+    }
+
+    async fn shows_after(&mut self, context: Vec<Step>, case: &Case) -> Result<bool, Unreachable> {
+        let in_context = case.with([&context[..], &[Step::Wait], &case.steps].concat());
+        Ok(!context.is_empty() && self.shows(&in_context, Manner::Quick).await?.is_some())
     }
 
     /// Plays `case` over and over, as a race or a leak needs.
@@ -121,5 +129,5 @@ impl<A: Arena> Triage<'_, A> {
 }
 
 fn is_costly(step: &Step) -> bool {
-    matches!(step, Step::Reconnect { .. }) || step.message().is_some_and(|send| send.bytes().len() > 100_000)
+    matches!(step, Step::Reconnect { .. }) || step.message().is_some_and(Send::is_large)
 }
