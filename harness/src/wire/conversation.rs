@@ -52,13 +52,37 @@ struct Pending {
     cancelled: bool,
 }
 
+/// A bounded set. It forgets only its older half, since the latest ids may still be in flight.
+#[derive(Debug, Default)]
+struct RecentIds {
+    newer: FxHashSet<Id>,
+    older: FxHashSet<Id>,
+}
+
+impl RecentIds {
+    /// Returns whether any were forgotten to make room.
+    fn insert(&mut self, id: Id) -> bool {
+        self.newer.insert(id);
+        self.newer.len() >= MAX_PENDING / 2
+            && !std::mem::replace(&mut self.older, std::mem::take(&mut self.newer)).is_empty()
+    }
+
+    fn contains(&self, id: &Id) -> bool {
+        self.newer.contains(id) || self.older.contains(id)
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &Id> {
+        self.newer.iter().chain(&self.older)
+    }
+}
+
 #[derive(Debug, Default)]
 struct Side {
     pending: FxHashMap<Id, Pending>,
     /// The ids of its latest answered requests.
     answered: VecDeque<Id>,
     /// Ids that it sent twice at once, or inside a broken frame. Nothing is concluded from their answers.
-    uncertain: FxHashSet<Id>,
+    uncertain: RecentIds,
     /// The ids of requests that the transport turned away, and that may be sent again.
     refused: FxHashSet<Id>,
     forgot_requests: bool,
@@ -79,6 +103,7 @@ pub struct Conversation {
     pub negotiated: bool,
     /// Whether the client has sent `notifications/initialized`.
     pub initialized: bool,
+    roots_changed: bool,
     sides: [Side; 2],
 }
 
@@ -90,6 +115,7 @@ impl Conversation {
             transport,
             negotiated: false,
             initialized: false,
+            roots_changed: false,
             sides: Default::default(),
         }
     }
@@ -120,6 +146,11 @@ impl Conversation {
         let text =
             |name| info.iter().find_map(|info| info.get(name).as_str()).map(|text| clip(text, 100).into());
         Some(Identity { role, name: text("name")?, version: text("version").unwrap_or_default() })
+    }
+
+    /// Whether the receiver of `method` has asked for it. If it lacks the capability, the breach is its own.
+    pub fn invited(&self, method: Method) -> bool {
+        method == Method::ListRoots && self.roots_changed
     }
 
     /// The unanswered request that `sender` sent under `id`.
@@ -229,6 +260,7 @@ impl Conversation {
                 }
             }
             Some(Method::Initialized) => self.initialized = true,
+            Some(Method::RootsChanged) => self.roots_changed |= sender == Role::Client,
             Some(Method::Initialize) if sender == Role::Client && !self.negotiated => {
                 let offered = revision_of(message.params().get("protocolVersion"), Era::Handshake);
                 let assumed = self.revision.filter(|revision| !revision.is_stateless());
@@ -286,11 +318,9 @@ impl Side {
     }
 
     fn doubt(&mut self, id: Id) {
-        if self.uncertain.len() >= MAX_PENDING {
-            self.uncertain.clear();
+        if self.uncertain.insert(id) {
             self.note_forgetting();
         }
-        self.uncertain.insert(id);
     }
 
     /// A forgotten request may have reused an answered id, so its response would look like a repeat.
@@ -369,6 +399,18 @@ mod tests {
         let mut conversation = after_one_exchange();
         (1..=MAX_PENDING + 1).for_each(|id| ask(&mut conversation, id));
         assert!(matches!(answer(&mut conversation, 1), Pairing::Uncertain));
+    }
+
+    #[test]
+    fn an_id_in_flight_stays_in_doubt_while_older_ones_are_forgotten() {
+        let mut conversation = after_one_exchange();
+        let mut doubt = |id| conversation.observe_unlawful(Role::Client, format!(r#""id":{id}"#).as_bytes());
+        (100..100 + MAX_PENDING - 10).for_each(&mut doubt);
+        doubt(7);
+        (100_000..100_020).for_each(doubt);
+        ask(&mut conversation, 7);
+        answer(&mut conversation, 7);
+        assert!(matches!(answer(&mut conversation, 7), Pairing::Uncertain));
     }
 
     #[test]

@@ -87,7 +87,7 @@ fn only_what_was_negotiated(m: &Seen, out: &mut Checks) {
     else {
         return;
     };
-    out.check(NEGOTIATED_ONLY, gate.is_open(declared), || {
+    out.check(NEGOTIATED_ONLY, gate.is_open(declared) || m.talk.invited(method), || {
         let (role, path) = (gate.declared_by, gate.path);
         Violation::new(format!("{method} was sent, but the {role} did not declare the capability {path}"))
             .key(method.as_str())

@@ -127,6 +127,11 @@ pub struct Symptom {
 }
 
 impl Symptom {
+    /// One after which the subject still serves.
+    pub fn breach(requirement: Req, violation: Violation) -> Self {
+        Self { requirement, violation, fatal: false, step: None }
+    }
+
     /// A crash may show as an exit one time and as a hang the next, so all that are fatal are alike.
     pub fn is_like(&self, other: &Self) -> bool {
         self.requirement == other.requirement && (self.fatal || self.violation.key == other.violation.key)

@@ -7,7 +7,7 @@ use std::fmt;
 use mcp_caliper_harness::json::{Document, Type};
 use mcp_caliper_harness::model::{self, hard::MAX_SAFE_INTEGER};
 use mcp_caliper_harness::text::clip;
-use mcp_caliper_harness::wire::Id;
+use mcp_caliper_harness::wire::{Id, meta_key};
 use mcp_caliper_harness::{Json, Method, Revision, Role};
 
 use super::step::{Body, Fill, ITS_ID, Send, Step};
@@ -109,6 +109,10 @@ impl Trigger {
             return Self::of_response(document.root(), method, revision, send);
         }
         let mut trigger = Self::of_message(document.root(), sender, revision);
+        // JSON allows it between tokens, but many readers end a line there.
+        if send.text.contains('\r') && trigger.is_well_formed() {
+            trigger = Self::new(Kind::OddJson, "a bare CR");
+        }
         trigger.id = Id::of(document.root().get("id"));
         if document.root().get("method") == Method::Cancelled.as_str() {
             trigger.cancels = Id::of(document.root().path("params.requestId"));
@@ -154,7 +158,7 @@ impl Trigger {
         let known = name.as_str().and_then(Method::parse).filter(|method| method.sent_by(sender, revision));
         let Some(method) = known else {
             // Whatever the method, the receiver may look at `_meta` first.
-            let flaw = model::check_params(Method::Ping, revision, params).pop().filter(|_| id.exists());
+            let flaw = params_flaw(Method::Ping, revision, params).filter(|_| id.exists());
             return match flaw {
                 Some(flaw) => Self::new(Kind::BadEnvelope, flaw),
                 None if id.exists() => Self::new(Kind::UnknownMethod, format_args!("{name:.40}")),
@@ -165,7 +169,7 @@ impl Trigger {
             let has = if id.exists() { "with" } else { "without" };
             return Self::new(Kind::BadEnvelope, format_args!("{method} {has} an id"));
         }
-        let mut trigger = match model::check_params(method, revision, params).first() {
+        let mut trigger = match params_flaw(method, revision, params) {
             Some(flaw) => Self::new(Kind::BadParams, flaw),
             None => Self::new(Kind::Valid, ""),
         };
@@ -202,6 +206,14 @@ fn envelope_flaw(message: Json<'_>) -> Option<String> {
     }
     let expected = known.iter().filter(|name| message.get(name).exists()).count();
     (message.raw_entries().count() > expected).then(|| "an unknown or repeated member".into())
+}
+
+fn params_flaw(method: Method, revision: Revision, params: Json<'_>) -> Option<String> {
+    let token = params.get("_meta").get(meta_key::PROGRESS_TOKEN);
+    let unportable = || format!("the progress token is {token:.40}");
+    let flaw = model::check_params(method, revision, params).first().map(ToString::to_string);
+    // A receiver may hold the token to the range of an id, and drop the message as it would for that.
+    flaw.or_else(|| (token.exists() && !is_portable_id(token)).then(unportable))
 }
 
 fn is_portable_id(id: Json<'_>) -> bool {

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod cases;
+mod lawful;
 mod rare;
 mod tasks;
 
@@ -151,6 +152,26 @@ fn a_hang_that_needs_two_messages_keeps_both() {
 #[test]
 fn a_breach_of_a_rule_is_traced_to_its_request() {
     assert_eq!(rare("zero_width_space_in_an_id").1.messages(), 1);
+}
+
+#[test]
+fn a_breach_that_rests_on_a_list_needs_no_shrinking() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut plan = plan(20_000, Some(folder.path()));
+    plan.bounds.shrink_time = Duration::ZERO;
+    let unfit = || {
+        on_result(Method::CallTool, |result| {
+            if result["structuredContent"]["sum"].as_f64().is_some_and(|sum| sum < -1000.0) {
+                result["structuredContent"]["sum"] = "low".into();
+                result["content"][0]["text"] = result["structuredContent"].to_string().into();
+            }
+        })
+    };
+    let report = fuzz(subject(Transport::Stdio, unfit), options(HANDSHAKE), &plan);
+    let [check] = findings(&report)[..] else { panic!("{:#?}", messages(&report)) };
+    let case = Case::load(check.reproducer.as_ref().unwrap()).unwrap();
+    assert_eq!(check.id, "tools.output-conforms");
+    assert!(case.messages() <= 7, "{case}");
 }
 
 #[test]

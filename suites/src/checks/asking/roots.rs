@@ -19,7 +19,7 @@ fn roots_are_declared(m: &Seen, out: &mut Checks) {
     if let Some((question, declared)) = questions(m).find(|q| q.method == Method::ListRoots).zip(offered(m)) {
         out.check(
             roots::SERVER_CHECKS_CAPABILITY,
-            question.is_declared_in(declared),
+            question.is_declared_in(declared) || m.talk.invited(question.method),
             || "the server asked for roots, which the client has not declared",
         );
     }

@@ -61,6 +61,8 @@ pub struct Player {
     answers: Rc<Answers>,
     streams: http::Streams,
     awaited: VecDeque<Awaited>,
+    /// Requests whose stream ended without a response. That is lawful if their session turns out to have ended.
+    cut_short: Vec<(Instant, Symptom)>,
     /// The barrier after the previous round, where rounds overlap.
     trailing: Option<oneshot::Receiver<Answer>>,
     /// Ids that we have used or cancelled. Nothing is owed to a second use.
@@ -87,6 +89,7 @@ impl Player {
             answers: Rc::default(),
             streams: http::Streams::default(),
             awaited: VecDeque::new(),
+            cut_short: Vec::new(),
             trailing: None,
             spent_ids: FxHashSet::default(),
             unsettled: (0, 0),
@@ -287,6 +290,7 @@ impl Player {
         self.cancel_tasks(0).await;
         self.gather();
         self.awaited.clear();
+        self.cut_short.clear();
         self.spent_ids.clear();
         (self.trailing, self.unsettled) = (None, (0, 0));
         if let Some(peer) = self.peer.take() {

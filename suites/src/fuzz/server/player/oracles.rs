@@ -176,7 +176,11 @@ impl Player {
         if let (None, Some(status @ (200..=299 | 500..))) = (&answer.response, answer.http_status)
             && self.is_owed(&awaited)
         {
-            self.blame_silence(&awaited, &format!("HTTP {status} and no response"));
+            let silence = self.silence_of(&awaited, &format!("HTTP {status} and no response"));
+            match status {
+                500.. => self.found.push(silence),
+                _ => self.cut_short.push((self.last_heard, silence)),
+            }
         }
         let Awaited { request, episode, step, .. } = awaited;
         answer.response.iter().for_each(|response| self.tasks.learn(&request, response));
@@ -195,12 +199,14 @@ impl Player {
     /// Gives up on requests that are too old, or on `all`. Call it only just after a barrier.
     pub(super) fn chase_overdue(&mut self, all: bool) {
         let (limit, Some(peer)) = (self.patience() * 2, self.peer.clone()) else { return };
+        let outlived = self.cut_short.extract_if(.., |(at, _)| all || *at + limit <= self.last_heard);
+        self.found.extend(outlived.map(|(_, silence)| silence));
         while let Some(awaited) = self.awaited.pop_front() {
             if !all && awaited.since + limit > self.last_heard {
                 return self.awaited.push_front(awaited);
             }
             if self.is_owed(&awaited) {
-                self.blame_silence(&awaited, "no response, while later requests were answered");
+                self.found.push(self.silence_of(&awaited, "no response, while later requests were answered"));
             }
             let Some(id) = &awaited.request.id else { continue };
             let is_running = peer.connection.talk().pending(Role::Client, id).is_some()
@@ -218,7 +224,7 @@ impl Player {
         }
     }
 
-    fn blame_silence(&mut self, awaited: &Awaited, got: &str) {
+    fn silence_of(&self, awaited: &Awaited, got: &str) -> Symptom {
         let class = &awaited.episode.triggers[awaited.step].class;
         let key = class.method.map_or("an unknown method", Method::as_str);
         let violation = Violation {
@@ -227,11 +233,11 @@ impl Player {
             scenario: Some(awaited.episode.tag.clone()),
             ..Violation::new(format!("the request for {key} got {got}")).key(key).tentative()
         };
-        self.blame(self.run.suite.basics.answers, violation.showing([awaited.request.exhibit()]));
+        Symptom::breach(self.run.suite.basics.answers, violation.showing([awaited.request.exhibit()]))
     }
 
     fn blame(&mut self, requirement: Req, violation: Violation) {
-        self.found.push(Symptom { requirement, violation, fatal: false, step: None });
+        self.found.push(Symptom::breach(requirement, violation));
     }
 
     /// An answer may change by itself, so the pieces are blamed only if three whole requests agree.

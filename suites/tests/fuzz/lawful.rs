@@ -1,0 +1,97 @@
+//! Behaviour that looks like a fault and is none, each beside its nearest real fault.
+
+use std::rc::Rc;
+
+use futures_util::stream;
+use mcp_caliper_harness::http::{StatusCode, header};
+use mcp_caliper_harness::report::Status;
+use mcp_caliper_harness::runner::Options;
+use mcp_caliper_harness::subject::Subject;
+use mcp_caliper_harness::{Method, Transport};
+use mcp_caliper_suites::fuzz::Case;
+use mcp_caliper_suites::reference::Server;
+use mcp_caliper_suites::reference::http::layer::instead;
+use mcp_caliper_suites::reference::http::{self, HttpServer, Response};
+use mcp_caliper_suites::reference::intercept::*;
+use serde_json::json;
+
+use crate::{replay, subject};
+
+const UNANSWERED: [&str; 1] = ["jsonrpc.request-answered"];
+const NONE: [&str; 0] = [];
+
+/// The checks that fail on a case of these steps, each given as the members of an inline table.
+fn failures(subject: Rc<dyn Subject>, steps: &[&str]) -> Vec<String> {
+    let text = format!("format = 1\nrevision = '2025-11-25'\nstep = [{{{}}}]", steps.join("}, {"));
+    let folder = tempfile::tempdir().unwrap();
+    let report = replay(subject, &Case::parse(&text).unwrap().save(folder.path(), "a").unwrap());
+    assert_eq!(report.error, None);
+    report.checks().filter(|check| check.status == Status::Fail).map(|check| check.id.clone()).collect()
+}
+
+fn send(members: &str) -> String {
+    format!("do = 'send', text = {}", json!(format!(r#"{{"jsonrpc":"2.0",{members}}}"#)))
+}
+
+fn when_dropped(params: &str) -> Vec<String> {
+    let drops = || on_request(Method::ListPrompts, |request, _| Flow::drop_if(request["id"] == 1));
+    let request = send(&format!(r#""id":1,"method":"prompts/list","params":{params}"#));
+    failures(subject(Transport::Stdio, drops), &[&request])
+}
+
+#[test]
+fn a_request_whose_progress_token_is_not_portable_may_be_dropped() {
+    assert_eq!(when_dropped(r#"{"_meta":{"progressToken":9007199254740991}}"#), UNANSWERED);
+    assert_eq!(when_dropped(r#"{"_meta":{"progressToken":9007199254740992}}"#), NONE);
+    assert_eq!(when_dropped(r#"{"_meta":{"progressToken":-1e308}}"#), NONE);
+}
+
+#[test]
+fn a_request_with_a_bare_cr_may_be_dropped() {
+    assert_eq!(when_dropped("{\t}"), UNANSWERED);
+    assert_eq!(when_dropped("{\r}"), NONE);
+}
+
+#[test]
+fn a_client_that_says_its_roots_changed_may_be_asked_for_them() {
+    let after = |method: Method| {
+        let asks = move || {
+            on_request(method, |_, wire| {
+                wire.send(json!({"jsonrpc": "2.0", "id": "r", "method": "roots/list"}))
+            })
+        };
+        let params = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}});
+        let steps = [
+            "do = 'reconnect', handshake = false",
+            &send(&format!(r#""id":1,"method":"initialize","params":{params}"#)),
+            "do = 'wait'",
+            &send(r#""method":"notifications/initialized""#),
+            "do = 'wait'",
+            &send(r#""method":"notifications/roots/list_changed""#),
+        ];
+        failures(subject(Transport::Stdio, asks), &steps)
+    };
+    assert_eq!(after(Method::Initialized), ["capability.negotiated-only"]);
+    assert_eq!(after(Method::RootsChanged), NONE);
+}
+
+#[test]
+fn a_session_that_ends_owes_no_response() {
+    let with_an_empty_stream = |ends_session: bool| {
+        let server = move || {
+            let mut ended = None;
+            HttpServer::new(Server::default(), ()).layer(instead(move |request| {
+                let session = request.header(header::SESSION_ID).map(String::from);
+                if request.message["id"] == 1 {
+                    ended = session.filter(|_| ends_session);
+                    return Some(Response::stream(stream::empty()));
+                }
+                (ended.is_some() && ended == session).then(|| Response::empty(StatusCode::NOT_FOUND))
+            }))
+        };
+        let subject = http::subject(Transport::Http, Options::default().timeout, server);
+        failures(Rc::new(subject), &[&send(r#""id":1,"method":"prompts/list""#)])
+    };
+    assert_eq!(with_an_empty_stream(false), UNANSWERED);
+    assert_eq!(with_an_empty_stream(true), NONE);
+}
