@@ -19,6 +19,7 @@ from pathlib import Path
 import subjects
 
 SECONDS = 20
+SEARCH_RATE = re.compile(r"\((\d+) a second\)")
 METHOD = re.compile(rb'"method":\s*"([^"]*)"')
 
 
@@ -83,11 +84,13 @@ def main(binary: Path, folder: Path) -> None:
     options = ["--time", f"{SECONDS}s", "--seed", "1", "--json", "report.json"]
     subprocess.run([binary, "fuzz", *options, "--", recorded(server, sent)], cwd=folder, check=False)
     [run] = json.loads((folder / "report.json").read_text())["runs"]
-    ours = lines(sent) / run["seconds"]
+    [ours] = map(int, SEARCH_RATE.findall("\n".join(run["notes"])))
+    overall = lines(sent) / run["seconds"]
     bare = lines(sent) / sum(replay(server, stream) for stream in streams(sent))
     rival = rival_rate(server, folder)
     [(method, count)] = Counter(name for stream in streams(sent) for name in METHOD.findall(stream)).most_common(1)
-    print(f"fuzz: {ours:.0f} messages/s, on {len(streams(sent))} processes")
+    print(f"fuzz: {ours} messages/s while searching")
+    print(f"with its {len(streams(sent))} starts, confirming and shrinking: {overall:.0f}/s, {overall / bare:.0%} of bare")
     print(f"a bare loop: {bare:.0f}/s; we reach {ours / bare:.0%} of it")
     print(f"mcp-fuzzer: {rival:.0f}/s; we reach {ours / rival:.1f} times that")
     print(f"the commonest method: {method.decode()}, {count / lines(sent):.0%}")
