@@ -90,8 +90,8 @@ def main(binary: Path, folder: Path) -> None:
     rival = rival_rate(server, folder)
     [(method, count)] = Counter(name for stream in streams(sent) for name in METHOD.findall(stream)).most_common(1)
     print(f"fuzz: {ours} messages/s while searching")
-    print(f"with its {len(streams(sent))} starts, confirming and shrinking: {overall:.0f}/s, {overall / bare:.0%} of bare")
-    print(f"a bare loop: {bare:.0f}/s; we reach {ours / bare:.0%} of it")
+    print(f"with its {len(streams(sent))} starts, confirming and shrinking: {overall:.0f}/s")
+    print(f"a bare loop: {bare:.0f}/s; we reach {ours / bare:.0%} of it while searching, {overall / bare:.0%} in all")
     print(f"mcp-fuzzer: {rival:.0f}/s; we reach {ours / rival:.1f} times that")
     print(f"the commonest method: {method.decode()}, {count / lines(sent):.0%}")
 
