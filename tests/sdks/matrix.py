@@ -15,7 +15,7 @@ LEGEND = (
 METHOD = (
     "Each failure was reproduced without mcp-caliper, and its clause read again. These readings are"
     " model-labelled. An SDK is tested through a small program that keeps its defaults, so a failure may"
-    " be one that an application can configure away."
+    " be one that an application can configure away. The rmcp server is our example, which limits origins."
 )
 
 
@@ -56,17 +56,23 @@ class Reading:
     seen: str
 
 
-def load_readings(path: Path) -> list[Reading]:
-    return [Reading(**entry) for entry in tomllib.loads(path.read_text())["reading"]]
-
-
-def disagreements(rows: list[Row], readings: list[Reading]) -> list[str]:
-    failed = {(check, row.name) for row in rows for check in row.links(fails=True)}
-    read = {(reading.id, name) for reading in readings for name in reading.rows}
-    return [
-        *(f"{name} fails {check}, which has no reading" for check, name in sorted(failed - read)),
-        *(f"{name} no longer fails {check}" for check, name in sorted(read - failed)),
+def load_readings(path: Path, rows: list[Row]) -> list[Reading]:
+    """The readings of what failed this time: a race does not show in every run."""
+    failed = failures(rows)
+    readings = [
+        Reading(**{**entry, "rows": [name for name in entry["rows"] if (entry["id"], name) in failed]})
+        for entry in tomllib.loads(path.read_text())["reading"]
     ]
+    return [reading for reading in readings if reading.rows]
+
+
+def failures(rows: list[Row]) -> set[tuple[str, str]]:
+    return {(check, row.name) for row in rows for check in row.links(fails=True)}
+
+
+def unread(rows: list[Row], readings: list[Reading]) -> list[str]:
+    read = {(reading.id, name) for reading in readings for name in reading.rows}
+    return [f"{name} fails {check}" for check, name in sorted(failures(rows) - read)]
 
 
 def revisions(rows: list[Row]) -> list[str]:

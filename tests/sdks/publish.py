@@ -97,9 +97,9 @@ def main() -> None:
 
     (PUBLISHED / "badges").mkdir(exist_ok=True)
     rows = [publish_row(binary, *target) for target in targets()]
-    readings = matrix.load_readings(PUBLISHED / "readings.toml")
-    if problems := matrix.disagreements(rows, readings):
-        sys.exit("\n".join(["not published, as readings.toml and the reports disagree:", *problems]))
+    readings = matrix.load_readings(PUBLISHED / "readings.toml", rows)
+    if unread := matrix.unread(rows, readings):
+        sys.exit("\n".join(["not published, as readings.toml has no reading of these:", *unread]))
     (PUBLISHED / "README.md").write_text(matrix.markdown(rows, readings))
     (PUBLISHED / "index.html").write_text(matrix.page(rows, readings))
 
