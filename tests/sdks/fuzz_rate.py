@@ -11,14 +11,17 @@ import shlex
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import subjects
 
 SECONDS = 20
+# The bare loop gets its best window. With none, the server's backlog slows it to a fraction.
+WINDOWS = (32, 128, 512)
+MARK = b'\n{"jsonrpc":"2.0","id":"replayed","method":"ping"}\n'
 SEARCH_RATE = re.compile(r"\((\d+) a second\)")
 METHOD = re.compile(rb'"method":\s*"([^"]*)"')
 
@@ -32,29 +35,30 @@ def recorded(server: list[str], folder: Path) -> Path:
     return program
 
 
-def replay(server: list[str], stream: bytes) -> float:
-    """The seconds from a started server's first answer to its answer to a ping behind the stream, or its exit."""
+def replay(server: list[str], stream: bytes, window: int) -> float:
+    """The seconds that a started server takes over the stream, with two windows of lines in flight."""
+    messages = stream.split(b"\n")
+    windows = [b"\n".join(messages[at : at + window]) + MARK for at in range(0, len(messages), window)]
     process = subprocess.Popen(server, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     # Some streams end the server before it has read them.
-    with contextlib.suppress(BrokenPipeError), process:
+    with contextlib.suppress(BrokenPipeError), process, ThreadPoolExecutor(1) as writer:
         stdin, stdout = process.stdin, process.stdout
         assert stdin and stdout
-        ping = b'\n{"jsonrpc":"2.0","id":"replayed","method":"ping"}\n'
+        marks = (line for line in stdout if b'"replayed"' in line)
 
         def send(data: bytes) -> None:
-            with contextlib.suppress(BrokenPipeError):
-                stdin.write(data)
-                stdin.flush()
+            stdin.write(data)
+            stdin.flush()
 
-        send(ping)
-        stdout.readline()
+        send(MARK)
+        next(marks)
         started = time.monotonic()
-        writer = threading.Thread(target=send, args=[stream + ping])
-        writer.start()
-        next((line for line in stdout if b'"replayed"' in line), None)
+        writer.submit(send, windows[0])
+        for following in [*windows[1:], b""]:
+            writer.submit(send, following)
+            next(marks, None)
         seconds = time.monotonic() - started
         process.kill()
-        writer.join()
     return seconds
 
 
@@ -86,7 +90,7 @@ def main(binary: Path, folder: Path) -> None:
     [run] = json.loads((folder / "report.json").read_text())["runs"]
     [ours] = map(int, SEARCH_RATE.findall("\n".join(run["notes"])))
     overall = lines(sent) / run["seconds"]
-    bare = lines(sent) / sum(replay(server, stream) for stream in streams(sent))
+    bare = lines(sent) / min(sum(replay(server, stream, window) for stream in streams(sent)) for window in WINDOWS)
     rival = rival_rate(server, folder)
     [(method, count)] = Counter(name for stream in streams(sent) for name in METHOD.findall(stream)).most_common(1)
     print(f"fuzz: {ours} messages/s while searching")
