@@ -57,8 +57,8 @@ fn uris_are_valid(m: &Seen, out: &mut Checks) {
     for uri in described(m).filter_map(|resource| resource.get("uri").as_str()) {
         match formats::uri_flaw(uri) {
             None => out.pass(uri_syntax()),
-            // It has been judged where it was listed, or it is ours.
-            Some(_) if Some(uri) == asked => {}
+            // What we asked for has been judged where it was listed, or it is ours. A server may normalise it.
+            Some(_) if asked.and_then(formats::uri_flaw).is_some() => {}
             Some(flaw) => {
                 out.fail(uri_syntax(), Violation::new(format!("the URI {:?} {flaw}", clip(uri, 80))).key(uri))
             }

@@ -53,6 +53,23 @@ fn a_request_with_a_bare_cr_may_be_dropped() {
 }
 
 #[test]
+fn an_invalid_uri_may_come_back_normalised() {
+    let reading = |uri: &str| {
+        let normalises = || {
+            on_request(Method::ReadResource, |request, wire| {
+                let result = json!({"contents": [{"uri": "notes://a/%%7D", "text": ""}]});
+                wire.send(json!({"jsonrpc": "2.0", "id": request["id"], "result": result}));
+                Flow::Drop
+            })
+        };
+        let request = send(&format!(r#""id":1,"method":"resources/read","params":{{"uri":"{uri}"}}"#));
+        failures(subject(Transport::Stdio, normalises), &[&request])
+    };
+    assert_eq!(reading("notes://a/%25%7D"), ["resources.uri-syntax"]);
+    assert_eq!(reading("notes://a/%}"), NONE);
+}
+
+#[test]
 fn a_client_that_says_its_roots_changed_may_be_asked_for_them() {
     let after = |method: Method| {
         let asks = move || {
