@@ -300,11 +300,7 @@ fn revision_of(version: Json, era: Era) -> Option<Revision> {
 impl Side {
     fn await_answer(&mut self, id: &Id, request: &Rc<Message>) -> Pairing {
         if self.pending.len() >= MAX_PENDING {
-            self.note_forgetting();
-            self.pending.retain(|_, pending| pending.request.stamp.lawful && !pending.cancelled);
-            if self.pending.len() >= MAX_PENDING / 2 {
-                self.pending.clear();
-            }
+            self.forget_old_requests();
         }
         let Some(earlier) =
             self.pending.insert(id.clone(), Pending { request: request.clone(), cancelled: false })
@@ -315,6 +311,19 @@ impl Side {
         self.pending.remove(id);
         self.doubt(id.clone());
         if earlier.cancelled { Pairing::Fresh } else { Pairing::Clashes(earlier.request) }
+    }
+
+    /// Forgets the older ones that are owed no answer. The latest may still get one, even if cancelled.
+    fn forget_old_requests(&mut self) {
+        self.note_forgetting();
+        let mut times: Vec<_> = self.pending.values().map(|pending| pending.request.stamp.at).collect();
+        let (_, &mut median, _) = times.select_nth_unstable(MAX_PENDING / 2);
+        self.pending.retain(|_, Pending { request, cancelled }| {
+            request.stamp.at > median || (request.stamp.lawful && !*cancelled)
+        });
+        if self.pending.len() >= MAX_PENDING * 3 / 4 {
+            self.pending.clear();
+        }
     }
 
     fn doubt(&mut self, id: Id) {
@@ -399,6 +408,27 @@ mod tests {
         let mut conversation = after_one_exchange();
         (1..=MAX_PENDING + 1).for_each(|id| ask(&mut conversation, id));
         assert!(matches!(answer(&mut conversation, 1), Pairing::Uncertain));
+    }
+
+    #[test]
+    fn a_request_that_was_just_cancelled_is_not_forgotten() {
+        let mut conversation = after_one_exchange();
+        for id in 0..=MAX_PENDING {
+            let stamp = Stamp::new(Role::Client, Duration::from_micros(id as u64));
+            let ping = format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"ping"}}"#);
+            conversation.observe(&Rc::new(Message::read(&ping, &stamp).unwrap()));
+            conversation.cancel(Role::Client, &Id::from(id as i64));
+        }
+        assert!(matches!(answer(&mut conversation, MAX_PENDING - 1), Pairing::Answers(_)));
+        assert!(matches!(answer(&mut conversation, 0), Pairing::Uncertain));
+    }
+
+    #[test]
+    fn a_huge_id_that_is_in_doubt_may_come_back_rounded() {
+        let mut conversation = after_one_exchange();
+        conversation.observe_unlawful(Role::Client, br#"{"id":9007199254740993,"method":"ping"}"#);
+        assert!(matches!(answer(&mut conversation, 9007199254740992), Pairing::Uncertain));
+        assert!(matches!(answer(&mut conversation, 9007199254740990), Pairing::Unsolicited));
     }
 
     #[test]

@@ -68,8 +68,15 @@ impl Id {
 
     /// Whether a peer that insists on an integer or a string could have made this out of an odd id such as
     /// `1.5`, `true` or `{}`: by rounding, saturating or printing it, or by falling back to a default.
+    /// An integer that no double holds may be rounded too.
     pub fn may_be_coerced_from(&self, sent: &Self) -> bool {
-        let Self::Other(json) = sent else { return false };
+        let json = match sent {
+            Self::Other(json) => json,
+            Self::Integer(integer) if (*integer as f64).abs() >= MAX_EXACT_FLOAT => {
+                return self.as_number() == sent.as_number();
+            }
+            _ => return false,
+        };
         let Some(got) = self.as_number() else {
             return !matches!(self, Self::Text(text) if !text.is_empty() && !text.eq_ignore_ascii_case(json));
         };

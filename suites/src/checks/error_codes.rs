@@ -152,7 +152,8 @@ fn message_is_concise(m: &Seen, out: &mut Checks) {
         ["at ", "File \"", "Traceback ("].iter().any(|start| line.trim_start().starts_with(start))
     };
     let (lines, frames) = (message.lines().count(), message.lines().skip(1).filter(is_frame).count());
-    let quotes_input = m.pairing.request().is_none_or(|request| request.text().len() > 2000);
+    let may_be_quoted = |sent: &str| sent.len() > 2000 || sent.contains("\\n");
+    let quotes_input = m.pairing.request().is_none_or(|request| may_be_quoted(request.text()));
     out.check(
         jsonrpc::ERROR_MESSAGE_CONCISE,
         frames == 0 && (lines <= 40 || quotes_input),

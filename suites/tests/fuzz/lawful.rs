@@ -10,7 +10,7 @@ use mcp_caliper_harness::subject::Subject;
 use mcp_caliper_harness::{Method, Transport};
 use mcp_caliper_suites::fuzz::Case;
 use mcp_caliper_suites::reference::Server;
-use mcp_caliper_suites::reference::http::layer::instead;
+use mcp_caliper_suites::reference::http::layer::{self, instead};
 use mcp_caliper_suites::reference::http::{self, HttpServer, Response};
 use mcp_caliper_suites::reference::intercept::*;
 use serde_json::json;
@@ -22,11 +22,15 @@ const NONE: [&str; 0] = [];
 
 /// The checks that fail on a case of these steps, each given as the members of an inline table.
 fn failures(subject: Rc<dyn Subject>, steps: &[&str]) -> Vec<String> {
+    checks_with(Status::Fail, subject, steps)
+}
+
+fn checks_with(status: Status, subject: Rc<dyn Subject>, steps: &[&str]) -> Vec<String> {
     let text = format!("format = 1\nrevision = '2025-11-25'\nstep = [{{{}}}]", steps.join("}, {"));
     let folder = tempfile::tempdir().unwrap();
     let report = replay(subject, &Case::parse(&text).unwrap().save(folder.path(), "a").unwrap());
     assert_eq!(report.error, None);
-    report.checks().filter(|check| check.status == Status::Fail).map(|check| check.id.clone()).collect()
+    report.checks().filter(|check| check.status == status).map(|check| check.id.clone()).collect()
 }
 
 fn send(members: &str) -> String {
@@ -67,6 +71,38 @@ fn an_invalid_uri_may_come_back_normalised() {
     };
     assert_eq!(reading("notes://a/%25%7D"), ["resources.uri-syntax"]);
     assert_eq!(reading("notes://a/%}"), NONE);
+}
+
+#[test]
+fn an_error_may_quote_the_lines_that_it_was_sent() {
+    let asking_for = |name: &str| {
+        let rambles = || on_error(Method::GetPrompt, |error, _| error["message"] = "a\n".repeat(50).into());
+        let request = send(&format!(r#""id":1,"method":"prompts/get","params":{{"name":{}}}"#, json!(name)));
+        checks_with(Status::Warn, subject(Transport::Stdio, rambles), &[&request])
+    };
+    assert_eq!(asking_for("a"), ["jsonrpc.error-message-concise"]);
+    assert_eq!(asking_for(&"a\n".repeat(50)), NONE);
+}
+
+#[test]
+fn a_server_without_tasks_may_stream_its_refusal_of_a_poll() {
+    let declaring = |has_tasks: bool| {
+        let server = move || {
+            let declares = on_capabilities(move |capabilities| {
+                *capabilities = if has_tasks { json!({"tasks": {}}) } else { json!({}) };
+            });
+            HttpServer::new(Server::default(), declares).layer(layer::before(|request| {
+                if request.is(Method::GetTask) {
+                    request.message["method"] = "disguised".into();
+                }
+            }))
+        };
+        let subject = http::subject(Transport::Http, Options::default().timeout, server);
+        let poll = send(r#""id":1,"method":"tasks/get","params":{"taskId":"a"}"#);
+        checks_with(Status::Warn, Rc::new(subject), &[&poll])
+    };
+    assert_eq!(declaring(true), ["tasks.get-avoids-sse"]);
+    assert_eq!(declaring(false), NONE);
 }
 
 #[test]

@@ -19,8 +19,11 @@ pub(super) fn register(suite: &mut Suite) {
     suite.rule(tasks::GET_AVOIDS_SSE, Reads::Http, HttpRule(get_is_no_stream)).needs("a server with tasks");
 }
 
-fn get_is_no_stream(exchange: &Exchange, step: Step, _: &Conversation, out: &mut Checks) {
-    if matches!(step, Step::Head) && exchange.requests().any(|request| request.is(Method::GetTask)) {
+fn get_is_no_stream(exchange: &Exchange, step: Step, talk: &Conversation, out: &mut Checks) {
+    let is_poll =
+        matches!(step, Step::Head) && exchange.requests().any(|request| request.is(Method::GetTask));
+    // To a server without tasks, it is one more unknown method.
+    if is_poll && talk.capabilities(Role::Server).is_some_and(|declared| declared.get("tasks").exists()) {
         out.check(
             tasks::GET_AVOIDS_SSE,
             !exchange.is_stream(),
