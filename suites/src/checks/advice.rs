@@ -48,11 +48,8 @@ async fn size_of_the_tool_list(s: &Server) -> Verdict {
         shown_to_the_model.map(|value| serde_json::to_string(&value).map_or(0, |text| text.len())).sum();
     ensure(bytes <= CROWDING_BYTES, || {
         let tools = mcp_caliper_harness::text::counted(listing.keys().len(), "tool");
-        format!(
-            "the definitions of {tools} take {} kB, about {} tokens of every prompt",
-            bytes / 1000,
-            bytes / 4
-        )
+        let (kilobytes, tokens) = (bytes / 1000, bytes / 4);
+        format!("the definitions of {tools} take {kilobytes} kB, about {tokens} tokens of every prompt")
     })
 }
 
@@ -73,14 +70,12 @@ async fn tools_that_may_write(s: &Server) -> Verdict {
     let listing = List::Tools.declared(s).await?;
     for page in &listing.pages {
         s.cite(page);
-        for (name, tool) in listing.items_on(page).filter_map(|tool| Some((List::Tools.key_of(tool)?, tool)))
-        {
+        for tool in listing.items_on(page) {
+            let Some(name) = List::Tools.key_of(tool) else { continue };
             let annotations = tool.get("annotations");
             let is_cleared = annotations.get("readOnlyHint").is_true() || s.run().gate.named_by_user(name);
-            s.record(
-                advice::TOOLS_THAT_WRITE,
-                ensure(is_cleared, || about(name, format!("may write ({})", hints(annotations)))),
-            )?;
+            let may_write = || about(name, format!("may write ({})", hints(annotations)));
+            s.record(advice::TOOLS_THAT_WRITE, ensure(is_cleared, may_write))?;
         }
     }
     skip("the server lists no tool")

@@ -75,12 +75,8 @@ async fn question_left_unanswered(s: &Server) -> Verdict {
     s.settle().await?;
     ensure(gave_up, || stalled.violation(format!("the server still waits for our answer after {limit:?}")))?;
     let cancelled = !stalled.watch.received(|m| stalled.cancels(m)).is_empty();
-    let unannounced = || {
-        stalled.violation(
-            "the server stopped waiting for our answer, but sent no notifications/cancelled".into(),
-        )
-    };
-    s.record(lifecycle::TIMEOUT_CANCELS, ensure(cancelled, unannounced))?;
+    let unannounced = "the server stopped waiting for our answer, but sent no notifications/cancelled";
+    s.record(lifecycle::TIMEOUT_CANCELS, ensure(cancelled, || stalled.violation(unannounced.into())))?;
     s.record(cancel::LATE_RESPONSE_IGNORED, late_answer(s, &stalled).await)
 }
 

@@ -153,10 +153,7 @@ async fn handshake_server(c: &Client) -> Verdict {
         visit.after(opening).filter(|said| said.is_request() && is_stateless(said)).collect();
     let message =
         format!("the client probed {} more times after it had fallen back to initialize", probes.len());
-    c.record(
-        version::ERA_CACHED,
-        ensure(probes.len() < 2, || shown(message, probes.iter().copied().take(3))),
-    );
+    c.record(version::ERA_CACHED, ensure(probes.len() < 2, || shown(message, probes.into_iter().take(3))));
     expect_next_step(c, &visit, "results with no resultType, from a server of the handshake era")
 }
 

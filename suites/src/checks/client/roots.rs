@@ -57,9 +57,7 @@ async fn undeclared_roots(c: &Client) -> Verdict {
     ensure(!answer.result.get("roots").at(0).exists(), || {
         answer.violation("the client gave its roots, but does not declare the capability roots")
     })?;
-    c.record(
-        roots::UNSUPPORTED_CODE,
-        answer.expect_error(code::METHOD_NOT_FOUND, "roots/list, with roots not declared,"),
-    );
+    let refused = answer.expect_error(code::METHOD_NOT_FOUND, "roots/list, with roots not declared,");
+    c.record(roots::UNSUPPORTED_CODE, refused);
     Ok(())
 }

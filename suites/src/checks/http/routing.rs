@@ -115,11 +115,8 @@ async fn two_calls_with_progress(s: &Server) -> Verdict {
     let (tool, seen) = (progressing(&survey)?, s.watch());
     let _subscription =
         s.revision().is_stateless().then(|| super::streams::listen(s).and_then(Request::start));
-    try_join(
-        call_with_progress(s, tool, "first-stream").send(),
-        call_with_progress(s, tool, "second-stream").send(),
-    )
-    .await?;
+    let call = |token| call_with_progress(s, tool, token).send();
+    try_join(call("first-stream"), call("second-stream")).await?;
     if seen.of(Method::Progress).is_empty() {
         skip(format!("{tool} reported no progress this time"))
     } else {

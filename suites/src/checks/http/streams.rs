@@ -217,11 +217,8 @@ async fn listen_is_a_stream(s: &Server) -> Verdict {
     if head.is_stream() {
         return pending.cancel();
     }
-    if pending
-        .within(s.patience.timeout / 5)
-        .await?
-        .map_or(!head.status.is_success(), |reply| reply.is_refusal())
-    {
+    let reply = pending.within(s.patience.timeout / 5).await?;
+    if reply.map_or(!head.status.is_success(), |reply| reply.is_refusal()) {
         return skip("the server refuses subscriptions/listen");
     }
     fail(about(&exchange, format!("subscriptions/listen got {}, not an event stream", head.summary())))

@@ -210,15 +210,12 @@ async fn ask_about_an_unknown_task(s: &Server) -> Verdict {
     declared(s)?;
     for method in MANAGING {
         let reply = about(s, method, NO_SUCH_TASK).send().await?;
-        let requirement = if method == Method::GetTask {
-            tasks::EXT_GET_UNKNOWN_ID_CODE
-        } else {
-            tasks::EXT_WRITE_UNKNOWN_ID_CODE
+        let requirement = match method {
+            Method::GetTask => tasks::EXT_GET_UNKNOWN_ID_CODE,
+            _ => tasks::EXT_WRITE_UNKNOWN_ID_CODE,
         };
-        s.record(
-            requirement,
-            reply.expect_error(code::INVALID_PARAMS, &format!("{method} for a task that does not exist")),
-        )?;
+        let input = format!("{method} for a task that does not exist");
+        s.record(requirement, reply.expect_error(code::INVALID_PARAMS, &input))?;
     }
     Ok(())
 }

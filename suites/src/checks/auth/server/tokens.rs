@@ -112,11 +112,10 @@ async fn token_in_the_query(s: &Server) -> Verdict {
     access.secrets.add(url.query().and_then(|query| query.rsplit('=').next()).unwrap_or_default());
     let target = Some(url[Position::BeforePath..Position::AfterQuery].into());
     let reply = found.door.knock(s, Overrides { target, ..anonymous() }).await?;
-    ensure(
-        reply.http_status >= Some(300)
-            || reply.http_status == found.refusal.http_status && !reply.is_result(),
-        || reply.violation(format!("a request whose only token is in the query got {}", outcome(&reply))),
-    )
+    let as_if_anonymous = reply.http_status == found.refusal.http_status && !reply.is_result();
+    ensure(reply.http_status >= Some(300) || as_if_anonymous, || {
+        reply.violation(format!("a request whose only token is in the query got {}", outcome(&reply)))
+    })
 }
 
 async fn expired_token(s: &Server) -> Verdict {
