@@ -125,7 +125,13 @@ fn simpler_steps(step: &Step, case: &Case) -> Vec<Step> {
     let uncut = (!send.cuts.is_empty() && matches!(step, Step::Send(_))).then_some(Step::Send(whole));
     let same_class =
         simpler_sends(send).into_iter().map(replaced).filter(|step| class_of(step, case) == class);
-    uncut.into_iter().chain(same_class).collect()
+    uncut.into_iter().chain(spelled_out(send).map(replaced)).chain(same_class).collect()
+}
+
+/// A fill that shrank to `a` or `[]` is neither large nor deep: the cause is in the message that it makes.
+fn spelled_out(send: &Send) -> Option<Send> {
+    let Some(Fill::Letters(1) | Fill::Depth(1)) = send.fill else { return None };
+    Some(Send { text: String::from_utf8(send.bytes().into()).ok()?, fill: None, ..send.clone() })
 }
 
 fn simpler_sends(send: &Send) -> Vec<Send> {
@@ -202,4 +208,27 @@ fn smaller_texts(text: &str) -> impl Iterator<Item = String> {
     let middle = text.char_indices().nth(text.chars().count() / 2).map_or(0, |(at, _)| at);
     let (first, second) = text.split_at(middle);
     [first, second].into_iter().filter(move |_| middle > 0).map(String::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use mcp_caliper_harness::{Revision, Role};
+
+    use super::*;
+
+    async fn shrunk(depth: usize, needs: &str) -> Send {
+        let text = r#"{"id":1,"jsonrpc":"2.0","method":"prompts/get","params":{"name":"@@"}}"#;
+        let step = Step::Send(Send { fill: Some(Fill::Depth(depth)), ..Send::text(text) });
+        let mut case = Case::new(Role::Server, Revision::ALL[0], vec![step]);
+        let has_it = |send: &Send| String::from_utf8_lossy(&send.bytes()).contains(needs);
+        shrink(&mut case, async |case| case.steps.iter().filter_map(Step::message).any(has_it)).await;
+        case.steps[0].message().unwrap().clone()
+    }
+
+    #[tokio::test]
+    async fn depth_is_kept_only_where_it_is_the_cause() {
+        assert_eq!(shrunk(16, r#""name":[[[["#).await.fill, Some(Fill::Depth(4)));
+        let mistyped = shrunk(16, r#""name":["#).await;
+        assert_eq!((mistyped.text.contains(r#""name":[]"#), mistyped.fill), (true, None));
+    }
 }
