@@ -14,6 +14,8 @@ use crate::{Era, Json, Method, Revision, Role, Transport};
 /// Unanswered requests that are remembered per side. Cancelled ones pile up, as none is owed an answer.
 const MAX_PENDING: usize = 8192;
 const MAX_RECENT: usize = 256;
+/// How far an id is read in a broken frame: past the longest that we generate.
+const MAX_ID_BYTES: usize = 8192;
 
 /// How a message relates to the requests before it.
 #[derive(Clone, Debug)]
@@ -220,7 +222,7 @@ impl Conversation {
             memchr::memmem::find(bytes, meta_key::PROGRESS_TOKEN.as_bytes()).is_some();
         for at in memchr::memmem::find_iter(bytes, b"\"id\"").take(64) {
             let Some(value) = bytes[at + 4..].trim_ascii_start().strip_prefix(b":") else { continue };
-            let value = String::from_utf8_lossy(&value[..value.len().min(256)]);
+            let value = String::from_utf8_lossy(&value[..value.len().min(MAX_ID_BYTES)]);
             if let Some(Ok(id)) = serde_json::Deserializer::from_str(&value).into_iter::<&RawValue>().next() {
                 side.doubt(Id::parse(id.get()));
             }
@@ -429,6 +431,14 @@ mod tests {
         conversation.observe_unlawful(Role::Client, br#"{"id":9007199254740993,"method":"ping"}"#);
         assert!(matches!(answer(&mut conversation, 9007199254740992), Pairing::Uncertain));
         assert!(matches!(answer(&mut conversation, 9007199254740990), Pairing::Unsolicited));
+    }
+
+    #[test]
+    fn a_long_id_in_a_broken_frame_is_in_doubt() {
+        let (mut conversation, id) = (after_one_exchange(), "😀".repeat(300));
+        conversation.observe_unlawful(Role::Client, format!(r#"{{"id":"{id}","method":"#).as_bytes());
+        let pairing = observe(&mut conversation, Role::Server, &format!(r#""id":"{id}","result":{{}}"#));
+        assert!(matches!(pairing, Pairing::Uncertain));
     }
 
     #[test]

@@ -61,6 +61,8 @@ impl Id {
         let ascii = |text: &str| text.trim().replace(|c: char| !c.is_ascii() || c == '?', "");
         match (self, sent) {
             (Self::Integer(got), Self::Integer(sent)) if *got as i32 == *sent as i32 => true,
+            // A wrong encoding leaves plain ASCII alone.
+            (Self::Text(got), Self::Text(sent)) if sent.is_ascii() && !got.is_ascii() => false,
             (Self::Text(got), Self::Text(sent)) => ascii(got).eq_ignore_ascii_case(&ascii(sent)),
             _ => self.as_number().is_some() && self.as_number() == sent.as_number(),
         }
@@ -174,6 +176,8 @@ mod tests {
         assert!(Id::from(9007199254740992).is_mangled(&Id::from(9007199254740993)));
         assert!(Id::from(-1).is_mangled(&Id::from(9007199254740991)));
         assert!(Id::from("id-??").is_mangled(&Id::from("id-é")));
+        assert!(Id::from("Ã©").is_mangled(&Id::from("é")));
+        assert!(!Id::from("😀").is_mangled(&Id::from("")));
         assert!(!Id::from(8).is_mangled(&Id::from(7)));
     }
 }
