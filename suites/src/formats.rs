@@ -2,7 +2,8 @@
 
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, Engine, GeneralPurpose, GeneralPurposeConfig};
-use iri_string::types::{IriStr, UriReferenceStr, UriStr};
+use iri_string::template::UriTemplateString;
+use iri_string::types::{IriQueryStr, IriStr, UriReferenceStr, UriStr};
 use time::format_description::well_known::Iso8601;
 use time::{Date, PlainDateTime};
 
@@ -42,6 +43,21 @@ pub fn uri_flaw(text: &str) -> Option<&'static str> {
     })
 }
 
+/// By RFC 6570. Its literals may hold what the query of an IRI may, and expansion percent-encodes that.
+/// iri-string takes only ASCII, and can panic on the rest, so the encoding is done first.
+pub fn uri_template(text: &str) -> Option<UriTemplateString> {
+    let (mut ascii, mut in_expression) = (String::new(), false);
+    for character in text.chars() {
+        in_expression = character == '{' || (in_expression && character != '}');
+        match character {
+            _ if character.is_ascii() => ascii.push(character),
+            _ if in_expression => return None,
+            _ => ascii += &IriQueryStr::new(&character.to_string()).ok()?.encode_to_uri().to_string(),
+        }
+    }
+    ascii.try_into().ok()
+}
+
 pub fn is_mime_type(text: &str) -> bool {
     text.parse::<mime::Mime>().is_ok_and(|mime| !mime.subtype().as_str().is_empty())
 }
@@ -78,6 +94,18 @@ mod tests {
         for text in ["", "/a/b", "file:///a b", "note://é", "note://a/{b}"] {
             assert!(uri_flaw(text).is_some(), "{text}");
         }
+    }
+
+    #[test]
+    fn only_the_literals_of_a_template_may_go_beyond_ascii() {
+        assert_eq!(uri_template("note://é/{a}/😀").unwrap(), "note://%C3%A9/{a}/%F0%9F%98%80");
+        assert!(["note://{é}", "note://\u{85}/{a}"].into_iter().all(|text| uri_template(text).is_none()));
+    }
+
+    #[test]
+    fn a_percent_sign_in_a_template_needs_two_hex_digits() {
+        assert!(["a%20{b}", "{a}%C3%A9", "%20日本{a}"].into_iter().all(|text| uri_template(text).is_some()));
+        assert!(["100%日本{a}", "%eé", "a%", "%2"].into_iter().all(|text| uri_template(text).is_none()));
     }
 
     #[test]

@@ -76,11 +76,9 @@ fn dates_are_valid(m: &Seen, out: &mut Checks) {
 
 fn templates_are_valid(m: &Seen, out: &mut Checks) {
     for template in described(m).filter_map(|template| template.get("uriTemplate").as_str()) {
-        out.check(
-            resources::TEMPLATE_SYNTAX,
-            iri_string::template::UriTemplateStr::new(template).is_ok(),
-            || Violation::new(format!("{:?} is not an RFC 6570 template", clip(template, 80))).key(template),
-        );
+        out.check(resources::TEMPLATE_SYNTAX, formats::uri_template(template).is_some(), || {
+            Violation::new(format!("{:?} is not an RFC 6570 template", clip(template, 80))).key(template)
+        });
     }
 }
 

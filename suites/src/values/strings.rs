@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use iri_string::spec::UriSpec;
+use iri_string::template::UriTemplateString;
 use iri_string::template::simple_context::SimpleContext;
-use iri_string::template::{UriTemplateStr, UriTemplateString};
 use mcp_caliper_harness::Json;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::{NearMiss, Values, text};
+use crate::formats;
 
 const MAX_ARGUMENTS: usize = 64;
 const MAX_TEMPLATE_BYTES: usize = 4096;
@@ -68,9 +69,9 @@ pub struct Template {
 impl Template {
     /// `None` if `text` is no template. `given` holds the user's own values, which the plain URI takes over.
     pub fn new(text: &str, given: &Given) -> Option<Self> {
-        let template = UriTemplateStr::new(text).ok().filter(|_| text.len() <= MAX_TEMPLATE_BYTES)?;
+        let template = formats::uri_template(text).filter(|_| text.len() <= MAX_TEMPLATE_BYTES)?;
         let values = values(template.variables().map(|name| (name.as_str(), true)), given)?;
-        Some(Self { template: template.to_owned(), values, given: given.clone() })
+        Some(Self { template, values, given: given.clone() })
     }
 
     pub fn variables(&self) -> impl Iterator<Item = &str> {
