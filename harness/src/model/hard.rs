@@ -23,7 +23,8 @@ const TEXTS: &[&str] = &[
 pub fn text(choices: &mut Choices<'_>) -> String {
     let piece = choices.of(TEXTS);
     match choices.below(24) {
-        0..=15 => piece.into(),
+        0..=13 => piece.into(),
+        14 | 15 => String::new(),
         16..=19 => format!("a{piece}b"),
         20 | 21 => format!("{piece}{}", choices.of(TEXTS)),
         22 => piece.repeat(choices.of(&[2, 64, 129, 300])),

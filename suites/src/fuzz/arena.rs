@@ -124,12 +124,14 @@ pub struct Symptom {
     pub fatal: bool,
     /// In a trial, the step after which it showed, counting repeats. Only a stepwise one is exact.
     pub step: Option<usize>,
+    /// What drew it, if it shows so late that the history may have lost that.
+    pub episode: Option<Rc<Episode>>,
 }
 
 impl Symptom {
     /// One after which the subject still serves.
     pub fn breach(requirement: Req, violation: Violation) -> Self {
-        Self { requirement, violation, fatal: false, step: None }
+        Self { requirement, violation, fatal: false, step: None, episode: None }
     }
 
     /// A crash may show as an exit one time and as a hang the next, so all that are fatal are alike.

@@ -34,6 +34,7 @@ impl<A: Arena> Triage<'_, A> {
         // A breach names its request. A crash names the first that went unanswered, which may be its victim.
         let before = if self.symptom.fatal { NEIGHBOURS } else { 0 };
         let suspects = self.symptom.violation.scenario.as_ref().and_then(|tag| history.up_to(tag, before));
+        let suspects = suspects.or_else(|| Some(self.symptom.episode.as_ref()?.steps.clone()));
         if let Some(suspects) = suspects.map(case)
             && (self.shows(&suspects, Manner::Quick).await?.is_some()
                 || match self.symptom.fatal {

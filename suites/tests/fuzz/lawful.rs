@@ -57,6 +57,41 @@ fn a_request_with_a_bare_cr_may_be_dropped() {
 }
 
 #[test]
+fn a_request_that_follows_its_cancellation_may_be_dropped_but_not_answered_twice() {
+    let cancel = send(r#""method":"notifications/cancelled","params":{"requestId":1}"#);
+    let steps = [cancel.as_str(), &send(r#""id":1,"method":"prompts/list""#), "do = 'wait'"];
+    let drops = || on_request(Method::ListPrompts, |request, _| Flow::drop_if(request["id"] == 1));
+    assert_eq!(failures(subject(Transport::Stdio, drops), &steps), NONE);
+    let refuses_too = || {
+        on_request(Method::ListPrompts, |request, wire| {
+            if request["id"] == 1 {
+                wire.reply_error(-32800, "Cancelled");
+            }
+        })
+    };
+    assert_eq!(failures(subject(Transport::Stdio, refuses_too), &steps), ["jsonrpc.response-solicited"]);
+}
+
+#[test]
+fn an_answer_that_changes_by_itself_is_not_blamed_on_the_writes() {
+    let compare = r#"do = 'compare', cuts = [40], text = '{"id":1,"jsonrpc":"2.0","method":"prompts/list"}'"#;
+    for period in 2..=5 {
+        let varies = move || {
+            let mut answers = 0;
+            on_result(Method::ListPrompts, move |result| {
+                answers += 1;
+                result["_meta"] = json!({"invalid.caliper/heads": answers % period == 0 && answers % 7 > 2});
+            })
+        };
+        assert_eq!(failures(subject(Transport::Stdio, varies), &[compare; 20]), NONE);
+    }
+    let call = r#"{"id":1,"jsonrpc":"2.0","method":"tools/call","params":{"name":"echo","arguments":{"text":"日本"}}}"#;
+    let compare = format!("do = 'compare', cuts = [40], text = '{call}'");
+    let loses = crate::rare::named("arguments_lost_across_reads").make;
+    assert_eq!(failures(subject(Transport::Stdio, loses), &[&compare]), ["robustness.same-however-written"]);
+}
+
+#[test]
 fn an_invalid_uri_may_come_back_normalised() {
     let reading = |uri: &str| {
         let normalises = || {

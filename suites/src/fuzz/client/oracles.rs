@@ -158,5 +158,5 @@ fn has_next_page(cue: &Cue) -> bool {
 
 fn symptom(requirement: Req, violation: Violation, suspect: Option<Cue>) -> Symptom {
     let (scenario, step) = suspect.map(|cue| (cue.episode.tag.clone(), cue.place)).unzip();
-    Symptom { requirement, violation: Violation { scenario, ..violation }, fatal: false, step }
+    Symptom { step, ..Symptom::breach(requirement, Violation { scenario, ..violation }) }
 }

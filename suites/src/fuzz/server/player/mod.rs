@@ -1,5 +1,6 @@
-//! Playing steps on a server. The oracles that watch it meanwhile are in `oracles`.
+//! Playing steps on a server. The oracles that watch it meanwhile are in `oracles` and `comparison`.
 
+mod comparison;
 mod oracles;
 mod tasks;
 
@@ -65,8 +66,10 @@ pub struct Player {
     cut_short: Vec<(Instant, Symptom)>,
     /// The barrier after the previous round, where rounds overlap.
     trailing: Option<oneshot::Receiver<Answer>>,
-    /// Ids that we have used or cancelled. Nothing is owed to a second use.
+    /// Ids that we have used. Nothing is owed to a second use.
     spent_ids: FxHashSet<Id>,
+    /// A request that follows its cancellation counts as cancelled.
+    cancelled_ids: FxHashSet<Id>,
     /// Messages and bytes since the last barrier.
     unsettled: (usize, usize),
     /// How long a barrier has lately taken, at worst.
@@ -92,6 +95,7 @@ impl Player {
             cut_short: Vec::new(),
             trailing: None,
             spent_ids: FxHashSet::default(),
+            cancelled_ids: FxHashSet::default(),
             unsettled: (0, 0),
             lag: Duration::ZERO,
             last_heard: Instant::now(),
@@ -141,8 +145,8 @@ impl Player {
             self.barrier().await?;
         }
         self.chase_overdue(false);
-        if self.spent_ids.len() > 8192 {
-            self.spent_ids.retain(|id| !Ids::gave(id));
+        for ids in [&mut self.spent_ids, &mut self.cancelled_ids].into_iter().filter(|ids| ids.len() > 8192) {
+            ids.retain(|id| !Ids::gave(id));
         }
         Ok(())
     }
@@ -234,9 +238,11 @@ impl Player {
         self.unsettled = (self.unsettled.0 + 1, self.unsettled.1 + outgoing.bytes.len());
         // What the gate refuses is simply not sent.
         let Ok(sent) = peer.connection.send(outgoing, Some(episode.tag.clone())) else { return };
-        self.spent_ids.extend(
-            sent.messages.iter().filter_map(|message| message.id.clone()).chain(trigger.cancels.clone()),
-        );
+        self.spent_ids.extend(sent.messages.iter().filter_map(|message| message.id.clone()));
+        if let Some(id) = trigger.id.as_ref().filter(|id| self.cancelled_ids.contains(id)) {
+            peer.connection.monitor().talk_mut().cancel(Role::Client, id);
+        }
+        self.cancelled_ids.extend(trigger.cancels.clone());
         if let Some(request) = sent.messages.into_iter().next().filter(|message| message.is_request()) {
             let owed = owed && oracles::must_end(&request);
             let (answer, episode) = (sent.answer, episode.clone());
@@ -292,6 +298,7 @@ impl Player {
         self.awaited.clear();
         self.cut_short.clear();
         self.spent_ids.clear();
+        self.cancelled_ids.clear();
         (self.trailing, self.unsettled) = (None, (0, 0));
         if let Some(peer) = self.peer.take() {
             self.run.close(&peer.connection).await;

@@ -1,5 +1,4 @@
-//! What tells a fault from lawful behaviour: the rules, a crash, a hang, a request that is never answered,
-//! and an answer that depends on how its request was written.
+//! What tells a fault from lawful behaviour: the rules, a crash, a hang, and a request that is never answered.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -9,14 +8,11 @@ use mcp_caliper_harness::judge::{LossKind, Stop, Verdict, Violation, skip};
 use mcp_caliper_harness::peer::Peer;
 use mcp_caliper_harness::wire::Message;
 use mcp_caliper_harness::{Method, Req, Role, Transport};
-use serde_json::Value;
 use tokio::sync::oneshot::Receiver;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Awaited, Heard, Player, abandon, is_open, outgoing};
-use crate::fuzz::arena::{Episode, Manner, Symptom};
-use crate::fuzz::step::Send;
-use crate::requirements::robustness;
+use super::{Awaited, Heard, Player, abandon, is_open};
+use crate::fuzz::arena::{Manner, Symptom};
 
 /// The shortest silence that is taken for a hang, until a thorough trial has the last word.
 const LEAST_PATIENCE: Duration = Duration::from_millis(600);
@@ -233,49 +229,15 @@ impl Player {
             scenario: Some(awaited.episode.tag.clone()),
             ..Violation::new(format!("the request for {key} got {got}")).key(key).tentative()
         };
-        Symptom::breach(self.run.suite.basics.answers, violation.showing([awaited.request.exhibit()]))
+        let violation = violation.showing([awaited.request.exhibit()]);
+        Symptom {
+            episode: Some(awaited.episode.clone()),
+            ..Symptom::breach(self.run.suite.basics.answers, violation)
+        }
     }
 
-    fn blame(&mut self, requirement: Req, violation: Violation) {
+    pub(super) fn blame(&mut self, requirement: Req, violation: Violation) {
         self.found.push(Symptom::breach(requirement, violation));
-    }
-
-    /// An answer may change by itself, so the pieces are blamed only if three whole requests agree.
-    pub(super) async fn compare(&mut self, send: &Send, episode: &Rc<Episode>) -> Verdict {
-        let (peer, Some(mut request)) = (self.peer().await?, send.value().filter(Value::is_object)) else {
-            return Ok(());
-        };
-        let id = request["id"].to_string();
-        let mut whole = |copy: u8| {
-            request["id"] = format!("{}-{copy}", id.trim_matches('"')).into();
-            Send::of(&request)
-        };
-        let mut answers = Vec::new();
-        for send in [whole(1), whole(2), send.clone(), whole(3)] {
-            let sent =
-                peer.connection.send(outgoing(&send, false, peer.transport()), Some(episode.tag.clone()));
-            let Ok(sent) = sent else { return Ok(()) };
-            match timeout(self.patience(), sent.answer).await {
-                Ok(Ok(Answer { response: Some(response), .. })) => {
-                    sent.messages.iter().for_each(|request| self.tasks.learn(request, &response));
-                    answers.push(response);
-                }
-                _ => return self.barrier().await,
-            }
-        }
-        let outcomes: Vec<_> =
-            answers.iter().map(|answer| (answer.error_code(), answer.result().to_value())).collect();
-        if outcomes[0] == outcomes[1] && outcomes[0] == outcomes[3] && outcomes[0] != outcomes[2] {
-            let violation = Violation {
-                scenario: Some(episode.tag.clone()),
-                ..Violation::new("the answer differs from that to the same request in one write").tentative()
-            };
-            self.blame(
-                robustness::SAME_HOWEVER_WRITTEN,
-                violation.showing(answers[1..3].iter().map(|a| a.exhibit())),
-            );
-        }
-        Ok(())
     }
 
     /// Takes over what the rules have found. Our own breaches are on purpose.
@@ -302,6 +264,6 @@ impl Player {
         let first_unanswered = self.awaited.iter().find(|awaited| self.is_owed(awaited));
         let violation =
             Violation { scenario: first_unanswered.map(|awaited| awaited.episode.tag.clone()), ..violation };
-        Some(Symptom { requirement: self.run.suite.basics.stays_up, violation, fatal: true, step: None })
+        Some(Symptom { fatal: true, ..Symptom::breach(self.run.suite.basics.stays_up, violation) })
     }
 }
