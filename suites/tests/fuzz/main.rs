@@ -22,7 +22,6 @@ use mcp_caliper_suites::reference::http::{self, HttpServer};
 use mcp_caliper_suites::reference::intercept::*;
 use mcp_caliper_suites::reference::{self, Config, Server};
 use mcp_caliper_suites::suite;
-use rare::FAULTS;
 
 const HANDSHAKE: Revision = Revision::V2025_11_25;
 
@@ -85,7 +84,7 @@ fn found<I: Interceptor>(transport: Transport, fault: impl Fn() -> I + Clone + '
 }
 
 fn rare(name: &str) -> (Check, Case) {
-    let fault = FAULTS.iter().find(|fault| fault.name == name).unwrap();
+    let fault = rare::named(name);
     let (check, case) = found(Transport::Stdio, fault.make);
     assert_eq!(check.id, fault.breaks, "{}", check.message);
     (check, case)
@@ -215,35 +214,22 @@ fn a_known_crash_does_not_keep_the_search_from_the_next() {
     assert!(keys.contains(&"unknown-method") && keys.contains(&"valid logging/setLevel"), "{keys:?}");
 }
 
-#[test]
-#[ignore = "a nightly trial, of up to 20 s for each fault and seed: run it with --release"]
-fn each_rare_fault_escapes_the_suite_and_is_found_on_nine_seeds_of_ten() {
-    let mut missed = Vec::new();
-    for fault in FAULTS {
-        let faulty = || subject(Transport::Stdio, fault.make);
-        let scripted = check_server(
-            faulty(),
-            Rc::new(suite()),
-            reference::open_up(options(HANDSHAKE)),
-            &|_| (),
-            pending(),
-        );
-        missed.extend(
-            messages(&run(true, scripted)).pop().map(|how| format!("{} is not rare: {how}", fault.name)),
-        );
-        let mut plan = plan(u64::MAX, None);
-        (plan.bounds.time, plan.bounds.shrink_time) = (Duration::from_secs(20), Duration::from_secs(10));
-        let search = |seed| {
-            let options = Options { seed, ..options(HANDSHAKE) };
-            let report =
-                run(false, fuzz_server(faulty(), Rc::new(suite()), options, &plan, &|_| (), pending()));
-            findings(&report).iter().any(|check| check.id == fault.breaks).then(|| report.runs[0].seconds)
-        };
-        let seconds: Vec<_> = (1..=10).filter_map(search).collect();
-        println!("{}: found on {} seeds of 10, and shrunk, in {seconds:.1?} s", fault.name, seconds.len());
-        missed.extend(
-            (seconds.len() < 9).then(|| format!("{} was found on only {} seeds", fault.name, seconds.len())),
-        );
-    }
-    assert_eq!(missed, [""; 0]);
+/// The fault escapes the suite, and 20 s of search find it on nine seeds of ten.
+fn nightly_trial(name: &str) {
+    let fault = rare::named(name);
+    let faulty = || subject(Transport::Stdio, fault.make);
+    let opened = reference::open_up(options(HANDSHAKE));
+    let scripted = run(true, check_server(faulty(), Rc::new(suite()), opened, &|_| (), pending()));
+    assert_eq!(messages(&scripted), [""; 0], "the fault is not rare");
+
+    let mut plan = plan(u64::MAX, None);
+    (plan.bounds.time, plan.bounds.shrink_time) = (Duration::from_secs(20), Duration::from_secs(10));
+    let is_found = |seed: &u64| {
+        let options = Options { seed: *seed, ..options(HANDSHAKE) };
+        let report = run(false, fuzz_server(faulty(), Rc::new(suite()), options, &plan, &|_| (), pending()));
+        println!("{name}, seed {seed}: {:?} {:?}", messages(&report), report.notes);
+        findings(&report).iter().any(|check| check.id == fault.breaks)
+    };
+    let found = (1..=10).filter(is_found).count();
+    assert!(found >= 9, "found on only {found} seeds");
 }

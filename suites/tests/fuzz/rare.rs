@@ -8,7 +8,7 @@ use mcp_caliper_suites::reference::intercept::*;
 use serde_json::Value;
 
 pub struct RareFault {
-    pub name: &'static str,
+    name: &'static str,
     /// The id of the finding that it should lead to.
     pub breaks: &'static str,
     pub make: fn() -> Box<dyn Interceptor>,
@@ -16,9 +16,20 @@ pub struct RareFault {
 
 macro_rules! faults {
     ($($name:ident breaks $id:literal: $interceptor:expr;)+) => {
-        pub const FAULTS: &[RareFault] =
+        const FAULTS: &[RareFault] =
             &[$(RareFault { name: stringify!($name), breaks: $id, make: || Box::new($interceptor) }),+];
+        $(
+            #[test]
+            #[ignore = "a nightly trial, of up to 20 s for each of ten seeds: run it with --release"]
+            fn $name() {
+                crate::nightly_trial(stringify!($name));
+            }
+        )+
     };
+}
+
+pub fn named(name: &str) -> &'static RareFault {
+    FAULTS.iter().find(|fault| fault.name == name).unwrap()
 }
 
 fn text<'a>(message: &'a Value, pointer: &str) -> &'a str {
@@ -42,8 +53,8 @@ faults! {
         let cursor = text(message, "/params/cursor");
         cursor.len() > 100 && !cursor.is_ascii()
     });
-    negative_progress_token breaks "robustness.stays-up":
-        exit_on(|message| message["params"]["_meta"]["progressToken"].as_i64().is_some_and(|token| token < -1000));
+    negative_progress_token_of_16_bits breaks "robustness.stays-up":
+        exit_on(|message| message["params"]["_meta"]["progressToken"].as_i64().is_some_and(|token| (-70_000..-30_000).contains(&token)));
     negative_total_of_progress breaks "robustness.stays-up":
         stall_on(|message| is(message, Method::Progress) && message["params"]["total"].as_f64().is_some_and(f64::is_sign_negative));
     escape_sequence_in_a_completion breaks "jsonrpc.request-answered":
