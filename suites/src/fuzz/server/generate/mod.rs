@@ -79,7 +79,7 @@ impl<'a, 'b> Generator<'a, 'b> {
                 (8, Self::stepwise),
                 (1, Self::slow_call),
                 (6 * usize::from(self.has_task_tools()), Self::task_life),
-                (3 * with_sessions, Self::odd_answer),
+                (5 * with_sessions, Self::odd_answer),
                 (4 * with_streams, Self::streams),
                 (on_http, Self::disconnect),
             ],

@@ -139,8 +139,8 @@ impl Generator<'_, '_> {
             result["action"] = "decline".into();
         }
         let with = match self.choices.below(6) {
-            0..=3 => format!(r#""result":{result}"#),
-            4 => format!(r#""error":{}"#, json!({"code": hard::integer(self.choices), "message": "a"})),
+            0..=2 => format!(r#""result":{result}"#),
+            3 => format!(r#""error":{}"#, json!({"code": hard::integer(self.choices), "message": "a"})),
             _ => r#""result":null"#.into(),
         };
         let provocation =
