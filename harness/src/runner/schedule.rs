@@ -60,12 +60,13 @@ pub(super) async fn execute(run: &Rc<Run>, progress: &dyn Fn(Progress)) {
     close_shared(run).await;
 
     let is_shared = |scenario: &Scenario<Server>| scenario.isolation == Isolation::Shared;
-    // If it broke and no scenario noticed, any of them may be the cause.
-    let broke_unseen = shared_broke && !doubted.iter().any(|(s, doubt)| is_shared(s) && doubt.is_some());
-    let mut time_outs = 0;
+    // If none of those that noticed the break is its cause, it may be one that had its answer just before.
+    doubted.sort_by_key(|(_, doubt)| doubt.is_none());
+    let (mut time_outs, mut break_is_explained) = (0, false);
     for (scenario, doubt) in doubted {
         show(scenario);
-        let in_turn = is_shared(scenario) && shared_broke && (doubt.is_some() || broke_unseen);
+        let noticed = doubt.is_some();
+        let in_turn = is_shared(scenario) && shared_broke && (noticed || !break_is_explained);
         let doubt = if in_turn && time_outs < MAX_TIME_OUTS {
             attempt(run, scenario, Round::InTurn).await
         } else {
@@ -81,7 +82,9 @@ pub(super) async fn execute(run: &Rc<Run>, progress: &dyn Fn(Progress)) {
                 );
             }
             Some(doubt) => {
-                time_outs += usize::from(confirm(run, scenario, doubt).await == Some(LossKind::Silent))
+                let loss = confirm(run, scenario, doubt).await;
+                time_outs += usize::from(loss == Some(LossKind::Silent));
+                break_is_explained |= noticed && is_shared(scenario) && loss.is_some();
             }
         }
         done.update(|done| total.min(done + 1));
