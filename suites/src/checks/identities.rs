@@ -17,8 +17,10 @@ pub(super) struct Stranger(Headers);
 impl Stranger {
     pub fn of(s: &Server) -> Verdict<Self> {
         let given = &s.run().options.settings.stranger.headers;
-        if s.transport() == Transport::Stdio {
-            return skip("on stdio there is only one identity");
+        match s.transport() {
+            Transport::Stdio => return skip("on stdio there is only one identity"),
+            Transport::Sse => return skip("on HTTP+SSE we open every stream under our own identity"),
+            _ => {}
         }
         if given.is_empty() {
             return skip("it needs a second identity; give its headers under [stranger] in caliper.toml");

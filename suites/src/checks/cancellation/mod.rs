@@ -18,7 +18,8 @@ pub(super) fn register(suite: &mut Suite) {
         .rule(judges, Reads::Methods(&[Method::Cancelled]), names_a_live_request)
         .needs("a cancellation from the subject");
     suite.server(cancel::RACE_SURVIVED, cancel_as_calls_end);
-    suite.server(cancel::INVALID_IGNORED, invalid_cancellations);
+    // On the shared connection, the harm could fall on the call of another scenario.
+    suite.server(cancel::INVALID_IGNORED, invalid_cancellations).alone();
     during::register(suite);
 }
 

@@ -215,7 +215,10 @@ async fn cursor_that_stops_working(c: &Client) -> Verdict {
             .then(|| wire.reply_error(code::INVALID_PARAMS, "The cursor has expired"))
     });
     let visit = c.visit(paged(Stage::new(), List::Tools, even(2)).intercept(expire)).await?;
-    let Some(refusal) = visit.by_server().find(|said| said.is_error()) else {
+    let has_a_cursor = |request: &Message| request.params().get("cursor") == "page-3";
+    let Some(refusal) =
+        visit.by_server().find(|said| said.is_error() && said.answers.as_deref().is_some_and(has_a_cursor))
+    else {
         return skip("the driver never asks for a third page");
     };
     match visit.after(refusal).find(|said| said.is(Method::ListTools)) {
