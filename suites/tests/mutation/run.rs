@@ -37,7 +37,10 @@ pub fn faulty(fault: &Fault, selection: Selection) -> Result<Report, Failed> {
         return crate::clients::check(move || tamper(), fault.transport, fault.revision, options);
     }
     if let Some(protection) = &fault.protection {
-        return error_free(protection.check(fault.revision, selection)?);
+        let report = protection.check(fault.revision, selection)?;
+        // A fault may lock us out, as long as the report names it.
+        let is_named = report.checks().any(|check| check.id == fault.breaks.id && crate::is_red(check));
+        return if is_named { Ok(report) } else { error_free(report) };
     }
     let interceptor = fault.interceptor.clone();
     let (config, bend) = (fault.config, fault.http.clone());

@@ -170,7 +170,8 @@ fn forms(faults: &mut Faults) {
             SCHEMA_FLAT,
             setting(Method::Elicit, "requestedSchema.properties.size", json!({"type": "object"})),
         )
-        .via(SURVEY);
+        .via(SURVEY)
+        .also(tasks::EXT_SHAPE);
     for handles in [HANDLES_REFUSAL, HANDLES_REFUSAL_LEGACY] {
         faults.server(handles, || {
             on_answer(|answer, wire| (answer.get("action") == Some(&json!("cancel"))).then(|| wire.exit()))

@@ -34,7 +34,8 @@ fn discovery(faults: &mut Faults) {
     faults
         .protected(REQUIRED_401, |_| restatus(|_| true, UNAUTHORIZED, FORBIDDEN))
         .named("seen-by-a-stranger")
-        .visited_by(Visitor::Stranger);
+        .visited_by(Visitor::Stranger)
+        .also(auth::INVALID_TOKEN_401);
     faults
         .protected(CHALLENGE_HEADER, |_| after(|_, response| response.head.headers.remove(WWW_AUTHENTICATE)))
         .also([SCOPE_CHALLENGE, INSUFFICIENT_SCOPE_403]);
@@ -148,7 +149,11 @@ fn tokens(faults: &mut Faults) {
                 }
             })
         };
-        faults.protected(EVERY_REQUEST_CHECKED, trusting_the_session).on(Revision::V2025_11_25).named(name);
+        faults
+            .protected(EVERY_REQUEST_CHECKED, trusting_the_session)
+            .on(Revision::V2025_11_25)
+            .named(name)
+            .also(tasks::NO_LIST_WITHOUT_IDENTITY);
     }
     faults.protected(NO_TOKEN_PASSTHROUGH, |_| {
         around(async |request, next| {

@@ -104,7 +104,9 @@ pub fn register(faults: &mut Faults) {
     };
     faults.server(OWN_LIVE_REQUEST, cancel(|_| "never-sent".into())).on(OLD).via(SURVEY);
     faults.server(SERVER_ONLY_FOR_LISTEN, cancel(|call| call["id"].clone())).via(SURVEY);
-    faults.server(HTTP_DISCONNECT, progress_on_other_streams);
+    faults
+        .server(HTTP_DISCONNECT, progress_on_other_streams)
+        .also([http::STREAM_RELATED, progress::KNOWN_TOKEN]);
 }
 
 /// Goes on counting for a call whose stream has closed, and reports that on whichever stream is open.

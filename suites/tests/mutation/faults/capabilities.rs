@@ -1,13 +1,15 @@
 use super::prelude::*;
 
 pub fn register(faults: &mut Faults) {
-    faults.server(lifecycle::HANDSHAKE_FAILURES, || {
-        let mut bare = false;
-        exit_on(move |m| {
-            bare |= m["params"]["capabilities"] == json!({});
-            bare && m["method"] == "notifications/initialized"
+    faults
+        .server(lifecycle::HANDSHAKE_FAILURES, || {
+            let mut bare = false;
+            exit_on(move |m| {
+                bare |= m["params"]["capabilities"] == json!({});
+                bare && m["method"] == "notifications/initialized"
+            })
         })
-    });
+        .also(elicitation::MODE_DECLARED);
     for revision in [LEGACY, Revision::V2026_07_28] {
         let closed_set = || {
             on_incoming(|m, wire| {

@@ -250,7 +250,7 @@ fn scopes(faults: &mut Faults) {
             }
         })
     })
-    .also(CLIENT_STEP_UP);
+    .also([CLIENT_STEP_UP, robustness::WITHIN_LIMITS]);
 }
 
 fn tokens(faults: &mut Faults) {

@@ -44,7 +44,8 @@ fn responses(faults: &mut Faults) {
         .server(jsonrpc::VERSION_FIELD, || {
             on_response(Method::Discover, |message, _| remove(message, "jsonrpc"))
         })
-        .named("missing");
+        .named("missing")
+        .also(stdio::STDOUT_CLEAN);
     faults.server(jsonrpc::VERSION_FIELD, || on_outgoing(|message, _| message["jsonrpc"] = 2.0.into()));
     faults
         .server(jsonrpc::RESULT_XOR_ERROR, || {

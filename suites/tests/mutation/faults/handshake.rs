@@ -1,15 +1,17 @@
 use super::prelude::*;
 
 pub fn register(faults: &mut Faults) {
-    faults.server(lifecycle::SERVER_WAITS, || {
-        on_response(Method::Initialize, |_, wire| {
-            if wire.params()["capabilities"]["roots"].is_object() {
-                wire.after(Duration::from_millis(1), |wire| {
-                    wire.send(json!({"jsonrpc": "2.0", "id": "early", "method": "roots/list"}))
-                });
-            }
+    faults
+        .server(lifecycle::SERVER_WAITS, || {
+            on_response(Method::Initialize, |_, wire| {
+                if wire.params()["capabilities"]["roots"].is_object() {
+                    wire.after(Duration::from_millis(1), |wire| {
+                        wire.send(json!({"jsonrpc": "2.0", "id": "early", "method": "roots/list"}))
+                    });
+                }
+            })
         })
-    });
+        .also(jsonrpc::REQUEST_ID_UNIQUE_LEGACY);
     faults.server(lifecycle::SURVIVES_MISORDERING, || {
         let mut greeted = false;
         exit_on(move |m| m["method"] == "initialize" && std::mem::replace(&mut greeted, true))

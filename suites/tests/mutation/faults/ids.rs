@@ -8,7 +8,10 @@ pub fn register(faults: &mut Faults) {
     faults
         .server(echo, rewriting(|id| Some(id.as_str()?.parse::<i64>().ok()?.into())))
         .named("string-to-number");
-    faults.server(echo, rewriting(|id| Some(id.as_i64()?.to_string().into()))).named("number-to-string");
+    faults
+        .server(echo, rewriting(|id| Some(id.as_i64()?.to_string().into())))
+        .named("number-to-string")
+        .also([jsonrpc::RESPONSE_SOLICITED, subscribe::RESULT_HAS_ID]);
     faults
         .server(echo, rewriting(|id| Some((id.as_i64()? as i32).into())))
         .named("32-bits")

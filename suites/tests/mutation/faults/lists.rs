@@ -10,7 +10,13 @@ pub fn register(faults: &mut Faults) {
         [(tools, Method::ListTools), (resources, Method::ListResources), (prompts, Method::ListPrompts)]
     {
         for requirement in requirements {
-            faults.server(requirement, move || on_request(method, |_, wire| wire.reply_error(-32601, "no")));
+            faults
+                .server(requirement, move || on_request(method, |_, wire| wire.reply_error(-32601, "no")))
+                .also([
+                    meta::MISSING_FIELD_REJECTED,
+                    version::UNSUPPORTED_ERROR,
+                    logging::INVALID_LEVEL_CODE,
+                ]);
         }
     }
     faults
@@ -26,9 +32,11 @@ pub fn register(faults: &mut Faults) {
         .also([capability::UNADVERTISED_METHOD_CODE, capability::NEGOTIATED_ONLY]);
 
     faults.server(tools::LIST_STATELESS, || grows_after(Method::CallTool, Method::ListTools, "tools"));
-    faults.server(resources::LIST_STATELESS, || {
-        grows_after(Method::ReadResource, Method::ListResources, "resources")
-    });
+    faults
+        .server(resources::LIST_STATELESS, || {
+            grows_after(Method::ReadResource, Method::ListResources, "resources")
+        })
+        .also(resources::LIST_CHANGED);
     faults.server(prompts::LIST_STATELESS, || grows_after(Method::GetPrompt, Method::ListPrompts, "prompts"));
     let connections = AtomicUsize::new(0);
     faults
@@ -37,7 +45,8 @@ pub fn register(faults: &mut Faults) {
             on_first_page(Method::ListPrompts, "prompts", move |items| items.push(own.clone()))
         })
         .named("per-process")
-        .only_warns();
+        .only_warns()
+        .also([prompts::LISTED_GETTABLE, advice::DESCRIBED]);
 }
 
 /// Lists one more item once the connection has seen a request of `cause`.

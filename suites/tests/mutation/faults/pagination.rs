@@ -51,7 +51,7 @@ fn walks(faults: &mut Faults) {
                 wire.reply(json!({"prompts": [{"name": "plain"}], "nextCursor": pages.to_string()}))
             })
         })
-        .also(pagination::INVALID_CURSOR_CODE)
+        .also([pagination::INVALID_CURSOR_CODE, advice::DESCRIBED])
         .named("ever-new-cursors");
     faults
         .server(advances, || {
@@ -64,7 +64,8 @@ fn walks(faults: &mut Faults) {
                 }
             })
         })
-        .named("off-by-one");
+        .named("off-by-one")
+        .also(prompts::SHAPE);
 }
 
 fn reuse(faults: &mut Faults) {
@@ -88,5 +89,6 @@ fn reuse(faults: &mut Faults) {
                 }
             })
         })
-        .named("single-use");
+        .named("single-use")
+        .also([lifecycle::NO_CONNECTION_AFFINITY, advice::DESCRIBED]);
 }

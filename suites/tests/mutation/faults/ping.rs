@@ -6,11 +6,13 @@ pub fn register(faults: &mut Faults) {
         .server(ping::EMPTY_RESULT, || on_request(Method::Ping, |_, wire| wire.reply_error(-32601, "no")))
         .named("refused");
     faults.server(ping::EMPTY_RESULT, || on_request(Method::Ping, |_, _| Flow::Drop)).named("ignored");
-    faults.server(ping::NOT_EXCESSIVE, || {
-        on_request(Method::Initialized, |_, wire| {
-            (0..20).for_each(|n| {
-                wire.send(json!({"jsonrpc": "2.0", "id": format!("ping-{n}"), "method": "ping"}))
-            });
+    faults
+        .server(ping::NOT_EXCESSIVE, || {
+            on_request(Method::Initialized, |_, wire| {
+                (0..20).for_each(|n| {
+                    wire.send(json!({"jsonrpc": "2.0", "id": format!("ping-{n}"), "method": "ping"}))
+                });
+            })
         })
-    });
+        .also(jsonrpc::REQUEST_ID_UNIQUE_LEGACY);
 }

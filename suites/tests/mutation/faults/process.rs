@@ -14,5 +14,9 @@ done
 "#;
 
 pub fn register(faults: &mut Faults) {
-    faults.process(robustness::NO_ORPHANS, LEAVES_A_CHILD).on(Revision::V2025_11_25).via("end-of-input");
+    faults
+        .process(robustness::NO_ORPHANS, LEAVES_A_CHILD)
+        .on(Revision::V2025_11_25)
+        .via("end-of-input")
+        .also([jsonrpc::REQUEST_ANSWERED, jsonrpc::PARSE_ERROR, jsonrpc::INVALID_REQUEST]);
 }

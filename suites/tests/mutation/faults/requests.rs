@@ -1,26 +1,30 @@
 use super::prelude::*;
 
 pub fn register(faults: &mut Faults) {
-    faults.server(jsonrpc::REQUEST_ANSWERED, || {
-        // It loses one of many requests that arrive together.
-        on_chunk(|chunk, _| {
-            let mut lines: Vec<_> = chunk.split_inclusive(|byte| *byte == b'\n').collect();
-            if lines.len() >= 20 {
-                lines.remove(10);
-                *chunk = lines.concat();
-            }
+    faults
+        .server(jsonrpc::REQUEST_ANSWERED, || {
+            // It loses one of many requests that arrive together.
+            on_chunk(|chunk, _| {
+                let mut lines: Vec<_> = chunk.split_inclusive(|byte| *byte == b'\n').collect();
+                if lines.len() >= 20 {
+                    lines.remove(10);
+                    *chunk = lines.concat();
+                }
+            })
         })
-    });
+        .also(robustness::BOUNDARY_ARGUMENTS);
     faults
         .server(jsonrpc::REQUEST_ANSWERED, || on_frame(|frame, _| Flow::drop_if(frame.starts_with(b" "))))
         .named("spaces");
-    faults.server(jsonrpc::UNICODE_TEXT, || {
-        on_chunk(|chunk, _| {
-            if let Ok(text) = std::str::from_utf8(chunk) {
-                *chunk = text.replace('\u{2028}', "\n").into();
-            }
+    faults
+        .server(jsonrpc::UNICODE_TEXT, || {
+            on_chunk(|chunk, _| {
+                if let Ok(text) = std::str::from_utf8(chunk) {
+                    *chunk = text.replace('\u{2028}', "\n").into();
+                }
+            })
         })
-    });
+        .also(robustness::BOUNDARY_ARGUMENTS);
 
     let unknown = jsonrpc::UNKNOWN_METHOD_ERROR;
     let is_unknown = |m: &Value| m["id"].is_number() && m["method"] == "caliper/no-such-method";

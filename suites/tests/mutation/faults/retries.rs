@@ -28,7 +28,10 @@ fn results(faults: &mut Faults) {
             wire.reply(json!({"resultType": "input_required", "requestState": "s"}))
         })
     };
-    faults.server(SUPPORTED_METHODS_ONLY, asks_for_a_list).via("descriptions");
+    faults
+        .server(SUPPORTED_METHODS_ONLY, asks_for_a_list)
+        .via("descriptions")
+        .also(pagination::INVALID_CURSOR_CODE);
     let empty = || {
         on_success("roots", |result| {
             ["inputRequests", "requestState"].into_iter().for_each(|key| remove(result, key))
@@ -49,7 +52,8 @@ fn results(faults: &mut Faults) {
     faults.server(REQUEST_KINDS, move || on_success("roots", other_kind)).via(SURVEY);
     faults
         .server(DECLARED_CAPABILITIES_ONLY, || assuming("sampling", json!({})))
-        .via("call-without-the-capability");
+        .via("call-without-the-capability")
+        .also(jsonrpc::CODE_DEFINED_MEANING);
     faults.server(capability::MISSING_CLIENT_ERROR, || {
         on_refusal("lacks a capability", |wire| wire.reply_error(-32603, "No"))
     });
@@ -58,7 +62,8 @@ fn results(faults: &mut Faults) {
     };
     faults
         .server(capability::MISSING_CLIENT_ERROR, move || on_error(Method::CallTool, misnamed))
-        .named("unnamed");
+        .named("unnamed")
+        .also([jsonrpc::CODE_DEFINED_MEANING, tasks::EXT_TASK_ONLY_CODE]);
 }
 
 fn answers(faults: &mut Faults) {

@@ -20,7 +20,8 @@ pub fn register(faults: &mut Faults) {
             prompts::SHAPE,
             result_of(Method::ListPrompts, |r| r["prompts"][0]["description"] = Value::Null),
         )
-        .named("null-description");
+        .named("null-description")
+        .also(advice::DESCRIBED);
     faults
         .server(pagination::SHAPE, result_of(Method::ListTools, |r| r["nextCursor"] = Value::Null))
         .on(LEGACY)
@@ -47,7 +48,12 @@ pub fn register(faults: &mut Faults) {
             json!({"requestedSchema": {"type": "object", "properties": {}}}),
         ),
     ] {
-        faults.server(requirement, sending(id, method, params)).on(LEGACY).named("params").also(gated);
+        faults
+            .server(requirement, sending(id, method, params))
+            .on(LEGACY)
+            .named("params")
+            .also(gated)
+            .also(tasks::RELATED_META);
     }
     faults
         .server(completion::SHAPE, result_of(Method::Complete, |r| r["completion"]["values"] = "a".into()))

@@ -4,8 +4,8 @@ pub fn register(faults: &mut Faults) {
     reading(faults);
     writing(faults);
     let lingering = || on_end_of_input(|wire| wire.stall());
-    faults.server(stdio::EXIT_ON_EOF, lingering);
-    faults.server(stdio::EXIT_ON_EOF_LEGACY, lingering);
+    faults.server(stdio::EXIT_ON_EOF, lingering).also(robustness::ANSWERS_BEFORE_EXIT);
+    faults.server(stdio::EXIT_ON_EOF_LEGACY, lingering).also(robustness::ANSWERS_BEFORE_EXIT);
 }
 
 fn reading(faults: &mut Faults) {

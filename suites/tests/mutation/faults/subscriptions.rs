@@ -34,7 +34,8 @@ fn opening(faults: &mut Faults) {
         .via(LISTENS);
     faults
         .server(subscribe::ID_ON_NOTIFICATIONS, || on_sent(ACK, |ack, _| remove(&mut ack["params"], "_meta")))
-        .via(LISTENS);
+        .via(LISTENS)
+        .also(subscribe::ACK_FIRST);
     faults
         .server(subscribe::ID_ON_NOTIFICATIONS, || {
             on_sent(ACK, |ack, _| {
@@ -86,14 +87,17 @@ fn ending(faults: &mut Faults) {
         .server(subscribe::RESULT_HAS_ID, || {
             on_result(Method::Listen, |result| remove(&mut result["_meta"], meta_key::SUBSCRIPTION_ID))
         })
-        .via("listen-until-end-of-input");
-    faults.server(subscribe::GRACEFUL_RESULT, || on_response(Method::Listen, |_, _| Flow::Drop));
+        .via("listen-until-end-of-input")
+        .also(jsonrpc::MATCHES_SCHEMA);
+    faults
+        .server(subscribe::GRACEFUL_RESULT, || on_response(Method::Listen, |_, _| Flow::Drop))
+        .also(tasks::EXT_LISTEN_NEEDS_CAPABILITY);
     faults
         .server(subscribe::TEARDOWN_CANCELLED, || {
             let abruptly = on_response(Method::Listen, |_, wire| wire.reply_error(-32603, "Shutting down"));
             abruptly.and(on_sent(Method::Cancelled, |_, _| Flow::Drop))
         })
-        .also(subscribe::GRACEFUL_RESULT);
+        .also([subscribe::GRACEFUL_RESULT, tasks::EXT_LISTEN_NEEDS_CAPABILITY]);
 }
 
 /// Marks each notification of `method` as belonging to the latest listen.

@@ -86,6 +86,7 @@ fn negotiation(faults: &mut Faults) {
             tasks::UNDECLARED_IGNORES_TASK,
             tasks::ID_UNIQUE,
             tools::VALIDATE_INPUTS,
+            tools::MALFORMED_CALL_ERROR,
         ])
         .via("augment-without-leave");
     faults
@@ -226,7 +227,9 @@ fn management(faults: &mut Faults) {
             }
         })
     });
-    faults.server(tasks::CANCEL_SETS_STATUS, || on_result(CANCEL, |task| task["status"] = "working".into()));
+    faults
+        .server(tasks::CANCEL_SETS_STATUS, || on_result(CANCEL, |task| task["status"] = "working".into()))
+        .also(tasks::CANCEL_IS_FINAL);
     faults
         .server(tasks::CANCEL_SETS_STATUS, || on_request(CANCEL, |_, wire| wire.reply_error(-32602, "no")))
         .named("refused");
@@ -278,5 +281,5 @@ fn as_requestor(faults: &mut Faults) {
                 wire.send(json!({"jsonrpc": "2.0", "id": "list", "method": "tasks/list", "params": {"cursor": "2"}}));
             })
         })
-        .also(capability::NEGOTIATED_ONLY);
+        .also([capability::NEGOTIATED_ONLY, jsonrpc::REQUEST_ID_UNIQUE_LEGACY]);
 }

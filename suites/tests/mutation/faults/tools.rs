@@ -105,15 +105,17 @@ fn listing(faults: &mut Faults) {
             on_listed("echo", |tool| tool["inputSchema"]["$schema"] = DRAFT_7.into())
         })
         .via(VIA);
-    faults.server(LIST_ORDER, || {
-        let mut turn = 0;
-        on_result(Method::ListTools, move |page| {
-            turn += 1;
-            if let Some(tools) = page["tools"].as_array_mut().filter(|_| turn % 7 < 3) {
-                tools.reverse();
-            }
+    faults
+        .server(LIST_ORDER, || {
+            let mut turn = 0;
+            on_result(Method::ListTools, move |page| {
+                turn += 1;
+                if let Some(tools) = page["tools"].as_array_mut().filter(|_| turn % 7 < 3) {
+                    tools.reverse();
+                }
+            })
         })
-    });
+        .also(pagination::STABLE_CURSORS);
 }
 
 const DRAFT_7: &str = "http://json-schema.org/draft-07/schema#";
@@ -134,7 +136,7 @@ fn headers(faults: &mut Faults) {
             let schema = schema.clone();
             on_listed("route", move |tool| tool["inputSchema"]["properties"][property] = schema.clone())
         };
-        faults.server(breaks, fault).named(variant).via("names-across-pages");
+        faults.server(breaks, fault).named(variant).via("names-across-pages").also(tools::VALIDATE_INPUTS);
     }
 }
 
@@ -143,18 +145,23 @@ fn calls(faults: &mut Faults) {
     let is_unknown = |call: &Value| {
         call["params"]["name"].as_str().is_some_and(|name| name.starts_with("caliper-no-such"))
     };
-    faults.server(UNKNOWN_TOOL_ERROR, move || {
-        on_request(Method::CallTool, move |call, wire| is_unknown(call).then(|| succeed(wire)))
-    });
+    faults
+        .server(UNKNOWN_TOOL_ERROR, move || {
+            on_request(Method::CallTool, move |call, wire| is_unknown(call).then(|| succeed(wire)))
+        })
+        .also(jsonrpc::INVALID_PARAMS);
     let is_nameless = |call: &Value| !call["params"]["name"].is_string();
-    faults.server(MALFORMED_CALL_ERROR, move || {
-        on_request(Method::CallTool, move |call, wire| is_nameless(call).then(|| succeed(wire)))
-    });
+    faults
+        .server(MALFORMED_CALL_ERROR, move || {
+            on_request(Method::CallTool, move |call, wire| is_nameless(call).then(|| succeed(wire)))
+        })
+        .also(jsonrpc::INVALID_PARAMS);
     faults
         .server(MALFORMED_CALL_ERROR, move || {
             on_request(Method::CallTool, move |call, _| Flow::drop_if(is_nameless(call)))
         })
-        .named("ignored");
+        .named("ignored")
+        .also(jsonrpc::INVALID_PARAMS);
     faults.server(NAME_CASE_SENSITIVE, || on_call("ECHO", |call, _| call["params"]["name"] = "echo".into()));
     faults.server(EXECUTION_ERROR_IN_RESULT, || {
         on_tool_error("always fails", |wire| wire.reply_error(-32603, "Boom"))
@@ -176,7 +183,10 @@ fn calls(faults: &mut Faults) {
 }
 
 fn arguments(faults: &mut Faults) {
-    faults.server(tools::VALIDATE_INPUTS, || on_tool_error("required", succeed)).named("missing");
+    faults
+        .server(tools::VALIDATE_INPUTS, || on_tool_error("required", succeed))
+        .named("missing")
+        .also(tools::OUTPUT_CONFORMS);
     let zero_for_text = |call: &mut Value, _: &Wire| {
         call.pointer_mut("/params/arguments/a")
             .filter(|a| a.is_string())

@@ -136,7 +136,7 @@ fn elicitation_faults(faults: &mut Faults) {
             with_answer(ELICIT, |result| result["content"]["name"] = "x".into())
         })
         .via("page-of-our-own");
-    faults.client(COMPLETE_UNKNOWN_IGNORED, || choking_on("never-issued\"}"));
+    faults.client(COMPLETE_UNKNOWN_IGNORED, || choking_on("never-issued\"}")).also(robustness::INVALID_INPUT);
     faults.client(NO_PREFETCH, || opening_pages(Duration::ZERO));
     faults.client(NO_OPEN_WITHOUT_CONSENT, || opening_pages(Duration::from_millis(30)));
 }

@@ -27,17 +27,19 @@ pub fn register(faults: &mut Faults) {
             message.pointer_mut("/error/code").into_iter().for_each(|code| *code = 1.into())
         })
     });
-    faults.client(CLIENT_RETRIES, || {
-        receiving(|message, agent| {
-            if message["error"]["code"] == code::UNSUPPORTED_VERSION {
-                (0..20)
-                    .filter(|_| message["id"] == 1)
-                    .for_each(|_| agent.send(agent.request(Method::Discover, json!({}))));
-                return Flow::drop_if(message["error"]["data"]["supported"][0] == "2099-01-01");
-            }
-            Flow::Pass
+    faults
+        .client(CLIENT_RETRIES, || {
+            receiving(|message, agent| {
+                if message["error"]["code"] == code::UNSUPPORTED_VERSION {
+                    (0..20)
+                        .filter(|_| message["id"] == 1)
+                        .for_each(|_| agent.send(agent.request(Method::Discover, json!({}))));
+                    return Flow::drop_if(message["error"]["data"]["supported"][0] == "2099-01-01");
+                }
+                Flow::Pass
+            })
         })
-    });
+        .also(version::NO_FALLBACK_ON_MODERN_ERROR);
     faults.client(ERA_CACHED, || {
         sending_of(Method::CallTool, |_, agent| agent.send(agent.request(Method::Discover, json!({}))))
     });

@@ -13,7 +13,14 @@ pub fn register(faults: &mut Faults) {
                 bytes.truncate(bytes.iter().position(|b| *b == b'\n').map_or(bytes.len(), |at| at + 1))
             })
         })
-        .on(LEGACY);
+        .on(LEGACY)
+        .also([
+            jsonrpc::REQUEST_ANSWERED,
+            robustness::STAYS_UP,
+            robustness::INVALID_INPUT,
+            robustness::BAD_BYTES,
+            robustness::DEEP_NESTING,
+        ]);
     faults.client(jsonrpc::UNICODE_TEXT, || {
         reading(|bytes, _| {
             if let Ok(text) = str::from_utf8(bytes) {

@@ -24,9 +24,11 @@ fn requests(faults: &mut Faults) {
         let batch = || injecting(json!([notification("notifications/x", json!({}))]));
         faults.client(requirement, batch).also(jsonrpc::NO_BATCH);
     }
-    faults.client(robustness::NEEDS_NO_EXTRAS, || {
-        responded(|head, agent| (head.status == StatusCode::METHOD_NOT_ALLOWED).then(|| agent.exit()))
-    });
+    faults
+        .client(robustness::NEEDS_NO_EXTRAS, || {
+            responded(|head, agent| (head.status == StatusCode::METHOD_NOT_ALLOWED).then(|| agent.exit()))
+        })
+        .also(resume::CLIENT_POLLS);
     faults.client(robustness::NOTICES_FAILED_EXCHANGE, || {
         habits(|habits| habits.timeout = NEVER).and(responded(|head, _| {
             if head.status == StatusCode::BAD_GATEWAY {
@@ -65,7 +67,9 @@ fn resumption(faults: &mut Faults) {
             }
         })
     });
-    faults.client(REISSUE_NEW_ID, || {
-        sending_of(Method::CallTool, |call, _| call["id"] = call["params"]["name"].clone())
-    });
+    faults
+        .client(REISSUE_NEW_ID, || {
+            sending_of(Method::CallTool, |call, _| call["id"] = call["params"]["name"].clone())
+        })
+        .also(mrtr::RETRY_NEW_ID);
 }

@@ -28,7 +28,10 @@ fn envelopes(faults: &mut Faults) {
         (cancel::OWN_LIVE_REQUEST, notification(Method::Cancelled, json!({"requestId": "never-sent"}))),
         (progress::KNOWN_TOKEN, notification(Method::Progress, json!({"progressToken": "x", "progress": 1}))),
     ] {
-        faults.client(requirement, move || injecting(message.clone())).on(LEGACY);
+        faults
+            .client(requirement, move || injecting(message.clone()))
+            .on(LEGACY)
+            .also(jsonrpc::REQUEST_ID_UNIQUE_LEGACY);
     }
     faults.client(BATCH_SHAPE, || injecting(json!([notification("notifications/x", json!({})), 7])));
     faults
@@ -81,17 +84,22 @@ fn shapes(faults: &mut Faults) {
         (completion::SHAPE, Method::Complete, "argument"),
         (pagination::SHAPE, Method::ListPrompts, "cursor"),
     ] {
-        faults.client(requirement, move || with_params(method, move |params| params[member] = 7.into()));
+        faults
+            .client(requirement, move || with_params(method, move |params| params[member] = 7.into()))
+            .also(pagination::CURSOR_OPAQUE);
     }
     faults.client(lifecycle::INITIALIZE_PARAMS, || {
         with_params(Method::Initialize, |params| remove(params, "clientInfo"))
     });
-    faults.client(discover::SHAPE, || {
-        with_params(Method::Discover, |params| params["_meta"][meta_key::CLIENT_INFO] = "me".into())
-    });
+    faults
+        .client(discover::SHAPE, || {
+            with_params(Method::Discover, |params| params["_meta"][meta_key::CLIENT_INFO] = "me".into())
+        })
+        .also(lifecycle::BASE_SUPPORT);
     faults
         .client(logging::SHAPE, || injecting(request("l", Method::SetLevel, json!({"level": "loud"}))))
-        .on(LEGACY);
+        .on(LEGACY)
+        .also([jsonrpc::REQUEST_ID_UNIQUE_LEGACY, capability::NEGOTIATED_ONLY]);
     for (requirement, key) in [
         (meta::REQUEST_REQUIRED_FIELDS, meta_key::CLIENT_CAPABILITIES),
         (meta::CLIENT_INFO, meta_key::CLIENT_INFO),
@@ -109,7 +117,9 @@ fn negotiation(faults: &mut Faults) {
         });
     }
     for requirement in [version::RESPECT_NEGOTIATED, version::RESPECT_NEGOTIATED_LEGACY] {
-        faults.client(requirement, || injecting(request("l", Method::Listen, json!({"notifications": {}}))));
+        faults
+            .client(requirement, || injecting(request("l", Method::Listen, json!({"notifications": {}}))))
+            .also(jsonrpc::REQUEST_ID_UNIQUE_LEGACY);
     }
     faults.client(capability::EXTENSION_ID_FORMAT, || {
         habits(|habits| habits.capabilities["extensions"] = json!({"unprefixed": {}}))

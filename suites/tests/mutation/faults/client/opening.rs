@@ -21,15 +21,17 @@ fn order(faults: &mut Faults) {
         .client(CLIENT_WAITS, move || sending_of(Method::Initialize, move |_, agent| listing(agent)))
         .also(INITIALIZED_SENT);
     faults.client(INITIALIZED_SENT, || sending_of(Method::Initialized, |_, _| Flow::Drop));
-    faults.client(INITIALIZE_NOT_BATCHED, || {
-        habits(|habits| habits.revisions = Revisions::only(Revision::V2025_03_26)).and(sending_frame(
-            |frame, _| {
-                if holds(frame, "\"initialize\"") {
-                    *frame = [b"[", &frame[..], b"]"].concat();
-                }
-            },
-        ))
-    });
+    faults
+        .client(INITIALIZE_NOT_BATCHED, || {
+            habits(|habits| habits.revisions = Revisions::only(Revision::V2025_03_26)).and(sending_frame(
+                |frame, _| {
+                    if holds(frame, "\"initialize\"") {
+                        *frame = [b"[", &frame[..], b"]"].concat();
+                    }
+                },
+            ))
+        })
+        .also(lifecycle::BASE_SUPPORT);
     faults.client(HANDSHAKE_FAILURES, || {
         mistaking(code::INVALID_PARAMS, json!({"protocolVersion": LEGACY, "capabilities": {}}))
     });

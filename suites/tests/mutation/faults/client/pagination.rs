@@ -6,7 +6,9 @@ pub fn register(faults: &mut Faults) {
     faults.client(CURSOR_OPAQUE, || stopping_at(|page| page["nextCursor"] == "0")).named("zero-is-false");
     faults.client(EMPTY_CURSOR_CONTINUES, || stopping_at(|page| page["nextCursor"] == ""));
     faults.client(NO_FIXED_PAGE_SIZE, || stopping_at(|page| page["tools"] == json!([])));
-    faults.client(BOTH_FLOWS, || dying_on(|message| message["result"]["nextCursor"].is_string()));
+    faults
+        .client(BOTH_FLOWS, || dying_on(|message| message["result"]["nextCursor"].is_string()))
+        .also(stdio::SHUTDOWN_ESCALATES);
     faults.client(prompts::CLIENT_PAGINATES, || {
         receiving_result(Method::ListPrompts, |page, agent| {
             (page["nextCursor"] == "page-2").then(|| agent.exit())

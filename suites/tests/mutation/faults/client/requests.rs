@@ -37,7 +37,8 @@ fn ids(faults: &mut Faults) {
         .client(RESPONSE_SOLICITED, || {
             answering(Method::Ping, |response, agent| agent.send(response.clone()))
         })
-        .via(PING);
+        .via(PING)
+        .also(elicitation::COMPLETE_UNKNOWN_IGNORED);
 }
 
 fn responses(faults: &mut Faults) {

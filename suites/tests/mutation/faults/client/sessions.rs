@@ -24,11 +24,13 @@ pub fn register(faults: &mut Faults) {
     faults.client(session::DELETE_WHEN_DONE, || {
         requesting(|request, _| Flow::drop_if(request.head.method == Verb::DELETE))
     });
-    faults.client(session::REINITIALIZE_ON_404, || {
-        responded(|head, _| {
-            if head.status == StatusCode::NOT_FOUND {
-                head.status = StatusCode::INTERNAL_SERVER_ERROR;
-            }
+    faults
+        .client(session::REINITIALIZE_ON_404, || {
+            responded(|head, _| {
+                if head.status == StatusCode::NOT_FOUND {
+                    head.status = StatusCode::INTERNAL_SERVER_ERROR;
+                }
+            })
         })
-    });
+        .also(http::SSE_FALLBACK);
 }

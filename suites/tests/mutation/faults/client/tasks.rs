@@ -65,13 +65,15 @@ fn augmenting(faults: &mut Faults) {
     })
     .via(FIRST);
     add(faults, tasks::POLL_INTERVAL_RESPECTED, || hasty("pollInterval")).via(FIRST);
-    add(faults, tasks::POLLS_UNTIL_DONE, || sending_of(GET, |_, _| Flow::Drop));
+    add(faults, tasks::POLLS_UNTIL_DONE, || sending_of(GET, |_, _| Flow::Drop))
+        .also(cancel::OWN_LIVE_REQUEST);
     add(faults, tasks::POLLS_UNTIL_DONE, || misreads("cancelled", "working")).named("endless");
     add(faults, tasks::NO_RELIANCE_ON_NOTIFICATIONS, || {
         sending_of(GET, |_, _| Flow::Drop).and(receiving_of(Method::TaskStatus, |status, agent| {
             agent.send(agent.request(RESULT, json!({"taskId": status["params"]["taskId"]})));
         }))
-    });
+    })
+    .also(cancel::OWN_LIVE_REQUEST);
     add(faults, tasks::INPUT_REQUIRED_FETCHES_RESULT, || misreads("input_required", "working"));
     add(faults, tasks::RELATED_META, || {
         answering(Method::Elicit, |response, _| remove(&mut response["result"], "_meta"))
@@ -86,7 +88,8 @@ fn augmenting(faults: &mut Faults) {
     add(faults, tasks::CLIENT_ACCEPTS_ANY_STREAM, || {
         // It opens the GET stream, but does not read it.
         through(on_piece(|request, piece| if request.head.method == "GET" { vec![] } else { vec![piece] }))
-    });
+    })
+    .also(resume::CLIENT_LAST_EVENT_ID);
 }
 
 fn extension(faults: &mut Faults) {
@@ -260,7 +263,8 @@ fn own_lifetimes(faults: &mut Faults) {
         with_params(Method::Initialize, |params| remove(&mut params["capabilities"], "tasks"))
             .and(receiving_of(Method::CreateMessage, |request, _| request["params"]["task"] = json!({})))
     })
-    .also([tasks::UNDECLARED_IGNORES_TASK, tasks::CREATE_RETURNS_TASK])
+    .also([tasks::UNDECLARED_IGNORES_TASK, tasks::CREATE_RETURNS_TASK, jsonrpc::INVALID_PARAMS])
+    .also([sampling::REJECTION_CODE, sampling::MISSING_TOOL_RESULT_CODE, sampling::MIXED_TOOL_RESULT_CODE])
     .via("short-sample");
     add(faults, tasks::ID_UNIQUE, || {
         sending(|message, _| {
@@ -287,5 +291,5 @@ fn own_lifetimes(faults: &mut Faults) {
                 json!({"jsonrpc": "2.0", "id": "t", "method": "tasks/list", "params": {"cursor": "made-up"}}),
             )
         })
-        .also(capability::NEGOTIATED_ONLY);
+        .also([capability::NEGOTIATED_ONLY, jsonrpc::REQUEST_ID_UNIQUE_LEGACY]);
 }

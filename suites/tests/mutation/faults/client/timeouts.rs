@@ -3,7 +3,10 @@ use super::prelude::*;
 const LIMITS: &str = "[timeouts]\nrequest = \"5s\"\nmaximum = \"5s\"";
 
 pub fn register(faults: &mut Faults) {
-    faults.client(lifecycle::REQUEST_TIMEOUT, || habits(|habits| habits.timeout = NEVER)).settings(LIMITS);
+    faults
+        .client(lifecycle::REQUEST_TIMEOUT, || habits(|habits| habits.timeout = NEVER))
+        .settings(LIMITS)
+        .also(lifecycle::TIMEOUT_MAXIMUM);
     faults
         .client(lifecycle::TIMEOUT_MAXIMUM, || habits(|habits| habits.progress_extends_timeout = true))
         .settings(LIMITS);

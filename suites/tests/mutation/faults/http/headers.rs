@@ -53,7 +53,7 @@ fn security(faults: &mut Faults) {
         (http::AUTHENTICATES, public),
         (sse::AUTHENTICATES, public),
     ] {
-        faults.server(requirement, || ()).http_options(options);
+        faults.server(requirement, || ()).http_options(options).also(sse::DEPRECATED);
     }
 }
 

@@ -12,7 +12,7 @@ fn statuses(faults: &mut Faults) {
     let lists_elsewhere =
         || instead(|r| r.is(Method::ListPrompts).then(|| Response::empty(StatusCode::TEMPORARY_REDIRECT)));
     for single in [http::SINGLE_ENDPOINT_LEGACY, http::SINGLE_ENDPOINT] {
-        faults.http(single, lists_elsewhere);
+        faults.http(single, lists_elsewhere).also([prompts::LIST_ANSWERED, prompts::LIST_ANSWERED_LEGACY]);
     }
     let anonymous = |_: &Request, response: &mut Response| {
         let mut refusal = response.message();
@@ -66,9 +66,10 @@ fn content(faults: &mut Faults) {
     faults
         .http(typed, || after(|_, response| response.head.headers.set(header::CONTENT_TYPE, "text/plain")))
         .named("plain")
-        .config(Config::offering(Features::NONE));
+        .config(Config::offering(Features::NONE))
+        .also([version::ADVERTISED_ACCEPTED, version::INITIALIZE_ERROR_NAMES_VERSIONS, subscribe::ACK_FIRST]);
     let chatter = |_: &Request, piece| vec![Piece::Event(Event::message("working")), piece];
-    faults.http(typed, move || on_piece(chatter)).on(LEGACY).named("text-event");
+    faults.http(typed, move || on_piece(chatter)).on(LEGACY).named("text-event").also(resume::PRIMING_EVENT);
     let unfinished = |_: &Request, piece: Piece| match &piece {
         Piece::Event(event) if is_response(&piece) => {
             vec![Piece::Raw(event.to_bytes().trim_ascii_end().to_vec().into())]
@@ -76,18 +77,20 @@ fn content(faults: &mut Faults) {
         _ => vec![piece],
     };
     faults.http(typed, move || on_piece(unfinished)).on(LEGACY).named("unfinished-event");
-    faults.http(subscribe::STREAM_IS_SSE, || {
-        instead(|r| {
-            let result =
-                json!({"resultType": "complete", "_meta": {meta_key::SUBSCRIPTION_ID: r.message["id"]}});
-            r.is(Method::Listen).then(|| {
-                Response::json(
-                    StatusCode::OK,
-                    &json!({"jsonrpc": "2.0", "id": r.message["id"], "result": result}),
-                )
+    faults
+        .http(subscribe::STREAM_IS_SSE, || {
+            instead(|r| {
+                let result =
+                    json!({"resultType": "complete", "_meta": {meta_key::SUBSCRIPTION_ID: r.message["id"]}});
+                r.is(Method::Listen).then(|| {
+                    Response::json(
+                        StatusCode::OK,
+                        &json!({"jsonrpc": "2.0", "id": r.message["id"], "result": result}),
+                    )
+                })
             })
         })
-    });
+        .also([meta::SERVER_INFO, subscribe::ACK_FIRST, tasks::EXT_LISTEN_NEEDS_CAPABILITY]);
 }
 
 fn bodies(faults: &mut Faults) {
@@ -97,7 +100,10 @@ fn bodies(faults: &mut Faults) {
     faults.http(sse::BODY_IN_PIECES, first_piece_only).on(Revision::V2024_11_05);
     let latin_1 =
         || before(|r| r.body = r.body.iter().map(|byte| char::from(*byte)).collect::<String>().into());
-    faults.http(http::BODY_IN_PIECES, latin_1).named("latin-1");
+    faults
+        .http(http::BODY_IN_PIECES, latin_1)
+        .named("latin-1")
+        .also([jsonrpc::RESPONSE_ID_ECHO, progress::KNOWN_TOKEN]);
     faults.http(http::MEDIA_TYPE_VARIANTS, || {
         instead(|r| {
             r.header(header::CONTENT_TYPE)
@@ -118,13 +124,21 @@ fn legacy(faults: &mut Faults) {
         }
     };
     let first = Revision::V2024_11_05;
-    faults.http(sse::TWO_ENDPOINTS, on_endpoint(|event| event.data = Some("/nowhere".into()))).on(first);
+    faults
+        .http(sse::TWO_ENDPOINTS, on_endpoint(|event| event.data = Some("/nowhere".into())))
+        .on(first)
+        .also(lifecycle::INITIALIZE_RESULT);
     faults
         .http(sse::ENDPOINT_EVENT, on_endpoint(|event| *event = Event::default()))
         .on(first)
-        .named("missing");
+        .named("missing")
+        .also(lifecycle::INITIALIZE_RESULT);
     let as_json = on_endpoint(|event| event.data = Some(r#"{"uri": "/messages"}"#.into()));
-    faults.http(sse::ENDPOINT_EVENT, as_json).on(first).named("json");
+    faults
+        .http(sse::ENDPOINT_EVENT, as_json)
+        .on(first)
+        .named("json")
+        .also([lifecycle::INITIALIZE_RESULT, sse::TWO_ENDPOINTS]);
     let misnamed = |_: &Request, event: &mut Event| {
         if event.is_named("message") {
             event.name = Some("response".into());

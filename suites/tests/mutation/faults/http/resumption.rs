@@ -8,9 +8,9 @@ pub fn register(faults: &mut Faults) {
     faults
         .http(accepted, || before(|request| request.head.headers.remove(header::LAST_EVENT_ID)))
         .named("ignored");
-    faults.http(resume::NOTHING_LOST, || {
-        resuming_from(|stream, event| (stream, event + u64::from(event == 2)))
-    });
+    faults
+        .http(resume::NOTHING_LOST, || resuming_from(|stream, event| (stream, event + u64::from(event == 2))))
+        .also(resume::ACCEPTED);
     faults
         .http(resume::NOTHING_REPEATED, || resuming_from(|stream, event| (stream, event.saturating_sub(1))));
     faults
@@ -88,11 +88,16 @@ fn replaying(change: fn(Pieces) -> Pieces) -> impl Layer {
 
 /// An event id is looked up in the session that issued it, whichever session asks.
 fn one_event_store() -> impl Layer {
-    let mut issuer = None;
+    let (mut issuer, mut has_events) = (None, Vec::new());
     before(move |request| {
+        let session = request.head.headers.get(header::SESSION_ID).cloned();
         if request.message["id"] == "for-the-first-session" {
-            issuer = request.head.headers.get(header::SESSION_ID).cloned();
-        } else if let Some(issuer) = issuer.take_if(|_| is_resumption(request)) {
+            issuer = session;
+        } else if request.message["method"] == Method::CallTool.as_str() {
+            has_events.push(session);
+        } else if let Some(issuer) =
+            issuer.take_if(|_| is_resumption(request) && !has_events.contains(&session))
+        {
             request.head.headers.set(header::SESSION_ID, issuer);
         }
     })

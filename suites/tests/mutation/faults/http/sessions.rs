@@ -25,8 +25,16 @@ pub fn register(faults: &mut Faults) {
 
     let to_every_client =
         || crosswire(|_, piece| piece.message()["id"].is_string() && is_response(piece), is_get, true);
-    faults.http(sse::CLIENTS_ISOLATED, to_every_client).on(Revision::V2024_11_05).via("two-streams");
-    faults.http(http::CLIENTS_ISOLATED, || around(one_table_of_requests(Rc::default())));
+    faults
+        .http(sse::CLIENTS_ISOLATED, to_every_client)
+        .on(Revision::V2024_11_05)
+        .via("two-streams")
+        .also(jsonrpc::RESPONSE_SOLICITED);
+    faults.http(http::CLIENTS_ISOLATED, || around(one_table_of_requests(Rc::default()))).also([
+        progress::KNOWN_TOKEN,
+        discover::SHAPE,
+        caching::HINTS_PRESENT,
+    ]);
 }
 
 /// Gives clients other session ids than the server's own.

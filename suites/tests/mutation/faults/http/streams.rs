@@ -49,14 +49,16 @@ fn events(faults: &mut Faults) {
     faults
         .server(resume::PRIMING_EVENT, || ())
         .http_options(Options { event_ids: false, ..Options::default() });
-    faults.http(resume::EVENT_ID_UNIQUE, || {
-        on_event(|_, event| {
-            event.id = event
-                .id
-                .as_ref()
-                .and_then(|id| Some(id.slice(id.iter().position(|byte| *byte == b'-')? + 1..)))
+    faults
+        .http(resume::EVENT_ID_UNIQUE, || {
+            on_event(|_, event| {
+                event.id = event
+                    .id
+                    .as_ref()
+                    .and_then(|id| Some(id.slice(id.iter().position(|byte| *byte == b'-')? + 1..)))
+            })
         })
-    });
+        .also(resume::ACCEPTED);
     let buffering = async |request: Request, next: Next| {
         let is_finite = reports_progress(&request);
         let mut response = next.run(request).await;
@@ -77,12 +79,18 @@ fn routing(faults: &mut Faults) {
     }
     faults
         .http(http::GET_STREAM_UNRELATED, || crosswire(|_, piece| is_progress(piece), is_get, true))
-        .via(WITH_PROGRESS);
+        .via(WITH_PROGRESS)
+        .also(progress::INCREASES);
     faults
         .http(http::GET_NO_RESPONSES, || {
             crosswire(|r, piece| r.is(Method::Ping) && is_response(piece), is_get, true)
         })
-        .also(http::STREAM_HAS_RESPONSE);
+        .also([
+            http::STREAM_HAS_RESPONSE,
+            jsonrpc::RESPONSE_SOLICITED,
+            robustness::LONG_MESSAGE,
+            resume::RETRY_BEFORE_CLOSE,
+        ]);
     faults
         .http(http::NO_BROADCAST, || {
             crosswire(|request, piece| is_get(request) && !piece.message().is_null(), is_get, false)
@@ -91,5 +99,6 @@ fn routing(faults: &mut Faults) {
     faults
         .http(http::NO_BROADCAST, || crosswire(|_, piece| is_progress(piece), is_get, false))
         .named("post-and-get")
-        .via(WITH_PROGRESS);
+        .via(WITH_PROGRESS)
+        .also([http::GET_STREAM_UNRELATED, progress::INCREASES]);
 }
