@@ -36,6 +36,7 @@ impl<'a, 'b> Generator<'a, 'b> {
         });
         tour.push(self.comparison());
         tour.extend(self.has_task_tools().then(|| self.task_life()));
+        tour.extend((!self.revision.is_stateless()).then(|| self.null_answers()));
         for fill in [Fill::Depth(100_000), Fill::Letters(70_000)] {
             tour.push(vec![Step::Send(Send { fill: Some(fill), ..self.heavy() })]);
         }

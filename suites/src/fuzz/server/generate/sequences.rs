@@ -11,6 +11,10 @@ use crate::fuzz::ids::Ids;
 use crate::fuzz::server::menu::Offer;
 use crate::fuzz::step::Step;
 
+/// What a server may ask of a client.
+const QUESTIONS: [Method; 3] = [Method::ListRoots, Method::CreateMessage, Method::Elicit];
+const NULL_RESULT: &str = r#""result":null"#;
+
 pub fn cancel(request: &Value) -> Step {
     Step::send(
         &json!({"jsonrpc": "2.0", "method": Method::Cancelled.as_str(), "params": {"requestId": request["id"]}}),
@@ -129,7 +133,7 @@ impl Generator<'_, '_> {
 
     /// A call during which the server's own request gets an unusual answer, or a broken one.
     pub fn odd_answer(&mut self) -> Vec<Step> {
-        let method = self.choices.of(&[Method::ListRoots, Method::CreateMessage, Method::Elicit]);
+        let method = self.choices.of(&QUESTIONS);
         let mut result = generate::result(method, self.revision, Style::Hard, self.choices);
         if self.choices.one_in(2) {
             generate::bend(&mut result, self.choices);
@@ -141,7 +145,7 @@ impl Generator<'_, '_> {
         let with = match self.choices.below(6) {
             0..=2 => format!(r#""result":{result}"#),
             3 => format!(r#""error":{}"#, json!({"code": hard::integer(self.choices), "message": "a"})),
-            _ => r#""result":null"#.into(),
+            _ => NULL_RESULT.into(),
         };
         let provocation =
             match self.quick_tool().filter(|_| method != Method::ListRoots || self.choices.one_in(2)) {
@@ -149,6 +153,13 @@ impl Generator<'_, '_> {
                 None => self.message(Method::RootsChanged),
             };
         vec![Step::Answer { to: method.as_str().into(), with }, Step::send(&provocation), Step::Wait]
+    }
+
+    /// The server's first question of each kind gets null for an answer.
+    pub fn null_answers(&mut self) -> Vec<Step> {
+        let null = |method: Method| Step::Answer { to: method.as_str().into(), with: NULL_RESULT.into() };
+        [QUESTIONS.map(null).into(), vec![Step::send(&self.message(Method::RootsChanged)), Step::Wait]]
+            .concat()
     }
 
     /// A call with the input that its tool asked for before.
