@@ -53,9 +53,6 @@ pub async fn understands(c: &Client, base: impl Fn() -> Stage, mut quirks: Vec<Q
         found = try_join_all(quirks.chunks(1).map(|one| trips(one, one[0].what))).await?;
         match found.iter().flatten().count() {
             0 if quirks.len() > 1 => found[0] = trips(&quirks, &all).await?.map(Violation::mild),
-            count if count == quirks.len() && !c.plain().called(NEXT_STEP) => {
-                return skip("the client calls no tool in a plain run either");
-            }
             count if count == quirks.len() => found.truncate(1),
             _ => {}
         }

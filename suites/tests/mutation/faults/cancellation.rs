@@ -74,6 +74,7 @@ pub fn register(faults: &mut Faults) {
     faults
         .server(RECEIVER_STOPS, || working_on(|message| message.get("id").is_some()).and(busy_for(3)))
         .named("busy-for-long")
+        .also([http::STREAM_RELATED_LEGACY, resume::ACCEPTED])
         .on(OLD)
         .over(Transport::Http)
         .also([NO_RESPONSE_LEGACY, resume::RETRY_BEFORE_CLOSE])

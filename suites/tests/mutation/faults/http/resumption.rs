@@ -28,7 +28,7 @@ pub fn register(faults: &mut Faults) {
         .named("get-refused");
     faults
         .http(resume::NO_CROSS_STREAM_REPLAY, || {
-            resuming_from(|stream, event| (stream + u64::from(stream == 1), event))
+            resuming_from(|stream, event| if stream == 1 { (2, 0) } else { (stream, event) })
         })
         .named("on-the-get-stream");
     faults
