@@ -99,11 +99,6 @@ impl Wire {
         Flow::Drop
     }
 
-    /// Hands the server a message as if the client had sent it, once the interceptor has returned.
-    pub fn serve(&self, message: Value) {
-        self.after(Duration::ZERO, |wire| wire.session.accept(message, None, wire.sink.clone()));
-    }
-
     pub fn after(&self, delay: Duration, action: impl FnOnce(&Self) + 'static) {
         let wire = self.clone();
         tokio::task::spawn_local(async move {

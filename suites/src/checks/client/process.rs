@@ -10,7 +10,7 @@ use super::quirks::{Quirk, quirk, understands};
 use super::steps::{expect_an_end, first_call, is_operation, needs_calls, shown};
 use crate::prelude::*;
 use crate::reference::Flow;
-use crate::reference::intercept::on_request;
+use crate::reference::intercept::on_response;
 use crate::reference::stage::done;
 
 /// A signal and an end of input travel by different ways, so closer than this their order is unknown.
@@ -28,12 +28,12 @@ fn logging(judges: Req, what: &'static str, text: fn() -> String) -> Quirk {
     quirk(judges, what, move |stage| {
         stage.prepare(move |stage, venue| {
             let venue = venue.clone();
-            stage.intercept(on_request(Method::ListTools, move |request, wire| {
-                let (venue, request, wire) = (venue.clone(), request.clone(), wire.clone());
+            stage.intercept(on_response(Method::ListTools, move |response, wire| {
+                let (venue, response, wire) = (venue.clone(), response.clone(), wire.clone());
                 tokio::task::spawn_local(async move {
                     venue.write_stderr(text().as_bytes()).await;
                     tokio::time::sleep(SIMULTANEOUS).await;
-                    wire.serve(request);
+                    wire.send(response);
                 });
                 Flow::Drop
             }))
