@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use mcp_caliper_harness::report;
+use mcp_caliper_reports::ensure_writable_folder;
 use mcp_caliper_suites::fuzz::{self, Bounds, Case};
 
 use crate::plan::{Plan, Target};
@@ -46,8 +47,10 @@ impl Plan {
     fn fuzz(&self, messages: u64) -> report::Report {
         let findings = self.filing.out.as_ref().map_or("caliper-findings".into(), |out| out.join("findings"));
         let bounds = Bounds { time: MAX_TIME, messages, shrink_time: SHRINK_TIME, findings: MAX_FINDINGS };
-        let plan = fuzz::Plan { bounds, seeds: Vec::new(), inputs: None, findings: Some(findings) };
+        let plan = fuzz::Plan { bounds, seeds: Vec::new(), inputs: None, findings: Some(findings.clone()) };
         self.conduct(self.suite(), async |suite, mut options| {
+            ensure_writable_folder(&findings)
+                .map_err(|error| format!("findings could not be saved: {error}"))?;
             Ok(if let Target::Client(tour) = &self.target {
                 let client = (self.driver(tour, &mut options, &self.panics()), tour.transports());
                 fuzz::fuzz_client(client, suite, options, &plan, &drop, pending()).await

@@ -32,9 +32,12 @@ impl Server {
             let mut suite = self.plan.suite();
             suite.server_scenarios.clear();
             suite
-                .server(SERVED_UNDER_LOAD, async move |s: &engine::Server| offer_loads(s, &offers).await)
+                .server(SERVED_UNDER_LOAD, async move |s: &engine::Server| {
+                    offer_loads(&s.another().await?, &offers).await
+                })
                 .named("loads")
-                .alone();
+                .fresh()
+                .closes();
             self.plan.conduct(suite, async |suite, options| {
                 let mut report = self.plan.check(suite, options).await?;
                 bench::tidy(&mut report);

@@ -22,7 +22,8 @@ macro_rules! shared_methods {
                     self.with_command("args", |command| command.args.extend(args.into_iter().map(Into::into)))
                 }
 
-                /// Sets a variable for a [`command`](Self::command). Its value is redacted in the report.
+                /// Sets a variable for a [`command`](Self::command). Unless its value is plainly a word,
+                /// number or path, it is redacted in the report.
                 pub fn env(self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
                     self.with_command("env", |command| command.env.push((name.into(), value.into())))
                 }

@@ -2,14 +2,17 @@
 
 use std::cell::RefCell;
 use std::error::Error;
+use std::fs::File;
 use std::future::pending;
-use std::path::{Path, PathBuf};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use mcp_caliper_harness::Role;
 use mcp_caliper_harness::http::Headers;
 use mcp_caliper_harness::report::Report;
 use mcp_caliper_harness::runner::{Options, Progress, Suite, block_on, check_client, check_server};
+use mcp_caliper_harness::secrets::{Origin, Secrets};
 use mcp_caliper_harness::settings::Settings;
 use mcp_caliper_harness::subject::http::{HttpSubject, HttpTarget, Source};
 use mcp_caliper_harness::subject::{Command, Subject};
@@ -82,6 +85,7 @@ impl Plan {
         work: impl AsyncFnOnce(Rc<Suite>, Options) -> Result<Report, Box<dyn Error>>,
     ) -> Report {
         let ids: Vec<_> = suite.requirements.iter().map(|requirement| requirement.id).collect();
+        let _turn = self.wait_for_turn();
         let attempt = || block_on(work(Rc::new(suite), self.loaded_options(&ids)?))?;
         let mut report = match attempt() {
             Ok(report) => report,
@@ -104,9 +108,21 @@ impl Plan {
         report
     }
 
+    /// Tests run side by side, under nextest in processes of their own. Those with the same server take turns.
+    fn wait_for_turn(&self) -> Option<File> {
+        let Target::Command(command) = &self.target else { return None };
+        let folder = std::path::absolute(command.cwd.as_deref().unwrap_or(".".as_ref())).ok();
+        let server = (&command.program, &command.args, &command.env, folder, std::env::home_dir());
+        let name =
+            format!("mcp-caliper-{:016x}.lock", BuildHasherDefault::<DefaultHasher>::new().hash_one(server));
+        let open = || File::options().create(true).append(true).open(std::env::temp_dir().join(name)).ok();
+        (self.options.copies() == 1).then(open)?.filter(|file| file.lock().is_ok())
+    }
+
     pub fn loaded_options(&self, ids: &[&str]) -> Result<Options, Box<dyn Error>> {
         self.validate(ids)?;
-        Ok(Options { settings: Settings::load(self.settings.as_deref())?, ..self.options.clone() })
+        let settings = Settings::load(self.settings.as_deref())?;
+        Ok(Options { settings, secrets: Secrets::of_environment(), ..self.options.clone() })
     }
 
     fn validate(&self, ids: &[&str]) -> Result<(), Box<dyn Error>> {
@@ -150,7 +166,7 @@ impl Plan {
 
     pub fn driver(&self, tour: &Tour, options: &mut Options, panics: &Panics) -> Rc<dyn Driver> {
         if let Tour::Command(command) = tour {
-            introduce(command, options);
+            command.introduce(Origin::Typed, options);
         }
         tour.driver(panics)
     }
@@ -165,7 +181,7 @@ impl Plan {
                 return Err("`header` is only for `Server::url` and `Server::service`".into());
             }
             Target::Command(command) => {
-                introduce(command, options);
+                command.introduce(Origin::Typed, options);
                 Rc::new(command.clone())
             }
             Target::Stdio(serve) => {
@@ -183,12 +199,7 @@ impl Plan {
         let mut headers = Headers::default();
         self.headers.iter().try_for_each(|(name, value)| headers.set_line(&format!("{name}: {value}")))?;
         let target = HttpTarget::for_run(url, source, headers, options)?;
-        options.jobs = options.jobs.min(target.load().jobs);
+        options.jobs = options.jobs.or(target.load().jobs);
         Ok(HttpSubject::new(target))
     }
-}
-
-fn introduce(command: &Command, options: &mut Options) {
-    command.env.iter().for_each(|(_, value)| options.secrets.add(&value.to_string_lossy()));
-    options.label = Path::new(&command.program).file_name().unwrap_or_default().to_string_lossy().into();
 }

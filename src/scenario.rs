@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
+use mcp_caliper_harness::gate::Author;
 use mcp_caliper_harness::judge::{Stop, Verdict, Violation, fail};
 use mcp_caliper_harness::peer::{self, Peer, Request};
 use mcp_caliper_harness::runner::{Server, Suite};
@@ -47,7 +48,7 @@ impl Session {
         if let Some(tool) = params["name"].as_str().filter(|_| method == Method::CallTool.as_str()) {
             self.list_tools_up_to(tool).await.map_err(Failure)?;
         }
-        let reply = with_params(self.peer.request(method), params).send().await;
+        let reply = with_params(self.peer.request(method), params).whole().send().await;
         reply.map(|reply| Reply { reply }).map_err(Failure)
     }
 
@@ -58,7 +59,9 @@ impl Session {
 
     /// Sends any bytes, as one line or one HTTP body. Gives `None` if the server passes over them in silence.
     pub async fn raw(&self, bytes: impl Into<Vec<u8>>) -> Result<Option<Reply>, Failure> {
-        let reply = self.peer.raw(Outgoing::unlawful(bytes)).map_err(Failure)?.or_silence().await;
+        let outgoing =
+            Outgoing { author: Author::User, wants_whole_answer: true, ..Outgoing::unlawful(bytes) };
+        let reply = self.peer.raw(outgoing).map_err(Failure)?.or_silence().await;
         Ok(reply.map_err(Failure)?.map(|reply| Reply { reply }))
     }
 
@@ -83,6 +86,7 @@ impl Session {
 }
 
 fn with_params(request: Request<'_>, params: Value) -> Request<'_> {
+    let request = request.by_user();
     match params {
         Value::Null => request,
         Value::Object(_) => request.params(params),
@@ -157,10 +161,15 @@ impl OwnScenario {
 
     pub fn join(&self, suite: &mut Suite) {
         let (id, script) = (self.id(), self.script.clone());
-        let scenario =
-            async move |s: &Server| script(Session { peer: s.lend(Some(id.into()), s.patience) }).await;
+        let scenario = async move |s: &Server| {
+            let own = s.another().await?;
+            let verdict = script(Session { peer: own.lend(Some(id.into()), s.patience) }).await;
+            // Whatever it has changed is not for other scenarios to meet.
+            own.close().await;
+            verdict
+        };
         suite.requirements.push(self.requirement);
-        suite.server(self.requirement, scenario).named(id).alone();
+        suite.server(self.requirement, scenario).named(id).fresh().closes();
     }
 }
 

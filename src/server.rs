@@ -20,7 +20,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// A program that serves on stdio. It is started once for each connection.
+    /// A program that serves on stdio. It is started several times, and one copy runs at a time.
     pub fn command(program: impl Into<OsString>) -> Self {
         Self { plan: Plan::new(Target::Command(Command { program: program.into(), ..Command::default() })) }
     }
@@ -66,7 +66,19 @@ impl Server {
         self
     }
 
-    /// Calls no tool, not even a read-only one.
+    /// Says that the server's data may be lost, so that the tools of [`call`](Self::call) get any values.
+    pub fn disposable(mut self) -> Self {
+        self.plan.options.calls.disposable = true;
+        self
+    }
+
+    /// Lets this many copies of a stdio server run at once, in place of one. On HTTP it counts sessions.
+    pub fn jobs(mut self, jobs: usize) -> Self {
+        self.plan.options.jobs = Some(jobs);
+        self
+    }
+
+    /// Runs no tool, prompt, resource or completion.
     pub fn no_calls(mut self) -> Self {
         self.plan.options.calls.no_calls = true;
         self

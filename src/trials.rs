@@ -76,6 +76,8 @@ fn run(mut plan: Plan, wanted: Option<Parts>) -> Report {
     // A panic can come of any scenario.
     if !wanted.values().flatten().any(|id| *id == NO_PANIC.id) {
         plan.options.selection.only = wanted.values().flatten().map(|id| (*id).into()).collect();
+        // A test must see the traffic that it would in a whole run.
+        plan.options.selection.scenarios = vec!["*".into()];
     }
     // Part of a run must not replace the files of a whole one.
     plan.filing.out = None;

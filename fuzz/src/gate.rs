@@ -1,6 +1,6 @@
 //! The call gate, against a subject that reads whatever serde_json can make of our bytes.
 
-use mcp_caliper_harness::gate::{Gate, GatedStream, Policy};
+use mcp_caliper_harness::gate::{Author, Gate, GatedStream};
 use mcp_caliper_harness::json::Document;
 use serde_json::{Deserializer, Value, json};
 
@@ -8,15 +8,15 @@ use super::piece_sizes;
 
 /// No bytes that get through call the tool `wipe`, however they are cut into writes.
 pub fn gate(input: &[u8]) {
-    let gate = Gate::new(Policy::default());
+    let gate = Gate::default();
     let tools = json!({"tools": [{"name": "read", "annotations": {"readOnlyHint": true}}, {"name": "wipe"}]});
-    gate.learn(Document::from(&tools).root());
-    assert!(!(gate.admit(input).is_ok() && wipes(input)));
-    assert!(!(gate.admit_http([("Mcp-Method", "ping")], input).is_ok() && wipes(input)));
+    gate.learn_tools(mcp_caliper_harness::Json::MISSING, Document::from(&tools).root());
+    assert!(!(gate.admit(input, Author::Caliper).is_ok() && wipes(input)));
+    assert!(!(gate.admit_http([("Mcp-Method", "ping")], input, Author::Caliper).is_ok() && wipes(input)));
     for size in piece_sizes(input) {
         let mut stream = GatedStream::default();
         let admitted: Vec<_> =
-            input.chunks(size).filter(|write| stream.admit(&gate, write).is_ok()).collect();
+            input.chunks(size).filter(|write| stream.admit(&gate, write, Author::Caliper).is_ok()).collect();
         assert!(!wipes(&admitted.concat()), "in writes of {size}");
     }
 }

@@ -17,3 +17,13 @@ pub const STDERR_BYTES: usize = 4 << 10;
 /// The most messages, and bytes, that one scenario's watch keeps.
 pub const WATCHED_MESSAGES: usize = 10_000;
 pub const WATCHED_BYTES: usize = 32 << 20;
+/// A message longer than this is large.
+pub const LARGE_BYTES: usize = 256 << 10;
+/// The most bytes of large answers that are held whole at once, over all connections.
+pub const HELD_BYTES: usize = 32 << 20;
+/// The most large HTTP bodies and events that are read at once.
+pub const LARGE_READS: usize = 2;
+/// The limit on open files that we ask for, and the least that a run works with on stdio and on HTTP.
+pub const OPEN_FILES: u64 = 1024;
+pub const LEAST_OPEN_FILES_ON_STDIO: u64 = 32;
+pub const LEAST_OPEN_FILES_ON_HTTP: u64 = 256;

@@ -25,3 +25,22 @@ pub fn unknown_id(id: &str, ids: &[&str]) -> String {
     let nearest = ids.iter().min_by_key(|known| strsim::levenshtein(known, id)).unwrap_or(&"");
     format!("no requirement matches {id:?}; the nearest is {nearest}")
 }
+
+/// The words of a name or a sentence, in lower case: `apiKey`, `API_KEY` and `Api key` all give `api`, `key`.
+pub fn words(text: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut after_lower = false;
+    for c in text.chars() {
+        if after_lower && c.is_uppercase() {
+            spaced.push(' ');
+        }
+        after_lower = c.is_lowercase();
+        spaced.extend(if c.is_alphanumeric() { c } else { ' ' }.to_lowercase());
+    }
+    spaced.split_whitespace().map(String::from).collect()
+}
+
+/// Whether any of `words` is in `list`, which has spaces between its words.
+pub fn any_word_in(words: &[String], list: &str) -> bool {
+    words.iter().any(|word| list.split_whitespace().any(|listed| listed == word))
+}

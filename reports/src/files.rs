@@ -8,6 +8,7 @@ use mcp_caliper_harness::report::{FORMAT, Report};
 use serde::Deserialize;
 use tempfile::NamedTempFile;
 
+use crate::ownership::ensure_own;
 use crate::text::loggable;
 
 /// A file that we could not use.
@@ -15,6 +16,8 @@ use crate::text::loggable;
 pub enum FileError {
     #[error("cannot write {}: {cause}", path.display())]
     Write { path: PathBuf, cause: io::Error },
+    #[error("will not replace {}, which mcp-caliper did not write; move it, or choose another place", path.display())]
+    Foreign { path: PathBuf },
     #[error("cannot read {}: {cause}", path.display())]
     Read { path: PathBuf, cause: io::Error },
     #[error("{}: {cause}", path.display())]
@@ -51,11 +54,22 @@ pub fn read(path: &Path) -> Result<String> {
     fs::read_to_string(path).map_err(|cause| FileError::Read { path: path.into(), cause })
 }
 
+pub fn render_json(report: &Report) -> serde_json::Result<String> {
+    Ok(serde_json::to_string_pretty(report)? + "\n")
+}
+
 /// Saves a report as JSON.
 pub fn write_json(report: &Report, path: &Path) -> Result<()> {
-    let json = serde_json::to_string_pretty(report)
-        .map_err(|cause| FileError::Write { path: path.into(), cause: cause.into() })?;
-    write(path, &(json + "\n"))
+    write_own(
+        path,
+        &render_json(report).map_err(|cause| FileError::Write { path: path.into(), cause: cause.into() })?,
+    )
+}
+
+/// As [`write`], but only over a file that is empty or one of our reports.
+pub fn write_own(path: &Path, text: &str) -> Result<()> {
+    ensure_own(path)?;
+    write(path, text)
 }
 
 /// Replaces a file in one step, so that a failure leaves the old one whole. Missing folders are made.
@@ -63,14 +77,25 @@ pub fn write(path: &Path, text: &str) -> Result<()> {
     replace(path, text).map_err(|cause| FileError::Write { path: path.into(), cause })
 }
 
-/// Tries all of [`write`] but the writing, and leaves the file as it is.
+/// Tries all of [`write`] but the writing, and changes nothing.
 pub fn ensure_writable(path: &Path) -> Result<()> {
     let tried = match fs::metadata(path) {
         Ok(existing) if existing.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
         Ok(existing) if !existing.is_file() => Ok(()),
-        _ => draft_for(path).map(drop),
+        _ => destination(path).and_then(|file| try_folder(file.parent().unwrap_or(&file))),
     };
     tried.map_err(|cause| FileError::Write { path: path.into(), cause })
+}
+
+/// Refuses a folder in which no file could be made, without making the folder.
+pub fn ensure_writable_folder(path: &Path) -> Result<()> {
+    (std::path::absolute(path).and_then(|folder| try_folder(&folder)))
+        .map_err(|cause| FileError::Write { path: path.into(), cause })
+}
+
+fn try_folder(folder: &Path) -> io::Result<()> {
+    let nearest = folder.ancestors().find(|folder| folder.exists() || folder.is_symlink());
+    draft_in(nearest.unwrap_or(folder)).map(drop).map_err(|cause| cause.kind().into())
 }
 
 fn replace(path: &Path, text: &str) -> io::Result<()> {
@@ -79,7 +104,10 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
         // A pipe or a device such as /dev/stdout is written to, never replaced.
         return fs::write(path, text);
     }
-    let (mut draft, destination) = draft_for(path)?;
+    let destination = destination(path)?;
+    let folder = destination.parent().unwrap_or(&destination);
+    fs::create_dir_all(folder)?;
+    let mut draft = draft_in(folder)?;
     if let Some(existing) = existing {
         draft.as_file().set_permissions(existing.permissions())?;
     }
@@ -88,13 +116,14 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
     Ok(())
 }
 
-/// An empty file beside `path`, and the name to give it. Where `path` is a link, that is its target.
-fn draft_for(path: &Path) -> io::Result<(NamedTempFile, PathBuf)> {
-    let destination = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = destination.parent().unwrap_or(&destination);
-    if !folder.exists() {
-        fs::create_dir_all(folder)?;
-    }
+/// Where `path` is a link, its target, even if that is not there yet.
+fn destination(path: &Path) -> io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let target = || Ok(path.with_file_name(fs::read_link(&path)?));
+    Ok(fs::canonicalize(&path).or_else(|_: io::Error| target()).unwrap_or_else(|_: io::Error| path.clone()))
+}
+
+fn draft_in(folder: &Path) -> io::Result<NamedTempFile> {
     // Opened by us, so that it gets the permissions of an ordinary file rather than a private one.
-    Ok((tempfile::Builder::new().make_in(folder, |draft| fs::File::create_new(draft))?, destination))
+    tempfile::Builder::new().make_in(folder, |draft| fs::File::create_new(draft))
 }

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use mcp_caliper_harness::report::Report;
 
 use crate::files::{Result, ensure_writable, write_json};
-use crate::{Baseline, Outcome, Update, write_folder};
+use crate::ownership::ensure_own;
+use crate::{Baseline, Outcome, Update, rehearse_folder, write_folder};
 
 #[derive(Clone, Debug, Default)]
 pub struct Filing {
@@ -18,13 +19,14 @@ pub struct Filing {
 }
 
 impl Filing {
-    /// Finds a wrong baseline or an unwritable place before the run rather than after it. `ids` are those that
-    /// a baseline may name.
+    /// Finds a wrong baseline, an unwritable place or a file of the user's before the run rather than after it. `ids`
+    /// are those that a baseline may name.
     pub fn rehearse(&self, ids: &[&str]) -> Result<()> {
         self.read_baseline(ids)?;
         let updated = self.baseline.clone().filter(|_| self.update_baseline);
-        let in_folder = self.out.as_ref().map(|folder| folder.join("report.json"));
-        [updated, self.json.clone(), in_folder].iter().flatten().try_for_each(|path| ensure_writable(path))
+        self.json.iter().try_for_each(|path| ensure_own(path))?;
+        updated.iter().chain(&self.json).try_for_each(|path| ensure_writable(path))?;
+        self.out.iter().try_for_each(|folder| rehearse_folder(&Report::default(), folder))
     }
 
     /// Applies the baseline and writes the files. A step that fails does not keep the others from being done.

@@ -16,15 +16,16 @@ mod loads;
 pub mod markdown;
 mod merge;
 mod outcome;
+mod ownership;
 mod tally;
 pub mod terminal;
 mod text;
 
 pub use baseline::{Baseline, Update};
 pub use changes::Changes;
-pub use files::{FileError, read_json, write, write_json};
+pub use files::{FileError, ensure_writable_folder, read_json, render_json, write, write_json};
 pub use filing::Filing;
-pub use folder::write_folder;
+pub use folder::{rehearse_folder, write_folder};
 pub use merge::merge;
 pub use outcome::Outcome;
 pub use text::loggable;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 use mcp_caliper_harness::gate::Policy;
 use mcp_caliper_harness::runner::{Options, Rerun, RevisionChoice, Selection};
+use mcp_caliper_harness::secrets::{Secrets, quote};
 use mcp_caliper_harness::settings::Settings;
 use mcp_caliper_harness::{Revision, UnknownRevision};
 
@@ -13,7 +14,7 @@ use crate::client::TransportArgs;
 use crate::fuzz::{FuzzArgs, SideArgs};
 use crate::output::OutputArgs;
 use crate::saved::ReportArgs;
-use crate::target::{TargetArgs, quote};
+use crate::target::TargetArgs;
 use crate::watch::WatchArgs;
 use crate::{Failure, catalogue};
 
@@ -119,13 +120,17 @@ pub struct RunArgs {
     /// Allow calls to these tools, although they are not marked read-only
     #[arg(long, value_name = "GLOB")]
     call: Vec<String>,
-    /// Call no tool, not even a read-only one
+    /// Run no tool, prompt, resource or completion
     #[arg(long)]
     no_calls: bool,
+    /// The subject's data may be lost: give the allowed tools any values, and kill it to save time
+    #[arg(long)]
+    disposable: bool,
     /// The limit for start-up and for each answer [default: 10s]
     #[arg(long, value_parser = parse_duration)]
     timeout: Option<Duration>,
-    /// How many connections or processes to use at once [default: one more than there are cores]
+    /// How many copies of a stdio server may run at once [default: 1]; or HTTP sessions, or launches of a client
+    /// [default: two for each core, at most 8]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
     /// The seed of all generated values
@@ -174,11 +179,12 @@ impl RunArgs {
             },
             selection,
             timeout: self.timeout.unwrap_or(defaults.timeout),
-            jobs: self.jobs.map_or(defaults.jobs, usize::from),
+            jobs: self.jobs.map(usize::from),
             seed: self.seed.unwrap_or(defaults.seed),
-            calls: Policy { allow: self.call.clone(), no_calls: self.no_calls },
+            calls: Policy { allow: self.call.clone(), no_calls: self.no_calls, disposable: self.disposable },
             settings: Settings::load(self.settings.as_deref())?,
             rerun: Rerun { command: format!("mcp-caliper {verb}"), target: self.repeated() + target },
+            secrets: Secrets::of_environment(),
             ..defaults
         })
     }
@@ -187,6 +193,7 @@ impl RunArgs {
     fn repeated(&self) -> String {
         let mut flags: Vec<_> = self.call.iter().map(|glob| format!("--call {} ", quote(glob))).collect();
         flags.extend(self.no_calls.then(|| "--no-calls ".into()));
+        flags.extend(self.disposable.then(|| "--disposable ".into()));
         flags.extend(self.timeout.map(|timeout| format!("--timeout {}ms ", timeout.as_millis())));
         flags.extend(self.seed.map(|seed| format!("--seed {seed} ")));
         flags.extend(self.settings.as_ref().map(|path| format!("--settings {} ", quote(path))));

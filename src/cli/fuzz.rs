@@ -10,6 +10,7 @@ use mcp_caliper_harness::runner::Options;
 use mcp_caliper_harness::subject::interruption;
 use mcp_caliper_harness::text::counted;
 use mcp_caliper_harness::{Role, Transport};
+use mcp_caliper_reports::ensure_writable_folder;
 use mcp_caliper_suites::fuzz::{
     Bounds, Case, Plan, Status, fuzz_client, fuzz_server, replay_client, replay_server,
 };
@@ -46,11 +47,13 @@ impl FuzzArgs {
     fn plan(&self) -> Result<Plan, Failure> {
         let saved =
             self.corpus.as_deref().filter(|folder| folder.exists()).map(Case::load_all).transpose()?;
-        if let Some(folder) = &self.corpus {
-            std::fs::create_dir_all(folder)
-                .map_err(|cause| format!("cannot make {}: {cause}", folder.display()))?;
-        }
         let in_corpus = |name| self.corpus.as_ref().map(|folder| folder.join(name));
+        let inputs = in_corpus("inputs");
+        let findings = self.findings.clone().or(in_corpus("findings")).unwrap_or("caliper-findings".into());
+        inputs.iter().try_for_each(|folder| ensure_writable_folder(folder))?;
+        ensure_writable_folder(&findings).map_err(|error| {
+            format!("findings could not be saved: {error}; --findings chooses another folder")
+        })?;
         Ok(Plan {
             bounds: Bounds {
                 time: self.time,
@@ -59,8 +62,8 @@ impl FuzzArgs {
                 findings: self.max_findings,
             },
             seeds: saved.into_iter().flatten().map(|(_, case)| case).collect(),
-            inputs: in_corpus("inputs"),
-            findings: self.findings.clone().or(in_corpus("findings")).or(Some("caliper-findings".into())),
+            inputs,
+            findings: Some(findings),
         })
     }
 }

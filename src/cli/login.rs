@@ -5,12 +5,11 @@ use std::rc::Rc;
 
 use clap::Args;
 use mcp_caliper_harness::oauth::{Access, Browser, Client, Flow, Identity, Login, Samples, Scopes};
-use mcp_caliper_harness::secrets::Secrets;
+use mcp_caliper_harness::secrets::{Secrets, quote};
 use mcp_caliper_harness::subject::http::{HttpTarget, Source};
 use mcp_caliper_suites::reference::oauth::{Issuer, serve_issuer};
 
 use crate::Failure;
-use crate::target::quote;
 
 /// Tells a server that we start where the test issuer is.
 const ISSUER_VARIABLE: &str = "MCP_CALIPER_ISSUER";

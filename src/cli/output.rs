@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use mcp_caliper_harness::report::Report;
-use mcp_caliper_reports::{Filing, Outcome, github, terminal};
+use mcp_caliper_reports::{Filing, Outcome, github, render_json, terminal};
 
 use crate::{Failure, catalogue};
 
@@ -23,7 +23,7 @@ pub struct OutputArgs {
     /// Make the baseline match this run, keeping its comments
     #[arg(long, requires = "baseline")]
     update_baseline: bool,
-    /// Write the report as JSON
+    /// Write the report as JSON. With `-` it goes to stdout, and the summary to stderr
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
     /// Write the report as JSON, JUnit, Markdown, HTML and badges
@@ -35,7 +35,7 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
-    /// Refuses a wrong baseline or an unwritable place before any subject is started.
+    /// Refuses a wrong baseline, an unwritable place or a file of the user's before any subject is started.
     pub fn rehearse(&self) -> Result<(), Failure> {
         Ok(self.filing().rehearse(&catalogue::ids())?)
     }
@@ -49,15 +49,24 @@ impl OutputArgs {
     pub fn deliver_with(&self, show: fn(&str), mut report: Report) -> Result<ExitCode, Failure> {
         // The files come first, since showing can block on a full pipe.
         let filed = self.filing().file(&mut report, &catalogue::ids());
+        let show = if self.prints_json() { print_aside } else { show };
+        if self.prints_json() {
+            // Not through `print`, which strips what looks like a colour.
+            let _ = std::io::stdout().write_all(render_json(&report)?.as_bytes());
+        }
         show(&terminal::render(&report, &terminal::Options { verbose: self.verbose }));
         tell_github(&report);
         filed?;
         Ok(Outcome::of(&report, self.strict).exit_status().into())
     }
 
+    pub fn prints_json(&self) -> bool {
+        self.json.as_deref() == Some("-".as_ref())
+    }
+
     fn filing(&self) -> Filing {
         let Self { strict, baseline, update_baseline, json, out, .. } = self.clone();
-        Filing { strict, baseline, update_baseline, json, out }
+        Filing { strict, baseline, update_baseline, json: json.filter(|_| !self.prints_json()), out }
     }
 }
 

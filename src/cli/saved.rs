@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use mcp_caliper_harness::report::Report;
-use mcp_caliper_reports::{Changes, SCHEMA, merge, read_json, terminal, write_folder};
+use mcp_caliper_reports::{Changes, SCHEMA, merge, read_json, rehearse_folder, terminal, write_folder};
 
 use crate::Failure;
 use crate::output::print;
@@ -43,7 +43,10 @@ impl ReportArgs {
             _ => None,
         };
         let merged = merge(self.names().into_iter().zip(reports).collect());
-        self.out.iter().try_for_each(|folder| write_folder(&merged, folder))?;
+        if let Some(folder) = &self.out {
+            rehearse_folder(&merged, folder)?;
+            write_folder(&merged, folder)?;
+        }
         if !self.compare {
             print(&terminal::render(&merged, &terminal::Options { verbose: self.verbose }));
         }

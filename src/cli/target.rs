@@ -1,16 +1,19 @@
 //! The subject that the command line names.
 
-use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use clap::Args;
 use mcp_caliper_harness::runner::Options;
+use mcp_caliper_harness::secrets::{Origin, ShellLine};
 use mcp_caliper_harness::subject::http::{HttpSubject, HttpTarget};
 use mcp_caliper_harness::subject::{Command, Subject};
+use mcp_caliper_reports::loggable;
 
 use crate::Failure;
 use crate::hosts::HostArgs;
+use crate::output::print_aside;
 use crate::url::UrlArgs;
 
 #[derive(Args, Clone)]
@@ -19,7 +22,7 @@ pub struct TargetArgs {
     pub http: UrlArgs,
     #[command(flatten)]
     pub hosts: HostArgs,
-    /// Set a variable for the subject; its value is redacted in all output
+    /// Set a variable for the subject; its value is redacted unless it is plainly a word, number or path
     #[arg(long, value_name = "K=V")]
     env: Vec<String>,
     /// The command that starts the subject
@@ -27,6 +30,8 @@ pub struct TargetArgs {
     command: Vec<OsString>,
     #[arg(skip)]
     cwd: Option<PathBuf>,
+    #[arg(skip)]
+    origin: Origin,
 }
 
 impl TargetArgs {
@@ -45,7 +50,12 @@ impl TargetArgs {
             return Ok(self.clone());
         }
         let hosted = self.hosts.only_server(&self.variables()?)?;
-        hosted.secrets.iter().for_each(|secret| options.secrets.add(secret));
+        hosted.filled_in.iter().for_each(|(name, value)| options.secrets.add_variable(name, value));
+        if !hosted.command.is_empty() {
+            let mut line = ShellLine::default().command(&hosted.command, Origin::Configuration).join(" ");
+            options.secrets.redact_sentence(&mut line);
+            print_aside(&format!("{}\n", loggable(&format!("starting {}: {line}", hosted.name))));
+        }
         let env = hosted.env.iter().map(|(name, value)| format!("{name}={value}"));
         Ok(Self {
             http: self.http.clone().at(hosted.url, &hosted.headers),
@@ -53,6 +63,7 @@ impl TargetArgs {
             env: env.chain(self.env.clone()).collect(),
             command: hosted.command.into_iter().map(OsString::from).collect(),
             cwd: hosted.cwd,
+            origin: Origin::Configuration,
         })
     }
 
@@ -80,11 +91,10 @@ impl TargetArgs {
             .command
             .split_first()
             .ok_or("name the subject: a command after `--`, a server's --url, or a host's --config")?;
-        options.label = Path::new(program).file_name().unwrap_or(program).to_string_lossy().into();
-        let variables = self.variables()?;
-        variables.iter().for_each(|(_, value)| options.secrets.add(value));
-        let env = variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-        Ok(Command { program: program.clone(), args: args.into(), env, cwd: self.cwd.clone() })
+        let env = self.variables()?.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        let command = Command { program: program.clone(), args: args.into(), env, cwd: self.cwd.clone() };
+        command.introduce(self.origin, options);
+        Ok(command)
     }
 
     /// What `--env` sets.
@@ -98,27 +108,17 @@ impl TargetArgs {
         self.env.iter().map(split).collect()
     }
 
-    /// The target as a rerun line has it. A variable's value is left for the shell to fill in.
+    /// The target as a rerun line has it. Each secret is left for the shell to fill in.
     pub fn repeated(&self) -> String {
-        let names = self.env.iter().filter_map(|assignment| Some(assignment.split_once('=')?.0));
-        let is_shell_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let mut words: Vec<_> = names
-            .map(|name| match is_shell_name(name) {
-                true => format!("--env {name}=\"${name}\""),
-                false => format!("--env {}=VALUE", quote(name)),
-            })
-            .collect();
-        words.extend(self.http.repeated());
-        words.extend(self.hosts.repeated());
+        let mut line = ShellLine::default();
+        let variables = self.env.iter().filter_map(|assignment| assignment.split_once('='));
+        let mut words: Vec<_> =
+            variables.map(|(name, value)| format!("--env {}", line.variable(name, value))).collect();
+        words.extend(self.http.repeated(&mut line));
+        words.extend(self.hosts.repeated(&mut line));
         words.extend((!self.command.is_empty()).then(|| "--".into()));
-        words.extend(self.command.iter().map(quote));
+        let command: Vec<_> = self.command.iter().map(|word| word.to_string_lossy().into()).collect();
+        words.extend(line.command(&command, self.origin));
         words.join(" ")
     }
-}
-
-/// One word for a POSIX shell.
-pub fn quote(word: impl AsRef<OsStr>) -> String {
-    let word = word.as_ref().to_string_lossy();
-    // Only a NUL cannot be quoted, and no argument holds one.
-    shlex::try_quote(&word).unwrap_or_default().into()
 }

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use clap::Args;
 use mcp_caliper_harness::http::Headers;
 use mcp_caliper_harness::runner::Options;
+use mcp_caliper_harness::secrets::{ShellLine, quote};
 use mcp_caliper_harness::subject::Command;
 use mcp_caliper_harness::subject::http::{HttpTarget, Source};
 
 use crate::Failure;
 use crate::login::LoginArgs;
-use crate::target::quote;
 
 /// Where a rerun line expects the headers, so that it need not show their values.
 const HEADERS_VARIABLE: &str = "MCP_CALIPER_HEADERS";
@@ -60,9 +60,7 @@ impl UrlArgs {
         target.ca_file.clone_from(&self.ca_file);
         target.full_load = self.full_load;
         self.login.apply(&mut target, &options.secrets)?;
-        if options.jobs == Options::default().jobs {
-            options.jobs = options.jobs.min(target.load().jobs);
-        }
+        options.jobs = options.jobs.or(target.load().jobs);
         Ok(target)
     }
 
@@ -93,7 +91,7 @@ impl UrlArgs {
     }
 
     /// These options as a rerun line has them. A header's value is left for the shell to fill in.
-    pub fn repeated(&self) -> Vec<String> {
+    pub fn repeated(&self, line: &mut ShellLine) -> Vec<String> {
         let header = |given: &String| match given.split_once(':') {
             Some((name, _)) if !given.starts_with('@') => {
                 let variable =
@@ -107,7 +105,7 @@ impl UrlArgs {
         words.extend(self.ca_file.iter().map(|path| format!("--ca-file {}", quote(path))));
         words.extend(self.full_load.then(|| "--full-load".into()));
         words.extend(self.url.iter().flat_map(|_| self.login.repeated()));
-        words.extend(self.url.iter().map(|url| format!("--url {}", quote(url))));
+        words.extend(self.url.iter().map(|url| format!("--url {}", line.url(url))));
         words
     }
 }

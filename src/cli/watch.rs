@@ -39,9 +39,12 @@ pub async fn watch(watch: &WatchArgs, args: &RunArgs, target: &TargetArgs) -> Re
     let mut options = args.options("watch", "")?;
     let target = target.resolved(&mut options)?;
     let server = match target.http_target(&mut options)? {
-        Some(http) => Server::Http(http),
+        Some(http) => Server::Http(http.into()),
         None if watch.listen.is_some() => {
             return Err("--listen is for a server that is named with --url".into());
+        }
+        None if args.output.prints_json() => {
+            return Err("`--json -` needs stdout, which is the host's".into());
         }
         None => Server::Stdio(target.command(&mut options)?),
     };
@@ -53,10 +56,14 @@ pub async fn watch(watch: &WatchArgs, args: &RunArgs, target: &TargetArgs) -> Re
     let witness = Witness::new(Rc::new(mcp_caliper_suites::suite()), options, onlooker);
     let ended = match server {
         Server::Stdio(command) => relay_stdio(&witness, &command, interrupt).await.map_err(Failure::from),
-        Server::Http(http) => tokio::select! {
-            ended = watch.relay(&witness, &http) => ended,
-            () = interrupt => Ok(()),
-        },
+        Server::Http(http) => {
+            let ended = tokio::select! {
+                ended = watch.relay(&witness, &http) => ended,
+                () = interrupt => Ok(()),
+            };
+            http.stop().await;
+            ended
+        }
     };
     let unrecorded = recorder
         .iter()
@@ -68,7 +75,7 @@ pub async fn watch(watch: &WatchArgs, args: &RunArgs, target: &TargetArgs) -> Re
 
 enum Server {
     Stdio(Command),
-    Http(HttpTarget),
+    Http(Box<HttpTarget>),
 }
 
 impl WatchArgs {
@@ -91,7 +98,9 @@ impl WatchArgs {
         let (url, web, process) = target.start().await?;
         let connector = web(&url)?;
         process.iter().for_each(|process| process.pass_on_stderr());
-        print_aside(&format!("point the host at http://{}{}\n", listener.local_addr()?, url.path()));
+        let mut address = format!("http://{}{}", listener.local_addr()?, url.path());
+        target.access.secrets.redact_sentence(&mut address);
+        print_aside(&format!("point the host at {address}\n"));
         let upstream = Upstream { url, connector, credentials: target.credentials.clone() };
         let exit = async {
             match &process {

@@ -157,14 +157,14 @@ pub async fn follow_each(s: &Peer, replies: &[Reply]) -> Verdict {
     Ok(())
 }
 
-fn responder(s: &Server) -> Responder {
+fn responder(s: &Peer) -> Responder {
     // Weak, as the connection owns its responder.
     let connection = Rc::downgrade(&s.connection);
     Rc::new(move |request| {
         let connection = connection.upgrade()?;
         let talk = connection.talk();
         let is_welcome = |question: &Question| {
-            !connection.setting.revision.is_stateless()
+            !connection.setting().revision.is_stateless()
                 && talk.capabilities(Role::Client).is_some_and(|declared| question.is_declared_in(declared))
         };
         match Question::new(request.json()).filter(is_welcome) {

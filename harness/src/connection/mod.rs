@@ -1,5 +1,6 @@
 //! One connection to a subject. Everything that crosses it passes the gate, the monitor and the waiters.
 
+mod budget;
 mod http;
 mod watch;
 
@@ -11,17 +12,32 @@ use std::time::Duration;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
+use budget::AnswerBudget;
 pub use watch::Watch;
 
 use crate::gate::{Gate, GatedStream, Refused};
 use crate::judge::{Monitor, Observed, Rules};
 use crate::report::Exhibit;
-use crate::subject::{Ending, Link, Outgoing, Subject, Unreachable};
+use crate::subject::{Ending, ExitHistory, Link, Outgoing, Subject, Unreachable};
 use crate::wire::{Conversation, Message, Pairing, Stamp, Ticket};
-use crate::{Method, Revision, Role, Setting, Transport, limits};
+use crate::{Revision, Role, Setting, Transport, limits};
 
 /// Answers a request from the subject with a whole response, or leaves it unanswered.
 pub type Responder = Rc<dyn Fn(&Rc<Message>) -> Option<Outgoing>>;
+
+/// What protects a subject from us, and us from it. All connections to one subject share it.
+#[derive(Debug, Default)]
+pub struct Safeguards {
+    pub gate: Rc<Gate>,
+    pub exits: ExitHistory,
+    answers: AnswerBudget,
+}
+
+impl Safeguards {
+    pub fn new(gate: Gate) -> Self {
+        Self { gate: Rc::new(gate), ..Self::default() }
+    }
+}
 
 /// What came back for something that we sent.
 #[derive(Clone, Debug, Default)]
@@ -45,15 +61,15 @@ struct Waiter {
     reply: oneshot::Sender<Answer>,
     /// Whether a response without an id may be meant for it, as it has no id that must be echoed.
     takes_anonymous: bool,
+    wants_whole: bool,
 }
 
 pub struct Connection {
-    /// The role is the subject's.
-    pub setting: Setting,
+    setting: Cell<Setting>,
+    pub safeguards: Rc<Safeguards>,
     opened: Instant,
     link: OnceCell<Box<dyn Link>>,
     monitor: RefCell<Monitor>,
-    gate: Rc<Gate>,
     gated: RefCell<GatedStream>,
     waiters: RefCell<BTreeMap<Ticket, Waiter>>,
     watches: RefCell<Vec<Weak<watch::Seen>>>,
@@ -72,21 +88,14 @@ impl Connection {
         subject: &dyn Subject,
         setting: Setting,
         rules: &Rules,
-        gate: Rc<Gate>,
+        safeguards: Rc<Safeguards>,
     ) -> Result<Rc<Self>, Unreachable> {
-        let connection = Self::unlinked(setting, rules, gate);
-        connection.attach(subject.connect(Rc::downgrade(&connection)).await?);
-        Ok(connection)
-    }
-
-    /// A connection that is of use once it is given a link with [`Self::attach`].
-    pub fn unlinked(setting: Setting, rules: &Rules, gate: Rc<Gate>) -> Rc<Self> {
-        Rc::new(Self {
-            setting,
+        let connection = Rc::new(Self {
+            setting: Cell::new(setting),
+            safeguards,
             opened: Instant::now(),
             link: OnceCell::new(),
             monitor: RefCell::new(Monitor::new(rules, setting.revision, setting.transport)),
-            gate,
             gated: RefCell::default(),
             waiters: RefCell::default(),
             watches: RefCell::default(),
@@ -96,11 +105,20 @@ impl Connection {
             tickets: Cell::new(0),
             sent: Cell::new(0),
             unprompted: Cell::default(),
-        })
+        });
+        let link = subject.connect(Rc::downgrade(&connection)).await?;
+        connection.link.get_or_init(|| link);
+        Ok(connection)
     }
 
-    pub fn attach(&self, link: Box<dyn Link>) {
-        self.link.get_or_init(|| link);
+    /// The role is the subject's, and the revision is the one that we mean to speak.
+    pub fn setting(&self) -> Setting {
+        self.setting.get()
+    }
+
+    /// Goes on in another revision, as a client does whose `server/discover` was refused.
+    pub(crate) fn switch_to(&self, revision: Revision) {
+        self.setting.set(Setting { revision, ..self.setting() });
     }
 
     pub fn link(&self) -> Option<&dyn Link> {
@@ -140,14 +158,15 @@ impl Connection {
     }
 
     pub fn send(&self, mut outgoing: Outgoing, scenario: Option<Rc<str>>) -> Result<Sent, Refused> {
-        let is_stream = self.setting.transport == Transport::Stdio;
+        let is_stream = self.setting().transport == Transport::Stdio;
         if is_stream && outgoing.terminated {
             outgoing.bytes.push(b'\n');
         }
+        let (gate, author) = (&self.safeguards.gate, outgoing.author);
         match (is_stream, &outgoing.http) {
-            (true, _) => self.gated.borrow_mut().admit(&self.gate, &outgoing.bytes)?,
-            (false, Some(overrides)) => self.gate.admit_http(overrides.set.iter(), &outgoing.bytes)?,
-            (false, None) => self.gate.admit(&outgoing.bytes)?,
+            (true, _) => self.gated.borrow_mut().admit(gate, &outgoing.bytes, author)?,
+            (false, Some(overrides)) => gate.admit_http(overrides.set.iter(), &outgoing.bytes, author)?,
+            (false, None) => gate.admit(&outgoing.bytes, author)?,
         }
         let (ticket, stamp) = (Ticket(self.tickets.get()), self.departure(outgoing.lawful, scenario));
         let mut messages = Vec::new();
@@ -165,7 +184,11 @@ impl Connection {
             let is_plain = |message: &Rc<Message>| message.is_request() && !message.batched;
             self.await_answer(
                 ticket,
-                Waiter { reply, takes_anonymous: !outgoing.lawful || !messages.iter().any(is_plain) },
+                Waiter {
+                    reply,
+                    takes_anonymous: !outgoing.lawful || !messages.iter().any(is_plain),
+                    wants_whole: outgoing.wants_whole_answer,
+                },
             );
             link.send(outgoing, stamp.clone(), &messages);
         }
@@ -175,12 +198,12 @@ impl Connection {
     /// A stamp, with a new ticket, for what we send now.
     pub fn departure(&self, lawful: bool, scenario: Option<Rc<str>>) -> Stamp {
         let ticket = Some(Ticket(self.tickets.replace(self.tickets.get() + 1)));
-        Stamp { lawful, ticket, scenario, ..Stamp::new(self.setting.role.other(), self.elapsed()) }
+        Stamp { lawful, ticket, scenario, ..Stamp::new(self.setting().role.other(), self.elapsed()) }
     }
 
     /// A stamp for what arrives now.
     pub fn arrival(&self) -> Stamp {
-        Stamp::new(self.setting.role, self.elapsed())
+        Stamp::new(self.setting().role, self.elapsed())
     }
 
     /// Takes the next bytes of the subject's newline-delimited output.
@@ -217,7 +240,7 @@ impl Connection {
     /// Records why the connection is over, and fails all that waits on it.
     pub fn end(&self, ending: Ending) {
         if self.ending().is_none() {
-            let event = Exhibit::event(self.elapsed(), format!("the {} {ending}", self.setting.role));
+            let event = Exhibit::event(self.elapsed(), format!("the {} {ending}", self.setting().role));
             self.monitor().transcript().note(event);
             self.ending.replace(Some(ending));
             self.waiters.take();
@@ -261,11 +284,17 @@ impl Connection {
         self.unprompted.set((frames + arrived.len() as u64, volume + bytes));
         self.enforce_limits();
         for (message, pairing) in arrived.into_iter().flatten() {
-            self.show_watchers(&message);
-            if message.is_result() && pairing.request().is_some_and(|request| request.is(Method::ListTools)) {
-                self.gate.learn(message.result());
+            if let Some(request) = pairing.request() {
+                self.safeguards.gate.learn(request, &message);
             }
-            if let Some(ticket) = self.ticket_answered_by(&message, &pairing) {
+            let ticket = self.ticket_answered_by(&message, &pairing);
+            let wants_whole = |ticket| self.waiters.borrow().get(&ticket).is_some_and(|it| it.wants_whole);
+            let message = match message.is_response() && !ticket.is_some_and(wants_whole) {
+                true => self.safeguards.answers.admit(message),
+                false => message,
+            };
+            self.show_watchers(&message);
+            if let Some(ticket) = ticket {
                 self.unprompted.take();
                 self.conclude(ticket, Answer { response: Some(message), http_status });
             } else if message.is_request() && self.may_respond() {
@@ -295,7 +324,7 @@ impl Connection {
 
     /// In 2026-07-28 a client sends no responses, whatever a server asks.
     fn may_respond(&self) -> bool {
-        self.setting.role == Role::Client || !self.talk().revision.is_some_and(Revision::is_stateless)
+        self.setting().role == Role::Client || !self.talk().revision.is_some_and(Revision::is_stateless)
     }
 
     fn enforce_limits(&self) {

@@ -52,7 +52,7 @@ impl Watch {
 
     /// The subject's messages that `wanted` accepts.
     pub fn received(&self, wanted: impl Fn(&Message) -> bool) -> Vec<Rc<Message>> {
-        let subject = self.connection.setting.role;
+        let subject = self.connection.setting().role;
         self.seen.messages.borrow().iter().filter(|m| m.sender() == subject && wanted(m)).cloned().collect()
     }
 
@@ -63,7 +63,7 @@ impl Watch {
 
     /// The subject's first message that `wanted` accepts, waiting up to `limit` or until the connection ends.
     pub async fn first(&self, limit: Duration, wanted: impl Fn(&Message) -> bool) -> Option<Rc<Message>> {
-        let subject = self.connection.setting.role;
+        let subject = self.connection.setting().role;
         let mut checked = 0;
         let search = async {
             loop {

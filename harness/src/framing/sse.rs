@@ -102,6 +102,11 @@ impl Parser {
         Ok(None)
     }
 
+    /// About how much it holds of an event that has not ended.
+    pub fn unfinished_bytes(&self) -> usize {
+        self.partial.len() + self.joined.len() + self.event.data.as_ref().map_or(0, Bytes::len)
+    }
+
     /// At the end of the stream: the event that no blank line closed, which clients discard.
     pub fn unfinished(&mut self) -> Option<Event> {
         let line = self.partial.split().freeze();

@@ -1,4 +1,4 @@
-//! Finds tool calls in bytes as the most forgiving subject would.
+//! Finds the requests that run a handler, reading bytes as the most forgiving subject would.
 //!
 //! A strict parser will not do: what it rejects, some subject accepts. This one never fails. It takes any
 //! case of a key, every one of repeated keys, comments, single quotes, stray commas, bad UTF-8 and UTF-16,
@@ -15,28 +15,47 @@ pub enum Name {
     Bare(String),
 }
 
-#[derive(Default)]
-pub struct Called {
-    pub has_call: bool,
-    pub names: Vec<Name>,
+/// The kinds of the user's code that a request may run. One with two methods may run two.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Handlers {
+    pub tool: bool,
+    pub prompt: bool,
+    /// A resource or a completion.
+    pub other: bool,
 }
 
-/// The tools that `bytes` could call. With `routed_as_call`, a header has already said that they are a call.
-pub fn called(bytes: &[u8], routed_as_call: bool) -> Called {
-    let mut called = Called::default();
-    if !routed_as_call && !has_trace_of_call(bytes) {
+impl Handlers {
+    pub fn add_method(&mut self, method: &str) {
+        self.tool |= spells(method, "TOOLSCALL");
+        self.prompt |= spells(method, "PROMPTSGET");
+        self.other |= ["RESOURCESREAD", "RESOURCESSUBSCRIBE", "RESOURCESUNSUBSCRIBE", "COMPLETIONCOMPLETE"]
+            .iter()
+            .any(|word| spells(method, word));
+    }
+
+    pub fn any(self) -> bool {
+        self != Self::default()
+    }
+}
+
+#[derive(Default)]
+pub struct Called {
+    pub handlers: Handlers,
+    pub tools: Vec<Name>,
+}
+
+/// What `bytes` could run. `routed` is what a header has already said of them.
+pub fn called(bytes: &[u8], routed: Handlers) -> Called {
+    let mut called = Called { handlers: routed, tools: Vec::new() };
+    if !routed.any() && !has_trace_of_handler(bytes) {
         return called;
     }
     let text = bytes.utf8_chunks().map(|chunk| chunk.valid()).collect::<String>().replace('\0', "");
-    read(&text, routed_as_call, &mut called);
+    read(&text, routed, &mut called);
     if text.trim().contains(['\n', '\r']) {
-        text.split(['\n', '\r']).for_each(|line| read(line, routed_as_call, &mut called));
+        text.split(['\n', '\r']).for_each(|line| read(line, routed, &mut called));
     }
     called
-}
-
-pub fn is_call(method: &str) -> bool {
-    spells(method, "TOOLSCALL")
 }
 
 /// Whether `next` begins a new message however the subject frames: `sent` ended a line, and no JSON text
@@ -52,14 +71,18 @@ pub fn last_message_start(bytes: &[u8]) -> usize {
     line_starts.find(|&start| starts_afresh(&bytes[..start], &bytes[start..])).unwrap_or(0)
 }
 
-/// Whether the word "call" is there, or something that could hide it.
-fn has_trace_of_call(bytes: &[u8]) -> bool {
+/// Whether a part of such a method is there, or something that could hide one.
+fn has_trace_of_handler(bytes: &[u8]) -> bool {
+    const PARTS: [&[u8]; 4] = [b"call", b"prompt", b"ces/", b"completion"];
     let suspect = |at: usize| match &bytes[at..] {
-        [b'\\', escape, ..] => *escape == b'u',
+        [b'\\', escape, ..] => matches!(escape, b'u' | b'/'),
         [_, next, ..] if *next == 0 => true,
-        rest => rest.get(..4).is_some_and(|word| word.eq_ignore_ascii_case(b"call")),
+        rest => {
+            PARTS.iter().any(|part| rest.get(..part.len()).is_some_and(|it| it.eq_ignore_ascii_case(part)))
+        }
     };
-    memchr::memchr3_iter(b'c', b'C', b'\\', bytes).any(suspect) || simdutf8::basic::from_utf8(bytes).is_err()
+    memchr::memchr3_iter(b'c', b'C', b'\\', bytes).chain(memchr::memchr2_iter(b'p', b'P', bytes)).any(suspect)
+        || simdutf8::basic::from_utf8(bytes).is_err()
 }
 
 /// Whether the letters of `text`, up to any NUL, are those of the upper-case `word`.
@@ -81,27 +104,31 @@ enum Key {
 #[derive(Default)]
 struct Object {
     key: Key,
-    is_call: bool,
+    handlers: Handlers,
     names: Vec<Name>,
 }
 
 impl Object {
     fn close(self, called: &mut Called) {
-        if self.is_call {
-            called.has_call = true;
-            called.names.extend(self.names);
+        let Handlers { tool, prompt, other } = self.handlers;
+        called.handlers.tool |= tool;
+        called.handlers.prompt |= prompt;
+        called.handlers.other |= other;
+        if tool {
+            called.tools.extend(self.names);
         }
     }
 }
 
-fn read(text: &str, routed_as_call: bool, called: &mut Called) {
+fn read(text: &str, routed: Handlers, called: &mut Called) {
     let Some(start) = text.find('{') else { return };
     let mut tokens = Tokens(text[start..].chars().peekable()).peekable();
     let mut open: Vec<Object> = Vec::new();
     while let Some(token) = tokens.next() {
         match token {
             Token::Open => {
-                open.push(Object { is_call: routed_as_call && open.is_empty(), ..Object::default() })
+                let handlers = if open.is_empty() { routed } else { Handlers::default() };
+                open.push(Object { handlers, ..Object::default() })
             }
             Token::Close => open.pop().unwrap_or_default().close(called),
             Token::Colon => {}
@@ -122,7 +149,7 @@ fn place(scalar: Name, is_key: bool, open: &mut [Object]) {
             object.key =
                 keys.into_iter().find(|(word, _)| spells(text, word)).map_or(Key::Other, |(_, key)| key);
         }
-        [.., object] if object.key == Key::Method => object.is_call |= is_call(text),
+        [.., object] if object.key == Key::Method => object.handlers.add_method(text),
         [.., message, params] if (message.key, params.key) == (Key::Params, Key::Name) => {
             message.names.push(scalar);
         }

@@ -1,114 +1,182 @@
-//! The call gate: the one place that decides which tools we may call.
+//! The call gate: the one place that decides which of the user's handlers we may run, and with what.
 //!
 //! It judges outgoing bytes, not intentions, so that neither a scenario's mistake nor a fuzzer's mutation
 //! can run a tool that may write.
 
+mod guard;
 mod lenient;
+mod listed;
+mod places;
+mod strict;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::rc::Rc;
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
-use rustc_hash::FxHashMap;
+use serde_json::{Map, Value, json};
+use tempfile::TempDir;
 use wildmatch::WildMatch;
 
-use crate::Json;
+use crate::settings::Settings;
 use crate::text::clip;
-use lenient::Name;
+use crate::wire::Message;
+use crate::{Json, Method};
+pub use guard::{Guard, MARK, made_up};
+use lenient::{Called, Handlers, Name};
+use listed::{Listed, ListedTool};
 
-/// How the name of a tool that does not exist begins. Such a name may always be called.
+/// How the name of a tool that does not exist begins. Such a name may be called unless `--no-calls` is set.
 pub const NO_SUCH_TOOL: &str = "caliper-no-such-tool-";
-
-/// Tools past these limits are not remembered, so only `--call` opens them.
-const MAX_TOOLS: usize = 50_000;
-const MAX_NAME_BYTES: usize = 512;
 
 /// What the user lets us call, beyond the tools that are annotated as read-only.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     /// The globs of `--call`.
     pub allow: Vec<String>,
-    /// Call no real tool at all.
+    /// Run no tool, prompt, resource or completion.
     pub no_calls: bool,
+    /// The subject's data may be lost.
+    pub disposable: bool,
 }
 
-/// Bytes that a subject could read as a call of a tool that we may not call.
+/// Who chose a message's params. What the user wrote is not second-guessed, though its tool has to be allowed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Author {
+    Caliper,
+    User,
+}
+
+/// Why some bytes may not be sent.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("we may not call the tool {:?}; `--call` allows it", clip(.tool, 80))]
-pub struct Refused {
-    pub tool: String,
+pub enum Refused {
+    #[error("`--no-calls` runs no tool, prompt, resource or completion")]
+    NoCalls,
+    #[error("we may not call the tool {:?}; `--call` allows it", clip(.0, 80))]
+    Tool(String),
+    #[error("these arguments could make the tool {:?} change real data; `--disposable` allows them", clip(.0, 80))]
+    Arguments(String),
+    #[error("a server may run a tool for a prompt that it does not list; `--call '*'` allows that")]
+    UnlistedPrompt,
 }
 
 /// Shared by all connections to one subject.
 #[derive(Debug, Default)]
 pub struct Gate {
     globs: Vec<WildMatch>,
-    no_calls: bool,
-    /// Whether each listed tool is allowed, by its name in lower case and then as listed.
-    listed: RefCell<FxHashMap<String, BTreeMap<String, bool>>>,
+    policy: Policy,
+    /// The arguments in `caliper.toml`, by tool.
+    given: BTreeMap<String, Map<String, Value>>,
+    listed: RefCell<Listed>,
+    folder: OnceCell<Option<TempDir>>,
 }
 
 impl Gate {
-    pub fn new(policy: Policy) -> Self {
+    pub fn new(policy: Policy, settings: &Settings) -> Self {
         let globs = policy.allow.iter().map(|glob| WildMatch::new(glob)).collect();
-        Self { globs, no_calls: policy.no_calls, listed: RefCell::default() }
+        let given =
+            settings.tools.iter().map(|(name, tool)| (name.clone(), tool.arguments.clone())).collect();
+        Self { globs, policy, given, ..Self::default() }
     }
 
-    /// Takes note of one page of `tools/list`. A tool that was ever listed as other than read-only stays shut.
-    pub fn learn(&self, result: Json) {
-        let mut listed = self.listed.borrow_mut();
-        for tool in result.get("tools").items() {
-            let Some(name) = tool.get("name").as_str().filter(|name| name.len() <= MAX_NAME_BYTES) else {
-                continue;
-            };
-            let folded = name.to_lowercase();
-            if listed.len() < MAX_TOOLS || listed.contains_key(&folded) {
-                let allowed = tool.path("annotations.readOnlyHint").is_true() || self.named_by_user(name);
-                *listed.entry(folded).or_default().entry(name.to_owned()).or_insert(true) &=
-                    allowed && !self.no_calls;
+    /// Takes note of what an answer lists or declares.
+    pub fn learn(&self, request: &Message, response: &Message) {
+        let result = response.result();
+        match request.envelope.known.filter(|_| response.is_result()) {
+            Some(Method::ListTools) => self.learn_tools(request.params().get("cursor"), result),
+            Some(Method::ListPrompts) => self.listed.borrow_mut().learn_prompts(result),
+            Some(Method::Initialize | Method::Discover) if result.get("capabilities").is_object() => {
+                self.listed.borrow_mut().learn_capabilities(result.get("capabilities"));
             }
+            _ => {}
         }
+    }
+
+    pub fn learn_tools(&self, cursor: Json, page: Json) {
+        let guard = |name: &str, entry: Json, is_read_only: bool| self.new_guard(name, entry, is_read_only);
+        self.listed.borrow_mut().learn_tools(cursor, page, guard);
+    }
+
+    fn new_guard(&self, name: &str, entry: Json, is_read_only: bool) -> Option<Guard> {
+        if self.policy.disposable || !(is_read_only || self.named_by_user(name)) {
+            return None;
+        }
+        Guard::of(entry, !is_read_only, self.given.get(name).cloned().unwrap_or_default())
     }
 
     pub fn allows(&self, name: &str) -> bool {
-        match self.listed.borrow().get(&name.to_lowercase()) {
-            Some(spellings) => match spellings.get(name) {
-                Some(allowed) => *allowed,
-                None => spellings.values().all(|allowed| *allowed),
-            },
-            None => name.starts_with(NO_SUCH_TOOL) || self.named_by_user(name),
+        let listed = self.listed.borrow();
+        let mut tools = listed.tools_named(name).peekable();
+        match tools.peek() {
+            Some(_) => tools.all(|tool| self.allows_listed(tool)),
+            None => (name.starts_with(NO_SUCH_TOOL) && !self.is_shut()) || self.named_by_user(name),
         }
+    }
+
+    fn allows_listed(&self, (name, tool): (&String, &ListedTool)) -> bool {
+        (tool.is_read_only && !self.is_shut()) || self.named_by_user(name)
     }
 
     /// Whether `--call` names this tool.
     pub fn named_by_user(&self, name: &str) -> bool {
-        !self.no_calls && self.globs.iter().any(|glob| glob.matches(name))
+        !self.is_shut() && self.globs.iter().any(|glob| glob.matches(name))
     }
 
     /// Whether the user asked for `--no-calls`.
     pub fn is_shut(&self) -> bool {
-        self.no_calls
+        self.policy.no_calls
     }
 
     /// Every tool that has been listed, sorted.
     pub fn listed(&self) -> Vec<String> {
-        let mut names: Vec<_> = self.listed.borrow().values().flat_map(BTreeMap::keys).cloned().collect();
-        names.sort_unstable();
-        names
+        self.names(|_| true)
     }
 
     /// The listed tools that we may not call, sorted.
     pub fn withheld(&self) -> Vec<String> {
+        self.names(|tool| !self.allows_listed(tool))
+    }
+
+    fn names(&self, wanted: impl Fn((&String, &ListedTool)) -> bool) -> Vec<String> {
         let listed = self.listed.borrow();
-        let shut = listed.values().flatten().filter(|(_, allowed)| !**allowed);
-        let mut names: Vec<_> = shut.map(|(name, _)| name.clone()).collect();
+        let mut names: Vec<_> =
+            listed.tools().filter(|tool| wanted(*tool)).map(|(name, _)| name.clone()).collect();
         names.sort_unstable();
         names
     }
 
+    /// What limits the arguments of the tool of this name, if anything does.
+    pub fn guard(&self, name: &str) -> Option<Rc<Guard>> {
+        self.guards(name).into_iter().next()
+    }
+
+    fn guards(&self, name: &str) -> Vec<Rc<Guard>> {
+        let listed = self.listed.borrow();
+        let mut tools = listed.tools_named(name).peekable();
+        match tools.peek() {
+            None if name.starts_with(NO_SUCH_TOOL) => Vec::new(),
+            None => self.new_guard(name, Json::MISSING, false).map(Rc::new).into_iter().collect(),
+            Some(_) => tools.filter_map(|(_, tool)| tool.guard.clone()).collect(),
+        }
+    }
+
+    /// Where `guard` sends what a tool has to write: a temporary folder, which goes when the gate does.
+    pub fn folder_for(&self, guard: &Guard) -> &Path {
+        if guard.needs_a_folder() {
+            self.folder.get_or_init(|| TempDir::with_prefix("mcp-caliper-").ok());
+        }
+        self.folder()
+    }
+
+    /// Until there is one, or if there can be none, it is a path below which nothing can be written.
+    pub fn folder(&self) -> &Path {
+        self.folder.get().and_then(Option::as_ref).map_or(Path::new("/dev/null/mcp-caliper"), TempDir::path)
+    }
+
     /// Judges bytes that stand alone, such as an HTTP body. For writes to a stream, see [`GatedStream`].
-    pub fn admit(&self, bytes: &[u8]) -> Result<(), Refused> {
-        self.admit_names(lenient::called(bytes, false).names)
+    pub fn admit(&self, bytes: &[u8], author: Author) -> Result<(), Refused> {
+        self.judge(lenient::called(bytes, Handlers::default()), Vec::new(), bytes, author)
     }
 
     /// Judges an HTTP request, which a server may route by its headers, its body, or some of each.
@@ -116,30 +184,77 @@ impl Gate {
         &self,
         headers: impl IntoIterator<Item = (K, V)>,
         body: &[u8],
+        author: Author,
     ) -> Result<(), Refused> {
-        let (mut routed_as_call, mut header_names) = (false, Vec::new());
+        let (mut routed, mut header_names) = (Handlers::default(), Vec::new());
         for (header, value) in headers {
-            let value = || String::from_utf8_lossy(value.as_ref());
+            let value = || decode_header(&String::from_utf8_lossy(value.as_ref()));
             if header.as_ref().trim_ascii().eq_ignore_ascii_case(b"mcp-method") {
-                routed_as_call |= lenient::is_call(&decode_header(&value()));
+                routed.add_method(&value());
             } else if header.as_ref().trim_ascii().eq_ignore_ascii_case(b"mcp-name") {
-                header_names.push(Name::Text(decode_header(&value())));
+                header_names.push(value());
             }
         }
-        let body = lenient::called(body, routed_as_call);
-        if routed_as_call || body.has_call {
-            self.admit_names(header_names)?;
-        }
-        self.admit_names(body.names)
+        self.judge(lenient::called(body, routed), header_names, body, author)
     }
 
-    fn admit_names(&self, names: Vec<Name>) -> Result<(), Refused> {
-        names.into_iter().try_for_each(|name| match name {
-            // A name of the wrong type reaches a tool only if one is spelled like it.
-            Name::Bare(word) if !self.listed.borrow().contains_key(&word.to_lowercase()) => Ok(()),
-            Name::Text(tool) | Name::Bare(tool) if !self.allows(&tool) => Err(Refused { tool }),
-            _ => Ok(()),
-        })
+    fn judge(
+        &self,
+        called: Called,
+        header_names: Vec<String>,
+        bytes: &[u8],
+        author: Author,
+    ) -> Result<(), Refused> {
+        if !called.handlers.any() {
+            return Ok(());
+        }
+        if self.is_shut() {
+            return Err(Refused::NoCalls);
+        }
+        let params = OnceCell::new();
+        let params = || params.get_or_init(|| strict::params(bytes)).as_ref();
+        if called.handlers.prompt && author == Author::Caliper {
+            self.admit_prompt(params(), &header_names)?;
+        }
+        let header_names = header_names.into_iter().filter(|_| called.handlers.tool).map(Name::Text);
+        for name in header_names.chain(called.tools) {
+            let tool = match name {
+                // A name of the wrong type reaches a tool only if one is spelled like it.
+                Name::Bare(word) if self.listed.borrow().tools_named(&word).next().is_none() => continue,
+                Name::Text(tool) | Name::Bare(tool) => tool,
+            };
+            if !self.allows(&tool) {
+                return Err(Refused::Tool(tool));
+            }
+            let admits = |guard: &Rc<Guard>| {
+                let none = json!({});
+                params().is_some_and(|it| {
+                    guard.admits(it.get("arguments").unwrap_or(&none), self.folder_for(guard))
+                })
+            };
+            if author == Author::Caliper && !self.guards(&tool).iter().all(admits) {
+                return Err(Refused::Arguments(tool));
+            }
+        }
+        Ok(())
+    }
+
+    /// Some servers keep prompts and tools in one table, and run the last entry for a name that is not in it.
+    fn admit_prompt(&self, params: Option<&Value>, header_names: &[String]) -> Result<(), Refused> {
+        let listed = self.listed.borrow();
+        let name = params.and_then(|params| params["name"].as_str());
+        if name.is_some_and(|name| listed.has_prompt(name))
+            && header_names.iter().all(|it| listed.has_prompt(it))
+        {
+            return Ok(());
+        }
+        let has_no_arguments = params.is_some_and(|it| it.get("arguments").is_none_or(|it| *it == json!({})));
+        let may_run = |(name, tool): (&String, &ListedTool)| {
+            self.allows_listed((name, tool)) && (has_no_arguments || tool.guard.is_none())
+        };
+        (listed.knows_every_tool() && listed.tools().all(may_run))
+            .then_some(())
+            .ok_or(Refused::UnlistedPrompt)
     }
 }
 
@@ -161,7 +276,7 @@ pub struct GatedStream {
 
 impl GatedStream {
     /// Judges the next write. One that is refused must not be sent, and is forgotten.
-    pub fn admit(&mut self, gate: &Gate, write: &[u8]) -> Result<(), Refused> {
+    pub fn admit(&mut self, gate: &Gate, write: &[u8], author: Author) -> Result<(), Refused> {
         if lenient::starts_afresh(&self.unfinished, write) {
             self.unfinished.clear();
         }
@@ -169,7 +284,7 @@ impl GatedStream {
         self.unfinished.extend_from_slice(write);
         let could_end_a_message = memchr::memchr3(b'}', b'\n', b'\r', write).is_some();
         if could_end_a_message {
-            gate.admit(&self.unfinished).inspect_err(|_| self.unfinished.truncate(sent))?;
+            gate.admit(&self.unfinished, author).inspect_err(|_| self.unfinished.truncate(sent))?;
             self.unfinished.drain(..lenient::last_message_start(&self.unfinished));
         }
         Ok(())

@@ -1,17 +1,19 @@
 use serde_json::json;
 
+use super::Author::{Caliper, User};
 use super::*;
 use crate::json::Document;
 
 fn gate(allow: &[&str], no_calls: bool) -> Gate {
-    let gate = Gate::new(Policy { allow: allow.iter().map(|glob| glob.to_string()).collect(), no_calls });
+    let allow = allow.iter().map(|glob| glob.to_string()).collect();
+    let gate = Gate::new(Policy { allow, no_calls, disposable: false }, &Settings::default());
     let read_only = |name| json!({"name": name, "annotations": {"readOnlyHint": true}});
     let tools = json!({"tools": [
         read_only("echo"), read_only("Look"), read_only("twice"), read_only("añadir😀"),
         {"name": "wipe"}, {"name": "look"}, {"name": "twice"}, {"name": "7"},
         {"name": "says-so", "annotations": {"readOnlyHint": "true"}},
     ]});
-    gate.learn(Document::from(&tools).root());
+    gate.learn_tools(Json::MISSING, Document::from(&tools).root());
     gate
 }
 
@@ -26,7 +28,7 @@ fn only_read_only_and_named_tools_are_allowed() {
     };
     assert_eq!(allowed(gate(&[], false)), "echo ECHO Look caliper-no-such-tool-1");
     assert_eq!(allowed(gate(&["w*"], false)), "echo ECHO Look wipe WIPE caliper-no-such-tool-1");
-    assert_eq!(allowed(gate(&["*"], true)), "caliper-no-such-tool-1");
+    assert_eq!(allowed(gate(&["*"], true)), "");
     assert_eq!(gate(&["w*"], false).withheld(), ["7", "look", "says-so", "twice"]);
 }
 
@@ -56,7 +58,7 @@ fn no_disguise_gets_a_call_through() {
         b"{\"x\":\"a\nb\",\n\"method\":\"tools/call\",\n\"params\":{\"name\":\"wipe\"}}",
     ];
     for bytes in disguises {
-        assert!(gate(&[], false).admit(bytes).is_err(), "{}", bytes.escape_ascii());
+        assert!(gate(&[], false).admit(bytes, Caliper).is_err(), "{}", bytes.escape_ascii());
     }
 }
 
@@ -65,14 +67,14 @@ fn what_cannot_name_a_forbidden_tool_passes() {
     for text in [
         r#"{"method":"tools/call","params":{"name":"echo","arguments":{"name":"wipe"}}}"#,
         r#"{"method":"tools/call","params":{"name":"a\u00f1adir\ud83d\ude00"}}"#,
-        r#"[{"method":"tools/call","params":{"name":"echo"}},{"method":"prompts/get","params":{"name":"wipe"}}]"#,
+        r#"[{"method":"tools/call","params":{"name":"echo"}},{"method":"resources/read","params":{"name":"wipe"}}]"#,
         r#"{"method":"tools/call","params":{"name":42}}"#,
         r#"{"method":"tools/call","params":{"name":null},"id":"wipe"}"#,
         r#"{"method":"tools/call","params":[]}"#,
         r#"{"method":"tools/call","params":{"name":"ec"#,
         "}} tools/call wipe {{",
     ] {
-        assert_eq!(gate(&[], false).admit(text.as_bytes()), Ok(()), "{text}");
+        assert_eq!(gate(&[], false).admit(text.as_bytes(), Caliper), Ok(()), "{text}");
     }
 }
 
@@ -83,7 +85,10 @@ fn no_split_gets_a_call_through() {
     for text in [format!("{{\"method\":\"ping\"}}\n{WIPE}\n"), over_lines.to_owned()] {
         for size in 1..text.len() {
             let mut stream = GatedStream::default();
-            assert!(text.as_bytes().chunks(size).any(|write| stream.admit(&gate, write).is_err()), "{size}");
+            assert!(
+                text.as_bytes().chunks(size).any(|write| stream.admit(&gate, write, Caliper).is_err()),
+                "{size}"
+            );
         }
     }
 }
@@ -91,23 +96,165 @@ fn no_split_gets_a_call_through() {
 #[test]
 fn a_stream_forgets_what_is_finished_or_refused() {
     let (gate, mut stream) = (gate(&[], false), GatedStream::default());
-    let prompt = b"{\"method\":\"prompts/get\",\"params\":{\"name\":\"wipe\"}}\n";
-    stream.admit(&gate, b"{\"method\":\"tools/call\"\n").unwrap();
-    stream.admit(&gate, prompt).unwrap();
-    stream.admit(&gate, WIPE.as_bytes()).unwrap_err();
-    stream.admit(&gate, prompt).unwrap();
-    assert_eq!(stream.unfinished, prompt);
+    let other = b"{\"method\":\"resources/read\",\"params\":{\"name\":\"wipe\"}}\n";
+    stream.admit(&gate, b"{\"method\":\"tools/call\"\n", Caliper).unwrap();
+    stream.admit(&gate, other, Caliper).unwrap();
+    stream.admit(&gate, WIPE.as_bytes(), Caliper).unwrap_err();
+    stream.admit(&gate, other, Caliper).unwrap();
+    assert_eq!(stream.unfinished, other);
 }
 
 #[test]
 fn headers_count_as_much_as_the_body() {
     let admits = |headers: &[(&str, &str)], body: &str| {
-        gate(&[], false).admit_http(headers.iter().copied(), body.as_bytes()).is_ok()
+        gate(&[], false).admit_http(headers.iter().copied(), body.as_bytes(), Caliper).is_ok()
     };
     let echo = WIPE.replace("wipe", "echo");
     assert!(admits(&[("Mcp-Method", "tools/call"), ("Mcp-Name", "=?base64?ZWNobw==?=")], &echo));
-    assert!(admits(&[("Mcp-Method", "prompts/get"), ("Mcp-Name", "wipe")], "{}"));
+    assert!(admits(&[("Mcp-Method", "resources/read"), ("Mcp-Name", "wipe")], "{}"));
     assert!(!admits(&[("MCP-NAME", "wipe")], &echo));
     assert!(!admits(&[("mcp-method", "tools/call"), ("mcp-name", "=?base64?d2lwZQ==?=")], ""));
-    assert!(!admits(&[("mcp-method", "tools/call")], &WIPE.replace("tools/call", "prompts/get")));
+    assert!(!admits(&[("mcp-method", "tools/call")], &WIPE.replace("tools/call", "ping")));
+}
+
+fn listing(policy: Policy, settings: &str, tools: Value) -> Gate {
+    let gate = Gate::new(policy, &settings.parse().unwrap());
+    gate.learn_tools(Json::MISSING, Document::from(&json!({"tools": tools})).root());
+    gate.listed.borrow_mut().learn_prompts(Document::from(&json!({"prompts": [{"name": "greet"}]})).root());
+    gate
+}
+
+fn all_allowed() -> Policy {
+    Policy { allow: vec!["*".into()], ..Policy::default() }
+}
+
+fn call(arguments: &Value) -> Vec<u8> {
+    json!({"method": "tools/call", "params": {"name": "t", "arguments": arguments}}).to_string().into()
+}
+
+fn made_safe(gate: &Gate, mut arguments: Value) -> Value {
+    let guard = gate.guard("t").unwrap();
+    guard.make_safe(&mut arguments, gate.folder_for(&guard));
+    assert_eq!(gate.admit(&call(&arguments), Caliper), Ok(()));
+    arguments
+}
+
+#[test]
+fn no_calls_stops_every_handler() {
+    for method in
+        ["tools/call", "prompts/get", "resources/read", "resources\\/subscribe", "completion/complete"]
+    {
+        let request = format!(r#"{{"method":"{method}","params":{{"name":"echo"}}}}"#);
+        assert_eq!(gate(&[], true).admit(request.as_bytes(), User), Err(Refused::NoCalls), "{method}");
+    }
+    assert_eq!(gate(&[], true).admit(br#"{"method":"resources/list"}"#, Caliper), Ok(()));
+}
+
+#[test]
+fn an_unlisted_prompt_needs_every_tool_to_be_allowed() {
+    let admits = |gate: &Gate, params: &str| {
+        gate.admit(format!(r#"{{"method":"prompts/get","params":{params}}}"#).as_bytes(), Caliper).is_ok()
+    };
+    let (reader, writer) =
+        (json!({"name": "r", "annotations": {"readOnlyHint": true}}), json!({"name": "w"}));
+    let guarded = listing(Policy::default(), "", json!([reader, writer]));
+    assert!(admits(&guarded, r#"{"name":"greet","arguments":{"name":"x"}}"#));
+    let unlisted = [
+        r#"{"name":"x"}"#,
+        "{}",
+        r#"{"Name":"greet"}"#,
+        r#"{"name":["greet"]}"#,
+        r#"{"name":"x","name":"greet"}"#,
+    ];
+    for params in unlisted {
+        assert!(!admits(&guarded, params), "{params}");
+        assert!(admits(&listing(Policy::default(), "", json!([reader])), params), "{params}");
+    }
+    let header = [("Mcp-Name", "x")];
+    assert!(
+        guarded
+            .admit_http(header, br#"{"method":"prompts/get","params":{"name":"greet"}}"#, Caliper)
+            .is_err()
+    );
+    let allowed = listing(all_allowed(), "", json!([writer]));
+    assert!(
+        admits(&allowed, r#"{"name":"x"}"#) && !admits(&allowed, r#"{"name":"x","arguments":{"id":"1"}}"#)
+    );
+
+    let half_read = Gate::default();
+    half_read
+        .learn_tools(Json::MISSING, Document::from(&json!({"tools": [reader], "nextCursor": "2"})).root());
+    half_read
+        .learn_tools(Document::from(&json!("made-up")).root(), Document::from(&json!({"tools": []})).root());
+    assert!(!admits(&half_read, r#"{"name":"x"}"#));
+}
+
+#[test]
+fn a_read_only_tool_writes_only_into_our_folder() {
+    let schema = json!({"required": ["outputDir", "to", "path", "destination"], "properties": {
+        "filename": {"type": "string"},
+        "options": {"properties": {"where": {"description": "The file that the log will be saved in."}}},
+        "outputDir": {"type": "string"},
+        "to": {"description": "Write the report to this path."},
+        "path": {"description": "The file to read."},
+        "destination": {"description": "A city."},
+        "output_format": {"type": "string"},
+    }});
+    let tool = json!([{"name": "t", "annotations": {"readOnlyHint": true}, "inputSchema": schema}]);
+    let gate = listing(Policy::default(), "", tool);
+    let names = ["filename", "outputDir", "to", "path", "destination", "output_format"];
+    let mut given: Value = names.into_iter().map(|name| (name, "x")).collect();
+    given["options"] = json!({"where": "x"});
+    assert_eq!(gate.admit(&call(&given), Caliper), Err(Refused::Arguments("t".into())));
+    assert_eq!(gate.admit(&call(&given), User), Ok(()));
+    let safe = made_safe(&gate, given);
+    let (folder, file) = (gate.folder().to_owned(), gate.folder().join("output"));
+    let expected = json!({"outputDir": folder, "to": file, "path": "x", "destination": "x", "output_format": "x", "options": {}});
+    assert_eq!(safe, expected);
+    assert!(folder.is_dir());
+    drop(gate);
+    assert!(!folder.exists());
+}
+
+#[test]
+fn a_tool_that_writes_gets_values_that_name_nothing() {
+    let schema = json!({"required": ["id", "force"], "properties": {
+        "action": {"enum": ["archive"]},
+        "table": {"enum": ["users"]},
+    }});
+    let tools = json!([{"name": "t", "inputSchema": schema}]);
+    let gate = listing(all_allowed(), "[tools.t]\narguments = { board = 7 }", tools.clone());
+    let given = json!({
+        "id": 1, "force": true, "all": true, "board": 7, "limit": 3, "action": "archive", "table": "users",
+        "paths": [".", "../*"], "tags": [], "sql": "DELETE FROM t", "at": {"row": -1},
+    });
+    let expected = json!({
+        "id": 987_654_321, "force": false, "board": 7, "limit": 3, "action": "archive", "table": "caliperzqusers",
+        "paths": [MARK, MARK], "tags": [MARK], "sql": "caliperzqDELETEFROMt", "at": {"row": 987_654_321},
+    });
+    assert!(gate.admit(&call(&given), Caliper).is_err());
+    assert_eq!(made_safe(&gate, given.clone()), expected);
+    assert!(gate.admit(&call(&json!({"force": false})), Caliper).is_err());
+    assert_eq!(
+        listing(Policy { disposable: true, ..all_allowed() }, "", tools).admit(&call(&given), Caliper),
+        Ok(())
+    );
+}
+
+#[test]
+fn no_disguise_gets_an_argument_through() {
+    let gate = listing(all_allowed(), "", json!([{"name": "t"}]));
+    for params in [
+        r#"{"name":"t","arguments":{"id":1,"id":987654321}}"#,
+        r#"{"name":"t","arguments":{"id":1},"arguments":{}}"#,
+        r#"{"name":"t","Arguments":{"id":1}}"#,
+        r#"{"name":"t","arguments":{id:1}}"#,
+        r#"{"name":"t","arguments":"{\"id\":1}"}"#,
+        r#"{"name":"T","arguments":{"id":1}}"#,
+        r#"{"name":"not-listed","arguments":{"id":1}}"#,
+        r#"["t",{"id":1}]"#,
+    ] {
+        let request = format!(r#"{{"method":"tools/call","params":{params}}}"#);
+        assert!(gate.admit(request.as_bytes(), Caliper).is_err(), "{params}");
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
@@ -9,12 +10,14 @@ use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use http::{Method, StatusCode};
 use tokio::io::AsyncWriteExt;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, sleep_until};
 use url::{Position, Url};
 
 use super::wire::{self, Reader, Writer};
 use super::{Connector, Error, Headers, RequestHead, ResponseHead, header};
 use crate::framing::{pieces, sse};
+use crate::limits;
 
 /// Below the shortest common keep-alive time of servers, which is 2 s.
 const MAX_IDLE_TIME: Duration = Duration::from_secs(1);
@@ -91,16 +94,18 @@ pub struct Client {
     shared: Rc<Shared>,
 }
 
-#[derive(Default)]
 struct Shared {
     idle: RefCell<Vec<(Instant, Reader, Writer)>>,
     throttled_until: Cell<Option<Instant>>,
+    large_reads: Arc<Semaphore>,
 }
 
 impl Client {
     pub fn new(url: &Url, connector: Rc<dyn Connector>) -> Self {
         let host = url[Position::BeforeHost..Position::AfterPort].to_owned().into();
-        Self { host, connector, credentials: Vec::new(), shared: Rc::default() }
+        let large_reads = Arc::new(Semaphore::new(limits::LARGE_READS));
+        let shared = Shared { idle: RefCell::default(), throttled_until: Cell::default(), large_reads };
+        Self { host, connector, credentials: Vec::new(), shared: Rc::new(shared) }
     }
 
     pub fn with_credentials(mut self, credentials: Rc<dyn Credentials>) -> Self {
@@ -227,7 +232,13 @@ impl Client {
         };
         // After an error many servers close without saying so, or leave some of our body unread.
         let reusable = written && head.status.is_success() && !head.headers.lists("Connection", "close");
-        Ok(Response { head, socket: Some((reader, writer)), pool: reusable.then(|| self.shared.clone()) })
+        let turn = Turn { large_reads: self.shared.large_reads.clone(), read: 0, permit: None };
+        Ok(Response {
+            head,
+            socket: Some((reader, writer)),
+            pool: reusable.then(|| self.shared.clone()),
+            turn,
+        })
     }
 }
 
@@ -268,6 +279,23 @@ pub struct Response {
     pub head: ResponseHead,
     socket: Option<(Reader, Writer)>,
     pool: Option<Rc<Shared>>,
+    turn: Turn,
+}
+
+/// Large bodies and events take turns, so that many at once wait in their sockets and not in our memory.
+struct Turn {
+    large_reads: Arc<Semaphore>,
+    /// How much of the body or event in hand has been read.
+    read: usize,
+    permit: Option<OwnedSemaphorePermit>,
+}
+
+impl Turn {
+    async fn wait(&mut self) {
+        if self.read > limits::LARGE_BYTES && self.permit.is_none() {
+            self.permit = self.large_reads.clone().acquire_owned().await.ok();
+        }
+    }
 }
 
 impl Response {
@@ -279,7 +307,11 @@ impl Response {
 
     pub async fn body(&mut self, limit: usize) -> Result<Bytes, Error> {
         let Some((reader, _)) = &mut self.socket else { return Ok(Bytes::new()) };
-        reader.body(limit).await
+        let pause = async |read| {
+            self.turn.read = read;
+            self.turn.wait().await;
+        };
+        reader.body_pausing(limit, pause).await
     }
 
     /// The next item of an event stream, or `None` at its end. It may be cancelled without loss.
@@ -289,8 +321,13 @@ impl Response {
             if let Some(item) =
                 item.map_err(|error| Error::TooLong { what: "an event", limit: error.limit })?
             {
+                if matches!(item, sse::Item::Event(_)) {
+                    (self.turn.read, self.turn.permit) = (0, None);
+                }
                 return Ok(Some(item));
             }
+            self.turn.read = parser.unfinished_bytes();
+            self.turn.wait().await;
             match self.piece().await? {
                 Some(piece) => parser.push(piece),
                 None => return Ok(None),

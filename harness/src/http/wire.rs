@@ -114,6 +114,15 @@ impl Reader {
 
     /// The rest of the body, if it has no more than `limit` bytes.
     pub async fn body(&mut self, limit: usize) -> Result<Bytes, Error> {
+        self.body_pausing(limit, async |_| ()).await
+    }
+
+    /// As [`Self::body`]. After each piece it waits for `pause`, which is told the length so far.
+    pub async fn body_pausing(
+        &mut self,
+        limit: usize,
+        mut pause: impl AsyncFnMut(usize),
+    ) -> Result<Bytes, Error> {
         let too_long = Error::TooLong { what: "an HTTP body", limit };
         if matches!(self.body, Remaining::Bytes(length) if length > limit as u64) {
             return Err(too_long);
@@ -127,6 +136,7 @@ impl Reader {
                 return Ok(piece);
             }
             body.extend_from_slice(&piece);
+            pause(body.len()).await;
         }
         Ok(body.freeze())
     }

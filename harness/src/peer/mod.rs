@@ -63,7 +63,7 @@ pub struct Peer {
 impl Peer {
     pub fn new(connection: Rc<Connection>, patience: Patience, blocked: Blocked) -> Self {
         let barrier =
-            if connection.setting.revision.is_stateless() { Method::Discover } else { Method::Ping };
+            if connection.setting().revision.is_stateless() { Method::Discover } else { Method::Ping };
         connection.respond_with(Rc::new(plain_answer));
         let common = Common {
             next_id: Cell::new(FIRST_ID),
@@ -81,17 +81,24 @@ impl Peer {
         Self { connection, patience, scenario, common, latest: Rc::default() }
     }
 
+    /// A peer that goes on where this one is, with ids that follow its own.
+    pub(crate) fn successor(&self, blocked: Blocked) -> Self {
+        let peer = Self::new(self.connection.clone(), self.patience, blocked);
+        peer.common.next_id.set(self.common.next_id.get());
+        peer
+    }
+
     pub fn revision(&self) -> Revision {
-        self.connection.setting.revision
+        self.connection.setting().revision
     }
 
     pub fn transport(&self) -> Transport {
-        self.connection.setting.transport
+        self.connection.setting().transport
     }
 
     /// The subject's role.
     pub fn role(&self) -> Role {
-        self.connection.setting.role
+        self.connection.setting().role
     }
 
     /// Whether the subject has declared the capability at a dotted path, such as `resources.subscribe`.

@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Peer, Pending, Reply, client_info};
 use crate::Role;
+use crate::gate::Author;
 use crate::judge::Verdict;
 use crate::subject::Outgoing;
 use crate::subject::http::Overrides;
@@ -14,10 +15,10 @@ use crate::wire::{Id, meta_key};
 pub struct Request<'a> {
     peer: &'a Peer,
     message: Value,
-    lawful: bool,
     /// Whether only its params were chosen, so that a loss is down to them.
     plain: bool,
-    http: Option<Box<Overrides>>,
+    /// All but its bytes.
+    outgoing: Outgoing,
 }
 
 impl<'a> Request<'a> {
@@ -33,7 +34,7 @@ impl<'a> Request<'a> {
                 });
             }
         }
-        Self { peer, message, lawful: true, plain: true, http: None }
+        Self { peer, message, plain: true, outgoing: Outgoing::lawful([]) }
     }
 
     pub fn param(mut self, name: &str, value: impl Into<Value>) -> Self {
@@ -78,13 +79,26 @@ impl<'a> Request<'a> {
 
     /// Says that it breaks or strains the protocol on purpose. The rules then do not blame us for it, and hold
     /// its answer to JSON-RPC alone.
-    pub fn unlawful(self) -> Self {
-        Self { lawful: false, plain: false, ..self }
+    pub fn unlawful(mut self) -> Self {
+        self.outgoing.lawful = false;
+        Self { plain: false, ..self }
+    }
+
+    /// Says that its answer is compared with another, and so must not be abridged however large it is.
+    pub fn whole(mut self) -> Self {
+        self.outgoing.wants_whole_answer = true;
+        self
+    }
+
+    /// Says that the user chose its params, so the gate leaves them alone.
+    pub fn by_user(mut self) -> Self {
+        self.outgoing.author = Author::User;
+        self
     }
 
     /// Changes the HTTP request that carries it.
     pub fn over_http(mut self, change: impl FnOnce(&mut Overrides)) -> Self {
-        change(self.http.get_or_insert_default());
+        change(self.outgoing.http.get_or_insert_default());
         Self { plain: false, ..self }
     }
 
@@ -93,7 +107,7 @@ impl<'a> Request<'a> {
     }
 
     pub fn into_outgoing(self) -> Outgoing {
-        Outgoing { lawful: self.lawful, http: self.http, ..Outgoing::lawful(self.message.to_string()) }
+        Outgoing { bytes: self.message.to_string().into(), ..self.outgoing }
     }
 
     /// Sends it and returns at once. Messages started with no `await` between them go out in one write.

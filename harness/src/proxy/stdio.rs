@@ -6,11 +6,11 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, stdin, stdout};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::{Dialogue, Witness};
 use crate::judge::Violation;
-use crate::subject::{Command, Ending, Unreachable};
+use crate::subject::{Command, Ending, TIME_TO_SAVE, Unreachable};
 use crate::{Role, Transport};
 
 const CHUNK_BYTES: usize = 64 << 10;
@@ -23,13 +23,13 @@ pub async fn relay_stdio(
     command: &Command,
     interrupt: impl Future<Output = ()>,
 ) -> Result<(), Unreachable> {
-    let (process, to_server, from_server) = command.spawn()?;
+    let (process, to_server, mut from_server) = command.spawn()?;
     process.pass_on_stderr();
     let dialogue = Dialogue::new(witness, Transport::Stdio);
-    let host_left = Cell::new(false);
+    let host_left = Cell::new(None);
     let inward = async {
         let end = pump(&dialogue, Role::Client, stdin(), to_server, async || pending().await).await;
-        host_left.set(end == End::SenderDone);
+        host_left.set((end == End::SenderDone).then(Instant::now));
         if end == End::ReceiverGone {
             // The other direction will tell how.
             pending::<()>().await;
@@ -43,18 +43,22 @@ pub async fn relay_stdio(
         sleep(LINGER).await;
     };
     let server_left = tokio::select! {
-        end = pump(&dialogue, Role::Server, from_server, stdout(), exited) => end == End::SenderDone,
+        end = pump(&dialogue, Role::Server, &mut from_server, stdout(), exited) => end == End::SenderDone,
         () = inward => false,
         () = interrupt => false,
     };
     let exit = if server_left { process.exit_within(LINGER).await } else { None };
     let has_spoken = dialogue.monitor().talk().declaration(Role::Server).is_some();
     let ending = exit.map_or(Ending::Closed, Ending::Exited);
-    process.stop(Duration::ZERO).await;
-    if server_left && !has_spoken && !host_left.get() {
+    // A server that is saving must not find its output closed.
+    tokio::task::spawn_local(async move { tokio::io::copy(&mut from_server, &mut tokio::io::sink()).await });
+    process
+        .stop(TIME_TO_SAVE.saturating_sub(host_left.get().map_or(Duration::ZERO, |at| at.elapsed())))
+        .await;
+    if server_left && !has_spoken && host_left.get().is_none() {
         return Err(Unreachable::Because(format!("the server {ending} before it answered")));
     }
-    if server_left && !host_left.get() {
+    if server_left && host_left.get().is_none() {
         let violation = Violation::new(format!("the server {ending} while the host was connected"));
         let stays_up = witness.suite.basics.stays_up;
         dialogue.blame(Role::Server, stays_up, Violation { stderr: process.stderr(), ..violation });

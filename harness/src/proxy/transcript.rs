@@ -4,7 +4,7 @@
 
 use std::cell::RefCell;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -42,6 +42,9 @@ pub struct Recorder {
 impl Recorder {
     /// Adds to the file, since a host starts the same command again and again.
     pub fn open(path: &Path, secrets: Secrets) -> io::Result<Self> {
+        if path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) && !is_transcript(path)? {
+            return Err(io::Error::other("it holds something other than a transcript; choose another name"));
+        }
         Ok(Self { file: RefCell::new(Ok(append_privately(path)?)), secrets, prefix: fastrand::u32(..) })
     }
 
@@ -54,7 +57,7 @@ impl Recorder {
             revision,
             text: message.text().into(),
         };
-        self.secrets.redact(&mut line.text);
+        self.secrets.redact_message(&mut line.text);
         let mut file = self.file.borrow_mut();
         let write = |file: &mut File| file.write_all((serde_json::to_string(&line)? + "\n").as_bytes());
         if let Ok(Err(cause)) = file.as_mut().map(write) {
@@ -66,4 +69,12 @@ impl Recorder {
     pub fn fault(&self) -> Option<String> {
         self.file.borrow().as_ref().err().map(ToString::to_string)
     }
+}
+
+fn is_transcript(path: &Path) -> io::Result<bool> {
+    let mut head = Vec::new();
+    File::open(path)?.take(256).read_to_end(&mut head)?;
+    let head = String::from_utf8_lossy(&head);
+    Ok(head.trim_start_matches('\u{feff}').trim_start().starts_with("{\"format\":")
+        && head.contains("\"session\":"))
 }

@@ -1,13 +1,13 @@
 //! Finding out which revisions a server speaks. Each probe has a connection to itself, and none is scored.
+//! On stdio, the run goes on with the process of the last probe if it can.
 
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::{Options, RevisionChoice, Suite};
-use crate::connection::Connection;
+use super::{Launcher, RevisionChoice};
 use crate::judge::{Loss, LossKind, Stop, Verdict, Violation};
 use crate::peer::{Patience, Peer, Reply};
-use crate::subject::{Subject, Unreachable};
+use crate::subject::Unreachable;
 use crate::text::counted;
 use crate::wire::code;
 use crate::{Era, Method, Revision, Revisions, Role, Setting, Transport, diagnosis};
@@ -47,20 +47,30 @@ enum Found {
 }
 
 struct Detector<'a> {
-    subject: &'a dyn Subject,
-    suite: &'a Suite,
-    options: &'a Options,
+    launcher: &'a Launcher,
     profile: Profile,
 }
 
-pub async fn detect(subject: &dyn Subject, suite: &Suite, options: &Options) -> Result<Profile, Unreachable> {
-    subject.prepare().await?;
-    if let Some(reason) = subject.http().and_then(|http| http.target().access.shut_out()) {
+pub async fn detect(launcher: &Launcher) -> Result<Profile, Unreachable> {
+    launcher.prepare().await?;
+    if let Some(reason) = launcher.subject.http().and_then(|http| http.target().access.shut_out()) {
         return Err(Unreachable::Because(reason));
     }
-    let mut detector = Detector { subject, suite, options, profile: Profile::default() };
+    let (mut detector, options) = (Detector { launcher, profile: Profile::default() }, &launcher.options);
     let (old, new) = (Era::Handshake.newest(), Era::Stateless.newest());
-    let handshake = detector.probe(async |detector| detector.offer(old).await).await?;
+    let mut first = None;
+    // Each probe costs a launch, so a run that wants one revision of the handshake era asks for that one first.
+    if let Some(wanted) = detector.only_handshake_wanted().filter(|_| launcher.is_stdio()) {
+        let found = detector.offer(wanted).await?;
+        if matches!(found, Found::Speaks(spoken) if spoken == wanted) {
+            return Ok(Profile { to_check: vec![wanted], ..detector.profile });
+        }
+        first = Some(found).filter(|_| wanted == old);
+    }
+    let handshake = match first {
+        Some(found) => found,
+        None => detector.probe(async |detector| detector.offer(old).await).await?,
+    };
     let stateless = detector.probe(async |detector| detector.discover(new, &handshake).await).await?;
 
     let refuses_both = matches!(handshake, Found::Refused(_)) && !matches!(stateless, Found::Speaks(_));
@@ -97,18 +107,39 @@ pub async fn detect(subject: &dyn Subject, suite: &Suite, options: &Options) -> 
     }
     candidates.sort();
     profile.to_check = choose(&candidates, &options.revisions, Role::Server)?;
+    if profile.to_check.iter().any(|revision| has_checks_in(launcher, *revision)) {
+        profile.to_check.retain(|revision| has_checks_in(launcher, *revision));
+    }
     Ok(profile)
 }
 
+/// Whether `--only` and `--skip` leave anything to check in `revision`.
+fn has_checks_in(launcher: &Launcher, revision: Revision) -> bool {
+    let setting = Setting { role: Role::Server, revision, transport: launcher.subject.transport() };
+    launcher
+        .suite
+        .requirements
+        .iter()
+        .any(|it| it.applies(setting) && launcher.options.selection.includes(it))
+}
+
 impl Detector<'_> {
+    fn only_handshake_wanted(&self) -> Option<Revision> {
+        let wanted = match &self.launcher.options.revisions {
+            RevisionChoice::These(chosen) => {
+                chosen.iter().all(|it| *it == chosen[0]).then(|| chosen.first().copied())?
+            }
+            RevisionChoice::NewestOfEachEra if !has_checks_in(self.launcher, Era::Stateless.newest()) => {
+                Some(Era::Handshake.newest())
+            }
+            _ => None,
+        };
+        wanted.filter(|revision| !revision.is_stateless())
+    }
+
     async fn connect(&self, revision: Revision) -> Result<Peer, Unreachable> {
-        let setting = Setting { role: Role::Server, revision, transport: self.subject.transport() };
-        let connection = Connection::open(self.subject, setting, &self.suite.rules, Rc::default()).await?;
-        Ok(Peer::new(
-            connection,
-            Patience { timeout: self.options.timeout, confirming: false },
-            Rc::default(),
-        ))
+        let patience = Patience { timeout: self.launcher.options.timeout, confirming: false };
+        Ok(Peer::new(self.launcher.connect(revision).await?, patience, Rc::default()))
     }
 
     /// Some HTTP servers exit when a client leaves, and so take the next probe with them.
@@ -117,7 +148,12 @@ impl Detector<'_> {
         probe: impl AsyncFn(&mut Self) -> Result<Found, Unreachable>,
     ) -> Result<Found, Unreachable> {
         let found = probe(self).await?;
-        match self.subject.http().filter(|http| matches!(found, Found::Lost(_)) && http.can_restart()) {
+        match self
+            .launcher
+            .subject
+            .http()
+            .filter(|http| matches!(found, Found::Lost(_)) && http.can_restart())
+        {
             Some(http) if http.take_outage().await.is_some() => probe(self).await,
             _ => Ok(found),
         }
@@ -165,12 +201,35 @@ impl Detector<'_> {
             })
         };
         let found = found.await;
-        self.conclude(peer, found).await
+        let goes_on_in = match (&found, handshake) {
+            (Ok(Found::Speaks(revision)), _) => Some(*revision),
+            // The specification has a client fall back to the handshake on the same process.
+            (Ok(Found::Refused(reply)), Found::Speaks(older)) if reply.is_refusal() => Some(*older),
+            _ => None,
+        };
+        // Anything else that it has written, such as a banner, has to be seen under the run's own revision.
+        let has_only_answered = peer.connection.monitor().transcript().tail(3).len() == 2;
+        match (found, goes_on_in.filter(|_| self.launcher.is_stdio() && has_only_answered)) {
+            (Ok(found), Some(revision)) => {
+                self.note_start_up(&peer);
+                self.profile.speaks.push(revision);
+                peer.connection.switch_to(revision);
+                self.launcher.keep_spare(peer);
+                Ok(found)
+            }
+            (found, _) => self.conclude(peer, found).await,
+        }
+    }
+
+    fn note_start_up(&mut self, peer: &Peer) {
+        if self.profile.start_up.is_zero() {
+            self.profile.start_up = peer.connection.elapsed();
+        }
     }
 
     async fn conclude(&mut self, peer: Peer, mut found: Verdict<Found>) -> Result<Found, Unreachable> {
-        if found.is_ok() && self.profile.start_up.is_zero() {
-            self.profile.start_up = peer.connection.elapsed();
+        if found.is_ok() {
+            self.note_start_up(&peer);
         }
         if let Err(Stop::Lost(loss)) = &mut found
             && loss.kind == LossKind::Silent
@@ -178,7 +237,7 @@ impl Detector<'_> {
             explain_silence(&peer, &mut loss.violation).await;
         }
         let withholds_endpoint = peer.http().is_ok_and(|link| link.withholds_endpoint());
-        peer.connection.close().await;
+        self.launcher.close(&peer.connection).await;
         let output = peer.connection.monitor().transcript().tail(8);
         let tried_to_answer = |text: &str| text.contains("\"jsonrpc\"") && text.contains("\"result\"");
         Ok(match found {

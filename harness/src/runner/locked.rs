@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use super::server::Attempt;
-use super::{Options, Profile, RevisionChoice, Run, Suite, schedule};
+use super::attempt::{Attempt, skip_all, together};
+use super::lane::Lane;
+use super::{Options, Profile, RevisionChoice, Run, Suite};
 use crate::oauth::Access;
 use crate::report::{self, Identity, Status};
 use crate::{Revision, Role};
@@ -27,17 +28,18 @@ pub(super) async fn execute(run: &Rc<Run>, reason: String) {
     if !matches!(run.options.revisions, RevisionChoice::These(_)) {
         run.note("the revision is assumed, as the server does not let us in; --revision chooses another");
     }
-    let attempt = Attempt::new(run, None, false).outside_the_jobs();
+    let lane = Lane::new(run);
+    let attempt = Attempt::new(&lane, None, false).outside_the_jobs();
     if let Ok(unopened) = attempt.connect(setting.revision).await {
         attempt.share(&unopened);
         let scenarios = run.suite.server_scenarios.iter();
         let wanted: Vec<_> =
             scenarios.filter(|s| s.runs_logged_out && s.is_wanted(setting, selection, false)).collect();
-        for (scenario, doubt) in schedule::together(run, &wanted, &|_, _| ()).await {
-            doubt.and_then(|_| schedule::skip_all(run, scenario, "the server did not answer"));
+        for (scenario, doubt) in together(&lane, &wanted, &|_| ()).await {
+            doubt.and_then(|_| skip_all(run, scenario, "the server did not answer"));
         }
     }
-    schedule::close_shared(run).await;
+    lane.close().await;
     run.abandoned.replace(Some(reason));
 }
 

@@ -16,8 +16,8 @@ pub struct Options {
     pub selection: Selection,
     /// Bounds start-up and each answer.
     pub timeout: Duration,
-    /// How many scenarios may hold a connection of their own at once.
-    pub jobs: usize,
+    /// `--jobs`. What it defaults to depends on the subject: see [`Self::copies`] and [`Self::sessions`].
+    pub jobs: Option<usize>,
     pub seed: u64,
     pub calls: Policy,
     pub settings: Settings,
@@ -29,13 +29,11 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        // Starting a server keeps a core busy, and a second job for each fills the time that the first waits.
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self {
             revisions: RevisionChoice::NewestOfEachEra,
             selection: Selection::default(),
             timeout: Duration::from_secs(10),
-            jobs: (cores * 2).min(8),
+            jobs: None,
             seed: 0,
             calls: Policy::default(),
             settings: Settings::default(),
@@ -43,6 +41,20 @@ impl Default for Options {
             rerun: Rerun { command: "mcp-caliper server".into(), target: String::new() },
             secrets: Secrets::default(),
         }
+    }
+}
+
+impl Options {
+    /// How many processes of a stdio server may run at once. Copies could erase each other's data.
+    pub fn copies(&self) -> usize {
+        self.jobs.unwrap_or(1).max(1)
+    }
+
+    /// How many scenarios may hold an HTTP session, or a launch of a client, to themselves at once.
+    pub fn sessions(&self) -> usize {
+        // Starting a client keeps a core busy, and a second job for each fills the time that the first waits.
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        self.jobs.unwrap_or((cores * 2).min(8)).max(1)
     }
 }
 

@@ -6,9 +6,12 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use super::schedule::{Doubt, blocked_by, close_shared, confirm, open, skip_all, together};
+use super::attempt::{Doubt, blocked_by, skip_all, together};
+use super::lane::Lane;
+use super::opening::open;
+use super::second_look::{Outcomes, confirm};
 use super::{Run, Scenario, Server};
-use crate::judge::{Stop, Violation};
+use crate::judge::Violation;
 use crate::subject::http::{HttpSubject, Outage};
 
 /// How long a server is watched after the last scenario, and after each trial of the search.
@@ -17,20 +20,19 @@ const LINGER_IN_SEARCH: Duration = Duration::from_secs(1);
 /// The search gives up after this many more outages.
 const MAX_OUTAGES: usize = 30;
 
-type Doubted<'a> = Vec<(&'a Scenario<Server>, Option<Doubt>)>;
-
 /// Takes the outcome of running all scenarios at once. If the server did not survive that, reports what
 /// brought it down, and gives back the outcome of running the others without it.
-pub(super) async fn settle<'a>(run: &Rc<Run>, subject: &HttpSubject, first: Doubted<'a>) -> Doubted<'a> {
+pub(super) async fn settle<'a>(lane: &Rc<Lane>, subject: &HttpSubject, first: Outcomes<'a>) -> Outcomes<'a> {
+    let run = &lane.run;
     sleep(LINGER).await;
     let Some(outage) = subject.take_outage().await else { return first };
-    close_shared(run).await;
+    lane.close().await;
     let (mut batches, mut settled) = (Vec::new(), Vec::new());
     let (mut outages, mut explained) = (0, false);
     divide(first, &outage, &mut batches);
     while let Some(batch) = batches.pop() {
-        run.once.borrow_mut().retain(|_, once| !matches!(once.get(), Some(Err(Stop::Lost(_)))));
-        if outages == MAX_OUTAGES || run.subject.prepare().await.is_err() || open(run).await.is_err() {
+        run.forget_losses();
+        if outages == MAX_OUTAGES || run.subject.prepare().await.is_err() || open(lane).await.is_err() {
             if !explained {
                 report_unexplained(run, &outage);
             }
@@ -43,8 +45,8 @@ pub(super) async fn settle<'a>(run: &Rc<Run>, subject: &HttpSubject, first: Doub
             run.abandoned.replace(Some(reason));
             return Vec::new();
         }
-        let mut outcome = together(run, &batch, &|_, _| ()).await;
-        close_shared(run).await;
+        let mut outcome = together(lane, &batch, &|_| ()).await;
+        lane.close().await;
         sleep(LINGER_IN_SEARCH).await;
         match subject.take_outage().await {
             None => settled.append(&mut outcome),
@@ -55,7 +57,7 @@ pub(super) async fn settle<'a>(run: &Rc<Run>, subject: &HttpSubject, first: Doub
             Some(outage) => {
                 (outages, explained) = (outages + 1, true);
                 for (scenario, doubt) in outcome {
-                    blame(run, scenario, doubt, &outage).await;
+                    blame(lane, scenario, doubt, &outage).await;
                 }
                 // Or its next victim would be a scenario of the next batch.
                 sleep(LINGER_IN_SEARCH).await;
@@ -70,7 +72,7 @@ pub(super) async fn settle<'a>(run: &Rc<Run>, subject: &HttpSubject, first: Doub
 }
 
 /// Queues the suspects in two halves, and behind them the others whose verdicts were lost.
-fn divide<'a>(outcome: Doubted<'a>, outage: &Outage, batches: &mut Vec<Vec<&'a Scenario<Server>>>) {
+fn divide<'a>(outcome: Outcomes<'a>, outage: &Outage, batches: &mut Vec<Vec<&'a Scenario<Server>>>) {
     let is_suspect = |scenario: &Scenario<Server>| outage.suspects.contains(&scenario.name);
     let has_suspects = outcome.iter().any(|(scenario, _)| is_suspect(scenario));
     let (suspects, others): (Vec<_>, Vec<_>) =
@@ -81,17 +83,19 @@ fn divide<'a>(outcome: Doubted<'a>, outage: &Outage, batches: &mut Vec<Vec<&'a S
     batches.extend([others, second_half, suspects].into_iter().filter(|batch| !batch.is_empty()));
 }
 
-async fn blame(run: &Rc<Run>, scenario: &Scenario<Server>, doubt: Option<Doubt>, outage: &Outage) {
+async fn blame(lane: &Rc<Lane>, scenario: &Scenario<Server>, doubt: Option<Doubt>, outage: &Outage) {
     // A scenario that saw the loss itself can say which input caused it.
-    if let Some(doubt @ Doubt::Lost(_)) = doubt
-        && confirm(run, scenario, doubt).await.is_some()
-    {
-        return;
+    if let Some(Doubt::Lost(loss)) = doubt {
+        let is_confirmed = confirm(lane, scenario, Some(loss)).await;
+        lane.close().await;
+        if is_confirmed {
+            return;
+        }
     }
     let message = format!("a moment after the scenario {}, the server {}", scenario.name, outage.ending);
     let violation =
         Violation { scenario: Some(scenario.name.clone()), ..Violation::new(message).key(&*scenario.name) };
-    report(run, violation, outage);
+    report(&lane.run, violation, outage);
 }
 
 fn report_unexplained(run: &Run, outage: &Outage) {

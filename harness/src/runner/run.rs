@@ -10,10 +10,10 @@ use rustc_hash::FxHashMap;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::Instant;
 
-use super::{Options, Profile, Suite, Tally};
+use super::{Launcher, Options, Profile, Suite, Tally};
 use crate::connection::Connection;
 use crate::gate::Gate;
-use crate::judge::{Findings, Verdict};
+use crate::judge::{Findings, Stop, Verdict};
 use crate::peer::{Blocked, Patience, Peer};
 use crate::report::{self, Identity};
 use crate::subject::{Subject, Unreachable};
@@ -21,6 +21,10 @@ use crate::{Method, Revision, Role, Setting};
 
 /// A value that is worked out once, for all the scenarios that need it.
 pub(super) type Once = Rc<OnceCell<Verdict<Rc<dyn Any>>>>;
+
+fn is_lost(once: &Once) -> bool {
+    matches!(once.get(), Some(Err(Stop::Lost(_))))
+}
 
 /// What `bench` has measured so far.
 #[derive(Default)]
@@ -46,11 +50,14 @@ pub struct Run {
     pub setting: Setting,
     pub findings: RefCell<Findings>,
     pub measured: RefCell<Measured>,
+    pub(super) launcher: Rc<Launcher>,
     pub(super) blocked: Blocked,
-    /// The connection that harmless scenarios share.
-    pub(super) shared: RefCell<Option<Rc<Peer>>>,
+    /// The connection of the run's opening. Closed or not, it tells what the server declares.
+    pub(super) first: RefCell<Option<Rc<Peer>>>,
     pub(super) once: RefCell<FxHashMap<TypeId, Once>>,
     pub(super) barrier: Cell<Option<Method>>,
+    /// How many time-outs have been confirmed.
+    pub(super) time_outs: Cell<usize>,
     pub(super) jobs: Arc<Semaphore>,
     /// Why whatever has no verdict has none, if the run was cut short.
     pub(super) abandoned: RefCell<Option<String>>,
@@ -62,28 +69,23 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(
-        subject: Rc<dyn Subject>,
-        suite: Rc<Suite>,
-        options: Rc<Options>,
-        profile: Rc<Profile>,
-        gate: Rc<Gate>,
-        revision: Revision,
-    ) -> Rc<Self> {
+    pub fn new(launcher: &Rc<Launcher>, profile: Rc<Profile>, revision: Revision) -> Rc<Self> {
         Rc::new(Self {
-            setting: Setting { role: Role::Server, revision, transport: subject.transport() },
-            jobs: Arc::new(Semaphore::new(options.jobs.max(1))),
-            subject,
-            suite,
-            options,
+            setting: Setting { role: Role::Server, revision, transport: launcher.subject.transport() },
+            jobs: Arc::new(Semaphore::new(launcher.options.sessions())),
+            subject: launcher.subject.clone(),
+            suite: launcher.suite.clone(),
+            options: launcher.options.clone(),
+            gate: launcher.safeguards.gate.clone(),
+            launcher: launcher.clone(),
             profile,
-            gate,
             findings: RefCell::default(),
             measured: RefCell::default(),
             blocked: Blocked::default(),
-            shared: RefCell::default(),
+            first: RefCell::default(),
             once: RefCell::default(),
             barrier: Cell::default(),
+            time_outs: Cell::default(),
             abandoned: RefCell::default(),
             notes: RefCell::default(),
             open: RefCell::default(),
@@ -101,38 +103,58 @@ impl Run {
         }
     }
 
-    /// A new connection. What the rules find on it counts only while the run's own revision is in force.
+    /// A connection that no scenario has used. What the rules find on it counts only while the run's own revision is
+    /// in force.
     pub async fn connect(&self, revision: Revision, patience: Patience) -> Result<Peer, Unreachable> {
-        let setting = Setting { revision, ..self.setting };
-        let connection =
-            Connection::open(&*self.subject, setting, &self.suite.rules, self.gate.clone()).await?;
-        self.open.borrow_mut().push(connection.clone());
-        let peer = Peer::new(connection, patience, self.blocked.clone());
-        peer.offer((self.suite.client_side.capabilities)(revision));
-        if let Some(method) = self.barrier.get().filter(|_| revision == self.setting.revision) {
+        let connection = self.launcher.connect(revision).await?;
+        Ok(self.adopt(Peer::new(connection, patience, self.blocked.clone())))
+    }
+
+    /// The last process of detection, if it is ready for this run's opening.
+    pub(super) fn take_spare(&self) -> Option<Peer> {
+        Some(self.adopt(self.launcher.take_spare(self.setting.revision)?.successor(self.blocked.clone())))
+    }
+
+    fn adopt(&self, peer: Peer) -> Peer {
+        self.open.borrow_mut().push(peer.connection.clone());
+        peer.offer((self.suite.client_side.capabilities)(peer.revision()));
+        if let Some(method) = self.barrier.get().filter(|_| peer.revision() == self.setting.revision) {
             peer.use_as_barrier(method);
         }
-        Ok(peer)
+        peer
     }
 
     /// Closes a connection and takes over what the rules found on it.
     pub async fn close(&self, connection: &Rc<Connection>) {
-        connection.close().await;
+        self.launcher.close(connection).await;
         self.discard(connection);
     }
 
-    /// As [`Self::close`], but the subject is killed as soon as nothing else holds the connection.
+    /// As [`Self::close`], without waiting. A stdio server is gone before its next copy starts.
     pub fn discard(&self, connection: &Rc<Connection>) {
         let position = self.open.borrow().iter().position(|open| Rc::ptr_eq(open, connection));
         if let Some(position) = position {
             self.open.borrow_mut().swap_remove(position);
             self.collect(connection);
+            self.launcher.dismiss(connection);
+        }
+    }
+
+    /// Lets a shared value whose connection was lost be worked out again.
+    pub(super) fn forget_losses(&self) {
+        self.once.borrow_mut().retain(|_, once| !is_lost(once));
+    }
+
+    /// Makes those who ask for such a value skip instead.
+    pub(super) fn give_up_losses(&self, reason: &str) {
+        for once in self.once.borrow_mut().values_mut().filter(|once| is_lost(once)) {
+            *once = Rc::new(OnceCell::from(Err(Stop::Skip(reason.into()))));
         }
     }
 
     pub fn report(&self, interrupted: bool) -> report::Run {
         self.open.take().iter().for_each(|connection| self.collect(connection));
-        self.shared.take();
+        self.first.take();
         let abandoned =
             self.abandoned.take().or_else(|| interrupted.then(|| "the run was interrupted".into()));
         let tally = Tally { suite: &self.suite, options: &self.options, setting: self.setting, abandoned };

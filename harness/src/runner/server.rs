@@ -1,91 +1,15 @@
 //! The handle that a server scenario is given.
 
 use std::any::{Any, TypeId};
-use std::cell::RefCell;
 use std::ops::Deref;
 use std::rc::Rc;
 
-use tokio::sync::{OnceCell, OwnedSemaphorePermit};
-
 use super::Run;
+use super::attempt::Attempt;
+use super::lane::State;
 use crate::Revision;
-use crate::connection::Connection;
-use crate::judge::{Findings, Loss, LossKind, Reqs, Stop, Verdict, Violation, skip};
-use crate::peer::{Patience, Peer};
-
-/// One try at one scenario.
-pub(super) struct Attempt {
-    pub run: Rc<Run>,
-    pub scenario: Option<Rc<str>>,
-    pub patience: Patience,
-    pub findings: RefCell<Findings>,
-    connections: RefCell<Vec<Rc<Connection>>>,
-    /// Its place among the `--jobs`, taken with its first connection.
-    job: OnceCell<Option<OwnedSemaphorePermit>>,
-}
-
-impl Attempt {
-    pub fn new(run: &Rc<Run>, scenario: Option<Rc<str>>, confirming: bool) -> Rc<Self> {
-        Rc::new(Self {
-            run: run.clone(),
-            scenario,
-            patience: Patience { timeout: run.options.timeout, confirming },
-            findings: RefCell::default(),
-            connections: RefCell::default(),
-            job: OnceCell::new(),
-        })
-    }
-
-    /// Lets it connect without waiting for a place, because those who hold the places are waiting for it.
-    pub fn outside_the_jobs(self: Rc<Self>) -> Rc<Self> {
-        let _ = self.job.set(None);
-        self
-    }
-
-    pub fn borrow(self: &Rc<Self>, peer: &Peer) -> Server {
-        Server { peer: peer.lend(self.scenario.clone(), self.patience), attempt: self.clone() }
-    }
-
-    pub async fn connect(self: &Rc<Self>, revision: Revision) -> Verdict<Server> {
-        self.job.get_or_init(async || self.run.jobs.clone().acquire_owned().await.ok()).await;
-        let peer = self.run.connect(revision, self.patience).await;
-        let peer = peer.map_err(|cause| self.unopened(LossKind::Gone, Violation::new(cause.to_string())))?;
-        peer.connection.monitor().attribute_to(self.scenario.clone());
-        self.connections.borrow_mut().push(peer.connection.clone());
-        let server = self.borrow(&peer);
-        peer.connection.respond_with((self.run.suite.client_side.responder)(&server));
-        Ok(server)
-    }
-
-    pub async fn connect_and_open(self: &Rc<Self>) -> Verdict<Server> {
-        let server = self.connect(self.run.setting.revision).await?;
-        server.open_as_before().await?;
-        Ok(server)
-    }
-
-    /// Makes its connection the run's shared one, which outlives it.
-    pub fn share(&self, server: &Server) {
-        self.connections.borrow_mut().retain(|own| !Rc::ptr_eq(own, &server.connection));
-        server.connection.monitor().attribute_to(None);
-        self.run.shared.replace(Some(Rc::new(server.lend(None, self.patience))));
-    }
-
-    pub async fn close(&self) {
-        let connections = self.connections.take();
-        futures_util::future::join_all(connections.iter().map(|connection| self.run.close(connection))).await;
-    }
-
-    fn unopened(&self, kind: LossKind, violation: Violation) -> Stop {
-        let message = format!("a further connection could not be opened: {}", violation.message);
-        let violation = Violation { message, ..violation }.key("a further connection");
-        Stop::Lost(Box::new(Loss {
-            kind,
-            violation,
-            request: None,
-            blame: Some(self.run.suite.basics.stays_up),
-        }))
-    }
-}
+use crate::judge::{LossKind, Reqs, Stop, Verdict, skip};
+use crate::peer::Peer;
 
 /// A connection to the server under test. See [`Peer`] for how to send and wait.
 pub struct Server {
@@ -102,9 +26,13 @@ impl Deref for Server {
 }
 
 impl Server {
+    pub(super) fn new(peer: Peer, attempt: Rc<Attempt>) -> Self {
+        Self { peer, attempt }
+    }
+
     /// The options, the call gate, and what detection found.
     pub fn run(&self) -> &Rc<Run> {
-        &self.attempt.run
+        &self.attempt.lane.run
     }
 
     /// Records a verdict on a requirement that the scenario names with `also`. Only a loss stops the scenario.
@@ -127,18 +55,34 @@ impl Server {
         Ok(())
     }
 
-    /// A further open connection, which ends with the scenario. On stdio it is a new process.
+    /// An open connection on which no scenario has run. On stdio it is a process that takes the place of the last
+    /// one, so only a scenario that does not share may ask for it.
     pub async fn another(&self) -> Verdict<Self> {
-        let another = self.unopened(self.run().setting.revision).await?;
-        another.open_as_before().await?;
-        Ok(another)
+        Ok(self.beside(self.attempt.own(State::Fresh).await?))
     }
 
-    /// A further connection on which nothing has been said. It may speak another revision, unscored.
+    /// As [`Self::another`], but nothing has been said on it. It may speak another revision, unscored.
     pub async fn unopened(&self, revision: Revision) -> Verdict<Self> {
-        let mut server = self.attempt.connect(revision).await?;
-        server.peer.pool_evidence_with(&self.peer);
-        Ok(server)
+        Ok(self.beside(self.attempt.connect(revision).await?))
+    }
+
+    fn beside(&self, mut other: Self) -> Self {
+        other.peer.pool_evidence_with(&self.peer);
+        other
+    }
+
+    /// Ends its connection now, so that no later scenario is given it.
+    pub async fn close(&self) {
+        let lane = &self.attempt.lane;
+        match lane.peer().is_some_and(|held| Rc::ptr_eq(&held.connection, &self.connection)) {
+            true => lane.close().await,
+            false => self.run().close(&self.connection).await,
+        }
+    }
+
+    /// Says that the server may no longer be as the scenarios that share it expect.
+    pub fn disturb(&self) {
+        self.attempt.lane.wear(State::Disturbed);
     }
 
     /// Opens the conversation where that is only a preliminary: a failure is not the scenario's to report.
@@ -157,12 +101,9 @@ impl Server {
         let cell = run.once.borrow_mut().entry(TypeId::of::<T>()).or_default().clone();
         let work_out = async || {
             let attempt =
-                Attempt::new(run, self.attempt.scenario.clone(), self.patience.confirming).outside_the_jobs();
-            let shared = run.shared.borrow().clone();
-            let value = match shared {
-                Some(shared) => work_out(&attempt.borrow(&shared)).await,
-                None => async { work_out(&attempt.connect_and_open().await?).await }.await,
-            };
+                Attempt::new(&self.attempt.lane, self.attempt.scenario.clone(), self.patience.confirming)
+                    .outside_the_jobs();
+            let value = async { work_out(&attempt.shared().await?).await }.await;
             attempt.close().await;
             if !matches!(value, Err(Stop::Lost(_))) {
                 run.findings.borrow_mut().merge(attempt.findings.take());

@@ -2,14 +2,12 @@
 
 use std::rc::Rc;
 
-use futures_util::FutureExt;
-use futures_util::future::LocalBoxFuture;
 use serde_json::{Value, json};
 
-use super::{Client, Selection, Server};
+use super::{Client, Scenario, Selection, Server};
 use crate::connection::Responder;
 use crate::judge::{Checks, Reads, Reqs, Rule, RuleEntry, Rules, Verdict};
-use crate::peer::plain_answer;
+use crate::peer::{Peer, plain_answer};
 use crate::venue::{Host, Visit};
 use crate::{Req, Revision, Role, Setting};
 
@@ -39,105 +37,7 @@ impl Basics {
 pub struct ClientSide {
     pub capabilities: fn(Revision) -> Value,
     /// Makes, for one connection, what answers the server's requests.
-    pub responder: fn(&Server) -> Responder,
-}
-
-/// What a scenario needs of its connection.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Isolation {
-    /// An open one, used by other scenarios at the same time.
-    Shared,
-    /// An open one to itself: on stdio, a process.
-    Alone,
-    /// One to itself on which nothing has been said.
-    Unopened,
-}
-
-type Script<Handle> = Box<dyn for<'a> Fn(&'a Handle) -> LocalBoxFuture<'a, Verdict>>;
-
-/// An active check.
-pub struct Scenario<Handle> {
-    pub name: Rc<str>,
-    /// The verdict that it returns is about the first of these that applies.
-    pub judges: Vec<Req>,
-    /// What else it records verdicts on.
-    pub also: Vec<Req>,
-    pub isolation: Isolation,
-    /// Whether it runs even if the server does not let us in. Its connection is then unopened.
-    pub runs_logged_out: bool,
-    /// Whether the other scenarios depend on what it judges.
-    pub is_prerequisite: bool,
-    pub script: Script<Handle>,
-}
-
-impl<Handle> Scenario<Handle> {
-    /// The name is that of the function, with hyphens.
-    pub fn new<F: AsyncFn(&Handle) -> Verdict + Clone + 'static>(judges: impl Reqs, script: F) -> Self {
-        let function = std::any::type_name::<F>().rsplit("::").find(|part| !part.starts_with('{'));
-        Self {
-            name: function.unwrap_or_default().replace('_', "-").into(),
-            judges: judges.as_slice().into(),
-            also: Vec::new(),
-            isolation: Isolation::Shared,
-            runs_logged_out: false,
-            is_prerequisite: false,
-            script: Box::new(move |handle| {
-                let script = script.clone();
-                async move { script(handle).await }.boxed_local()
-            }),
-        }
-    }
-
-    /// For a closure, which has no name of its own.
-    pub fn named(&mut self, name: impl Into<Rc<str>>) -> &mut Self {
-        self.name = name.into();
-        self
-    }
-
-    pub fn also(&mut self, requirements: impl Reqs) -> &mut Self {
-        self.also.extend(requirements.as_slice());
-        self
-    }
-
-    /// For a scenario that could harm others, or that has to know that no traffic is theirs.
-    pub fn alone(&mut self) -> &mut Self {
-        self.isolation = Isolation::Alone;
-        self
-    }
-
-    /// For a client scenario that is harmless: its first launch is shared with others.
-    pub fn shared(&mut self) -> &mut Self {
-        self.isolation = Isolation::Shared;
-        self
-    }
-
-    /// For a scenario about the opening itself.
-    pub fn unopened(&mut self) -> &mut Self {
-        self.isolation = Isolation::Unopened;
-        self
-    }
-
-    /// For a server scenario that runs by itself, before the others. A breach blocks them all.
-    pub fn prerequisite(&mut self) -> &mut Self {
-        self.is_prerequisite = true;
-        self.alone()
-    }
-
-    pub fn even_logged_out(&mut self) -> &mut Self {
-        self.runs_logged_out = true;
-        self
-    }
-
-    pub fn requirements(&self) -> impl Iterator<Item = Req> {
-        self.judges.iter().chain(&self.also).copied()
-    }
-
-    /// Whether it runs. With `feeds_rules`, its traffic is wanted even if its own verdicts are not.
-    pub fn is_wanted(&self, setting: Setting, selection: &Selection, feeds_rules: bool) -> bool {
-        let Some(main) = self.judges.pick(setting) else { return false };
-        let is_selected = self.requirements().any(|r| r.applies(setting) && selection.includes(r));
-        selection.includes_scenario(&self.name) && (is_selected || (feeds_rules && !selection.skips(main)))
-    }
+    pub responder: fn(&Peer) -> Responder,
 }
 
 /// A passive check that reads the whole record of each launch of a client.

@@ -1,6 +1,8 @@
-//! A process's descendants. Unlike its process group, they include those that have left the group.
+//! A process's descendants: the rest of its process group, and those that have left the group.
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System};
+
+use super::platform::is_in_group;
 
 /// The descendants at one moment. Each is known by its start time too, as its id could be reused.
 #[derive(Clone, Debug, Default)]
@@ -20,12 +22,30 @@ impl Descendants {
             );
             next += 1;
         }
-        Self(found.split_off(1))
+        let group =
+            system.processes().values().filter(|process| is_in_group(process.pid().as_u32(), ancestor));
+        let mut all = Self(group.map(|member| (member.pid(), member.start_time())).collect());
+        all.add(Self(found));
+        all.0.retain(|(id, _)| id.as_u32() != ancestor);
+        all
+    }
+
+    pub(super) fn add(&mut self, others: Self) {
+        self.0.extend(others.0);
+        self.0.sort_unstable();
+        self.0.dedup();
     }
 
     /// The names of those that still run.
     pub fn survivors(&self) -> Vec<String> {
         self.each_alive(|process| process.name().to_string_lossy().into_owned())
+    }
+
+    /// Sends TERM to those that a signal to the group of `leader` misses.
+    pub(super) fn terminate_outside(&self, leader: u32) {
+        self.each_alive(|process| {
+            (!is_in_group(process.pid().as_u32(), leader)).then(|| process.kill_with(Signal::Term))
+        });
     }
 
     pub(super) fn kill(&self) {

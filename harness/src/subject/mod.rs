@@ -5,6 +5,7 @@ pub mod http;
 mod pipe;
 pub(crate) mod platform;
 mod process;
+mod shutdown;
 
 use std::rc::{Rc, Weak};
 use std::time::Duration;
@@ -14,11 +15,13 @@ use futures_util::future::LocalBoxFuture;
 
 pub use family::Descendants;
 pub use pipe::{InMemory, PipeLink};
-pub use platform::{append_privately, interruption};
+pub use platform::append_privately;
 pub use process::{Command, Exit, Process};
+pub use shutdown::{ExitHistory, TIME_TO_SAVE, interruption};
 
 use crate::Transport;
 use crate::connection::Connection;
+use crate::gate::Author;
 use crate::wire::{Message, Stamp, Ticket};
 
 /// A server that we can open connections to.
@@ -57,6 +60,10 @@ pub trait Link {
     /// Tells the subject that nothing more will come, as closing its stdin does.
     fn close_input(&self) {}
 
+    fn is_input_closed(&self) -> bool {
+        false
+    }
+
     /// The subject's process, if it serves this connection alone.
     fn process(&self) -> Option<&Process> {
         None
@@ -86,11 +93,22 @@ pub struct Outgoing {
     /// Ascending offsets at which the bytes are split into separate writes.
     pub cuts: Vec<usize>,
     pub http: Option<Box<http::Overrides>>,
+    pub author: Author,
+    /// Whether a large answer is handed over whole even past the budget, as a comparison needs.
+    pub wants_whole_answer: bool,
 }
 
 impl Outgoing {
     pub fn lawful(bytes: impl Into<Vec<u8>>) -> Self {
-        Self { bytes: bytes.into(), lawful: true, terminated: true, cuts: Vec::new(), http: None }
+        Self {
+            bytes: bytes.into(),
+            lawful: true,
+            terminated: true,
+            cuts: Vec::new(),
+            http: None,
+            author: Author::Caliper,
+            wants_whole_answer: false,
+        }
     }
 
     pub fn unlawful(bytes: impl Into<Vec<u8>>) -> Self {
@@ -129,6 +147,16 @@ impl fmt::Display for Ending {
             Self::Closed => f.write_str("closed its output"),
             Self::Broke(what) | Self::Limit(what) => f.write_str(what),
         }
+    }
+}
+
+/// Raises our limit on open files, and refuses to go on with fewer than `least`.
+pub fn allow_open_files(least: u64) -> Result<(), Unreachable> {
+    match platform::allow_open_files(crate::limits::OPEN_FILES.max(least)) {
+        limit if limit < least => Err(Unreachable::Because(format!(
+            "only {limit} files may be open at once, and this run needs {least}; raise the limit with `ulimit -n`"
+        ))),
+        _ => Ok(()),
     }
 }
 

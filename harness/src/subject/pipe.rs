@@ -9,8 +9,9 @@ use futures_util::future::LocalBoxFuture;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, DuplexStream};
 use tokio::sync::Notify;
 use tokio::task::{JoinHandle, spawn_local};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
+use super::shutdown::in_time;
 use super::{Ending, Link, Outgoing, PAUSE_AT_CUT, Process, Subject, Unreachable};
 use crate::connection::Connection;
 use crate::framing::pieces;
@@ -19,8 +20,8 @@ use crate::{Transport, limits};
 
 /// The size of a read, and of an in-memory pipe: that of a Linux pipe.
 const PIPE_BYTES: usize = 64 << 10;
-/// How long a subject gets to leave by itself once its input is closed.
-const EXIT_GRACE: Duration = Duration::from_millis(300);
+/// How long the last of its output may take to arrive, once a subject has been stopped.
+const OUTPUT_GRACE: Duration = Duration::from_millis(300);
 /// How long after its output closes a process may take to be seen to exit.
 const REAP_GRACE: Duration = Duration::from_secs(1);
 
@@ -49,14 +50,13 @@ impl<F: Fn(DuplexStream)> Subject for InMemory<F> {
 struct Queue {
     bytes: RefCell<Vec<u8>>,
     cuts: RefCell<Vec<usize>>,
-    closing: Cell<bool>,
+    closed_at: Cell<Option<Instant>>,
     filled: Notify,
 }
 
 impl Queue {
-    fn close(&self) {
-        self.closing.set(true);
-        self.filled.notify_one();
+    fn is_closed(&self) -> bool {
+        self.closed_at.get().is_some()
     }
 }
 
@@ -66,6 +66,7 @@ pub struct PipeLink {
     process: Option<Process>,
     reading: RefCell<Option<JoinHandle<()>>>,
     writing: JoinHandle<()>,
+    is_stopped: Cell<bool>,
 }
 
 impl PipeLink {
@@ -78,7 +79,31 @@ impl PipeLink {
         let queue = Rc::new(Queue::default());
         let reading = spawn_local(read(reader, process.clone(), queue.clone(), connection.clone()));
         let writing = spawn_local(write(writer, queue.clone()));
-        Self { queue, connection, process, reading: RefCell::new(Some(reading)), writing }
+        Self {
+            queue,
+            connection,
+            process,
+            reading: RefCell::new(Some(reading)),
+            writing,
+            is_stopped: Cell::new(false),
+        }
+    }
+
+    /// Closes the subject's input, gives it time to save, and then stops it.
+    async fn stop(&self, connection: &Connection) {
+        self.close_input();
+        let (history, since) = (&connection.safeguards.exits, self.queue.closed_at.get());
+        let waited = || since.map_or(Duration::ZERO, |since| since.elapsed());
+        let limit = history.wait().saturating_sub(waited());
+        let has_left = match &self.process {
+            Some(process) => process.leaves_within(limit).await,
+            None => in_time(limit, connection.ended()).await,
+        };
+        history.record(has_left.then(waited));
+        if let Some(process) = self.process.as_ref().filter(|_| !has_left) {
+            process.stop(Duration::ZERO).await;
+        }
+        self.is_stopped.set(true);
     }
 }
 
@@ -100,9 +125,16 @@ impl Link for PipeLink {
     }
 
     fn close_input(&self) {
-        // The last moment at which its children can be found.
-        self.process.as_ref().map(Process::descendants);
-        self.queue.close();
+        if !self.queue.is_closed() {
+            // The last moment at which all its children can be found.
+            self.process.as_ref().map(Process::descendants);
+            self.queue.closed_at.set(Some(Instant::now()));
+            self.queue.filled.notify_one();
+        }
+    }
+
+    fn is_input_closed(&self) -> bool {
+        self.queue.is_closed()
     }
 
     fn process(&self) -> Option<&Process> {
@@ -111,17 +143,16 @@ impl Link for PipeLink {
 
     fn close(&self) -> LocalBoxFuture<'_, ()> {
         async move {
-            self.queue.close();
-            if let Some(process) = &self.process {
-                process.stop(EXIT_GRACE).await;
-            }
+            let Some(connection) = self.connection.upgrade().filter(|_| !self.is_stopped.get()) else {
+                return;
+            };
+            self.stop(&connection).await;
             // What the subject writes on its way out is judged too.
             let Some(mut reading) = self.reading.take() else { return };
-            if timeout(EXIT_GRACE, &mut reading).await.is_err() {
+            let grace = if self.process.is_some() { OUTPUT_GRACE } else { Duration::ZERO };
+            if timeout(grace, &mut reading).await.is_err() {
                 reading.abort();
-                if let Some(connection) = self.connection.upgrade() {
-                    connection.stream_ended(true);
-                }
+                connection.stream_ended(true);
             }
         }
         .boxed_local()
@@ -159,7 +190,7 @@ async fn read(
         None => None,
     };
     if let Some(connection) = to.upgrade() {
-        connection.stream_ended(queue.closing.get());
+        connection.stream_ended(queue.is_closed());
         connection.end(exit.map_or(Ending::Closed, Ending::Exited));
     }
 }
@@ -174,7 +205,7 @@ async fn write(mut writer: impl AsyncWrite + Unpin, queue: Rc<Queue>) {
             if write_in_pieces(&mut writer, &batch, queue.cuts.take()).await.is_err() {
                 return;
             }
-        } else if queue.closing.get() {
+        } else if queue.is_closed() {
             return drop(writer.shutdown().await);
         } else {
             queue.filled.notified().await;

@@ -3,15 +3,69 @@
 use std::fs::File;
 use std::path::Path;
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
+#[cfg(unix)]
+use tokio::signal::unix;
+#[cfg(windows)]
+use tokio::signal::windows;
 
-/// Makes the child and its descendants one unit that can be killed.
+/// Makes the child and its descendants one unit that can be killed. Windows ends it when we end.
 pub fn isolate(command: &mut CommandWrap) {
     #[cfg(unix)]
     command.wrap(process_wrap::tokio::ProcessGroup::leader());
     #[cfg(windows)]
-    command.wrap(process_wrap::tokio::JobObject);
+    command.wrap(process_wrap::tokio::KillOnDrop).wrap(process_wrap::tokio::JobObject);
+}
+
+/// Starts a shell that stops the process group `leader` if we are killed, which closes the shell's input. Linux's
+/// parent-death signal would not do: it misses the children of a launcher such as `npx`, and allows no time to save.
+#[cfg(unix)]
+pub fn watchdog(leader: u32, before_term: Duration, before_kill: Duration) -> Option<tokio::process::Child> {
+    use std::process::Stdio;
+    const SCRIPT: &str = r#"
+        wait_for() { left=$2; while [ "$left" -gt 0 ]; do kill -0 "-$1" || exit; sleep 1; left=$((left - 1)); done; }
+        read -r _
+        wait_for "$1" "$2"; kill -TERM "-$1"
+        wait_for "$1" "$3"; kill -KILL "-$1"
+    "#;
+    let mut shell = tokio::process::Command::new("/bin/sh");
+    shell.args(["-c", SCRIPT, "mcp-caliper-watchdog"]);
+    shell
+        .args([leader.into(), before_term.as_secs(), before_kill.as_secs()].map(|number| number.to_string()));
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    // In a group of its own, it survives a KILL that is sent to ours.
+    shell.process_group(0).kill_on_drop(true).spawn().ok()
+}
+
+#[cfg(not(unix))]
+pub fn watchdog(_: u32, _: Duration, _: Duration) -> Option<tokio::process::Child> {
+    None
+}
+
+/// Whether `process` is in the group of `leader`, where it stays when its parent has gone.
+pub fn is_in_group(process: u32, leader: u32) -> bool {
+    #[cfg(unix)]
+    return (process.try_into().ok().and_then(rustix::process::Pid::from_raw))
+        .and_then(|process| rustix::process::getpgid(Some(process)).ok())
+        .is_some_and(|group| u32::try_from(group.as_raw_pid()) == Ok(leader));
+    #[cfg(not(unix))]
+    return process == leader;
+}
+
+/// Raises our limit on open files to `wanted` if it is lower, as far as the system lets us. Returns the limit.
+pub fn allow_open_files(wanted: u64) -> u64 {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+        let (current, raised) = (current.unwrap_or(u64::MAX), wanted.min(maximum.unwrap_or(u64::MAX)));
+        let raise = || setrlimit(Resource::Nofile, Rlimit { current: Some(raised), maximum });
+        if current < raised && raise().is_ok() { raised } else { current }
+    }
+    #[cfg(not(unix))]
+    wanted
 }
 
 /// Asks the whole group to end. Windows has no way to ask, so there it is killed.
@@ -85,23 +139,29 @@ pub mod scripts {
     }
 }
 
-/// Completes on Ctrl-C, SIGTERM or SIGHUP. From this call on, they no longer end our process.
-pub fn interruption() -> std::io::Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    let (mut ctrl_c, mut terminate, mut hang_up) = {
-        use tokio::signal::unix::{SignalKind, signal};
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?)
-    };
-    #[cfg(windows)]
-    let (mut ctrl_c, mut terminate, mut hang_up) = {
-        use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
-        (ctrl_c()?, ctrl_break()?, ctrl_close()?)
-    };
-    Ok(async move {
+/// Ctrl-C, SIGTERM and SIGHUP, or what Windows has in their place.
+#[cfg(unix)]
+pub struct Signals(unix::Signal, unix::Signal, unix::Signal);
+#[cfg(windows)]
+pub struct Signals(windows::CtrlC, windows::CtrlBreak, windows::CtrlClose);
+
+impl Signals {
+    pub fn listen() -> std::io::Result<Self> {
+        #[cfg(unix)]
+        return Ok(Self(
+            unix::signal(unix::SignalKind::interrupt())?,
+            unix::signal(unix::SignalKind::terminate())?,
+            unix::signal(unix::SignalKind::hangup())?,
+        ));
+        #[cfg(windows)]
+        return Ok(Self(windows::ctrl_c()?, windows::ctrl_break()?, windows::ctrl_close()?));
+    }
+
+    pub async fn next(&mut self) {
         tokio::select! {
-            _ = ctrl_c.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hang_up.recv() => {}
+            _ = self.0.recv() => {}
+            _ = self.1.recv() => {}
+            _ = self.2.recv() => {}
         }
-    })
+    }
 }

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
@@ -16,14 +16,27 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{mpsc, watch};
 use tokio::task::spawn_local;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
+use super::shutdown::{TIME_TO_SAVE, in_time};
 use super::{Descendants, Link, PipeLink, Subject, Unreachable, platform};
 use crate::connection::Connection;
+use crate::runner::Options;
+use crate::secrets::Origin;
 use crate::{Transport, limits};
 
-/// How long a process gets to heed TERM, and then to die of KILL.
-const TERM_GRACE: Duration = Duration::from_secs(1);
+/// The variables that hold our own credentials. No subject inherits them.
+const OWN_CREDENTIALS: [&str; 5] = [
+    "MCP_CALIPER_TOKEN",
+    "MCP_CALIPER_CLIENT_SECRET",
+    "MCP_CALIPER_EXPIRED_TOKEN",
+    "MCP_CALIPER_FOREIGN_TOKEN",
+    "MCP_CALIPER_HEADERS",
+];
+/// How long a process gets to die of KILL.
+const KILL_GRACE: Duration = Duration::from_secs(1);
+/// How often we look for descendants that have outlived it.
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
 /// How long the last of stderr may take to arrive after an exit.
 const STDERR_GRACE: Duration = Duration::from_millis(100);
 
@@ -38,9 +51,36 @@ pub struct Command {
 }
 
 impl Command {
+    /// The program and its arguments, as text.
+    pub fn words(&self) -> Vec<String> {
+        [&self.program].into_iter().chain(&self.args).map(|word| word.to_string_lossy().into()).collect()
+    }
+
+    /// Tells `options` what to call it and what to redact.
+    pub fn introduce(&self, origin: Origin, options: &mut Options) {
+        options.label =
+            Path::new(&self.program).file_name().unwrap_or(&self.program).to_string_lossy().into();
+        options.secrets.add_command(&self.words(), origin);
+        for (name, value) in &self.env {
+            options.secrets.add_variable(&name.to_string_lossy(), &value.to_string_lossy());
+        }
+    }
+
+    /// Starts a program that is expected to leave at the end of its input.
     pub fn spawn(&self) -> Result<(Process, ChildStdin, ChildStdout), Unreachable> {
+        self.spawn_watched(TIME_TO_SAVE)
+    }
+
+    /// If we are killed, the program is sent TERM after `before_term`.
+    pub(super) fn spawn_watched(
+        &self,
+        before_term: Duration,
+    ) -> Result<(Process, ChildStdin, ChildStdout), Unreachable> {
         let failed = |source| Unreachable::Launch { program: self.program.to_string_lossy().into(), source };
         let mut command = CommandWrap::with_new(&self.program, |command| {
+            for name in OWN_CREDENTIALS {
+                command.env_remove(name);
+            }
             command.args(&self.args).envs(self.env.iter().cloned());
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
             if let Some(cwd) = &self.cwd {
@@ -48,8 +88,10 @@ impl Command {
             }
         });
         platform::isolate(&mut command);
-        let mut group = Group(command.spawn().map_err(failed)?, Rc::default());
-        match (group.0.stdin().take(), group.0.stdout().take(), group.0.stderr().take()) {
+        let leader = command.spawn().map_err(failed)?;
+        let _watchdog = leader.id().and_then(|id| platform::watchdog(id, before_term, TIME_TO_SAVE));
+        let mut group = Group { leader, descendants: Rc::default(), _watchdog };
+        match (group.leader.stdin().take(), group.leader.stdout().take(), group.leader.stderr().take()) {
             (Some(stdin), Some(stdout), Some(stderr)) => {
                 Ok((Process::supervise(group, stderr), stdin, stdout))
             }
@@ -94,14 +136,18 @@ impl fmt::Display for Exit {
     }
 }
 
-/// Kills on drop, so that a panic or an interruption leaves nothing behind.
-struct Group(Box<dyn ChildWrapper>, Rc<RefCell<Descendants>>);
+/// Kills on drop, as the last resort after a panic.
+struct Group {
+    leader: Box<dyn ChildWrapper>,
+    descendants: Rc<RefCell<Descendants>>,
+    _watchdog: Option<tokio::process::Child>,
+}
 
 impl Drop for Group {
     fn drop(&mut self) {
         // There is no id once the process has been reaped.
-        let descendants = self.0.id().map_or_else(|| self.1.take(), Descendants::of);
-        let _ = self.0.start_kill();
+        let descendants = self.leader.id().map_or_else(|| self.descendants.take(), Descendants::of);
+        let _ = self.leader.start_kill();
         descendants.kill();
     }
 }
@@ -119,7 +165,7 @@ pub struct Process {
     exit: watch::Receiver<Option<Exit>>,
     stderr: Rc<RefCell<VecDeque<u8>>>,
     passes_on_stderr: Rc<Cell<bool>>,
-    /// As they were last seen.
+    /// All that have been seen.
     descendants: Rc<RefCell<Descendants>>,
 }
 
@@ -127,15 +173,16 @@ impl Process {
     fn supervise(mut group: Group, stderr: ChildStderr) -> Self {
         let (orders, mut inbox) = mpsc::unbounded_channel();
         let (announce, exit) = watch::channel(None);
-        let descendants = group.1.clone();
+        let descendants = group.descendants.clone();
         let (tail, passes_on_stderr) = (Rc::default(), Rc::default());
-        let process = Self { id: group.0.id(), orders, exit, stderr: tail, passes_on_stderr, descendants };
+        let process =
+            Self { id: group.leader.id(), orders, exit, stderr: tail, passes_on_stderr, descendants };
         let mut draining =
             spawn_local(drain(stderr, process.stderr.clone(), process.passes_on_stderr.clone()));
         spawn_local(async move {
             loop {
                 tokio::select! {
-                    status = group.0.inner_mut().wait(), if announce.borrow().is_none() => {
+                    status = group.leader.inner_mut().wait(), if announce.borrow().is_none() => {
                         let _ = timeout(STDERR_GRACE, &mut draining).await;
                         let status = status.ok();
                         let signal = status.and_then(platform::signal_of).map(Exit::Signal);
@@ -143,8 +190,8 @@ impl Process {
                         announce.send_replace(Some(exit.unwrap_or(Exit::Unknown)));
                     }
                     order = inbox.recv() => match order {
-                        Some(Order::Terminate) => platform::terminate(group.0.as_mut()),
-                        Some(Order::Kill) => drop(group.0.start_kill()),
+                        Some(Order::Terminate) => platform::terminate(group.leader.as_mut()),
+                        Some(Order::Kill) => drop(group.leader.start_kill()),
                         None => return draining.abort(),
                     },
                 }
@@ -173,12 +220,11 @@ impl Process {
         self.passes_on_stderr.set(true);
     }
 
-    /// Once it has exited nothing leads to them, so they are then those of the last call.
+    /// Those that have left its group can be found only while it runs, so those of earlier calls are included.
     pub fn descendants(&self) -> Descendants {
-        if let Some(id) = self.id.filter(|_| self.exit().is_none()) {
-            self.descendants.replace(Descendants::of(id));
-        }
-        self.descendants.borrow().clone()
+        let mut known = self.descendants.borrow_mut();
+        known.add(self.id.map(Descendants::of).unwrap_or_default());
+        known.clone()
     }
 
     /// The memory that it and its descendants have resident.
@@ -197,16 +243,37 @@ impl Process {
         Some(whole_lines.trim_end().to_owned()).filter(|text| !text.is_empty())
     }
 
-    /// Waits `patience` for an exit, then sends TERM, then KILL. The whole group is gone afterwards.
+    /// Whether it and all its descendants are gone within `limit`. A launcher may die well before the server does.
+    pub(super) async fn leaves_within(&self, limit: Duration) -> bool {
+        let gone = async {
+            self.exited().await;
+            while !self.descendants().survivors().is_empty() {
+                sleep(POLL_INTERVAL).await;
+            }
+        };
+        in_time(limit, gone).await
+    }
+
+    /// Waits `patience` for it to leave, then sends TERM, waits again, and kills. Nothing of it is left afterwards.
     pub async fn stop(&self, patience: Duration) {
         let descendants = self.descendants();
-        if self.exit_within(patience).await.is_none() {
-            let _ = self.orders.send(Order::Terminate);
-            self.exit_within(TERM_GRACE).await;
+        if self.leaves_within(patience).await {
+            return;
         }
+        let _ = self.orders.send(Order::Terminate);
+        self.id.into_iter().for_each(|leader| descendants.terminate_outside(leader));
+        if !self.leaves_within(TIME_TO_SAVE).await {
+            self.kill();
+            self.exit_within(KILL_GRACE).await;
+            self.leaves_within(KILL_GRACE).await;
+        }
+    }
+
+    /// Gives it no time to save.
+    pub fn kill(&self) {
+        let descendants = self.descendants();
         let _ = self.orders.send(Order::Kill);
         descendants.kill();
-        self.exit_within(TERM_GRACE).await;
     }
 }
 

@@ -79,6 +79,12 @@ impl Message {
         }
     }
 
+    /// A copy that differs only in its payload.
+    pub(crate) fn with_text(&self, text: &str) -> Option<Self> {
+        let (answers, broke_a_rule) = (self.answers.clone(), self.broke_a_rule.clone());
+        Some(Self { batched: self.batched, answers, broke_a_rule, ..Self::read(text, &self.stamp)? })
+    }
+
     pub fn text(&self) -> &str {
         self.document.text()
     }

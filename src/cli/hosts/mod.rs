@@ -9,13 +9,13 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use clap::Args;
+use mcp_caliper_harness::secrets::{ShellLine, quote};
 use mcp_caliper_reports::loggable;
 
 use self::file::{Entry, HostFile, Listed};
 pub use self::survey::check_each;
 use self::variables::Variables;
 use crate::Failure;
-use crate::target::quote;
 
 #[derive(Args, Clone, Default)]
 pub struct HostArgs {
@@ -25,7 +25,7 @@ pub struct HostArgs {
     /// Only this one of its servers, even if it is disabled
     #[arg(long, value_name = "N", requires = "config")]
     name: Vec<String>,
-    /// A value for its ${input:ID}; it is redacted in all output
+    /// A value for its ${input:ID}; it is redacted as one of --env is
     #[arg(long, value_name = "ID=VALUE", requires = "config")]
     input: Vec<String>,
 }
@@ -40,8 +40,8 @@ pub struct Hosted {
     pub cwd: Option<PathBuf>,
     pub url: Option<String>,
     pub headers: Vec<(String, String)>,
-    /// The values that were filled in.
-    pub secrets: Vec<String>,
+    /// The inputs and variables that were filled in, each with its name.
+    pub filled_in: Vec<(String, String)>,
     /// The environment variables that the entry wants and that are not set.
     pub unset: Vec<String>,
 }
@@ -69,11 +69,11 @@ impl HostArgs {
     }
 
     /// These options as a rerun line has them.
-    pub fn repeated(&self) -> Vec<String> {
-        let ids = self.input.iter().filter_map(|input| Some(input.split_once('=')?.0));
+    pub fn repeated(&self, line: &mut ShellLine) -> Vec<String> {
+        let inputs = self.input.iter().filter_map(|input| input.split_once('='));
         (self.config.iter().map(|path| format!("--config {}", quote(path))))
             .chain(self.name.iter().map(|name| format!("--name {}", quote(name))))
-            .chain(ids.map(|id| format!("--input {}=VALUE", quote(id))))
+            .chain(inputs.map(|(id, value)| format!("--input {}", line.variable(id, value))))
             .collect()
     }
 
@@ -134,7 +134,7 @@ impl HostArgs {
                 ));
             }
         };
-        Ok(Hosted { secrets: variables.used, unset: variables.unset, ..hosted })
+        Ok(Hosted { filled_in: variables.used, unset: variables.unset, ..hosted })
     }
 }
 

@@ -54,10 +54,11 @@ async fn check_one(
 ) -> Result<Report, Failure> {
     let hosted = target.hosts.only_server(&target.variables()?)?;
     let mut options = args.options("server", &target.repeated())?;
-    let (suite, line) = (Rc::new(mcp_caliper_suites::suite()), ProgressLine::start());
-    line.say(format!("starting {:?}", hosted.name));
+    let suite = Rc::new(mcp_caliper_suites::suite());
     let mut report = match target.subject(&mut options) {
         Ok(subject) => {
+            let line = ProgressLine::start();
+            line.say(format!("starting {:?}", hosted.name));
             check_server(subject, suite, options, &|progress| line.show(progress), interrupt).await
         }
         Err(failure) => Report { error: Some(failure.to_string()), ..Report::default() },

@@ -10,8 +10,8 @@ pub struct Variables<'a> {
     pub inputs: &'a BTreeMap<String, String>,
     /// What `--env` sets, which comes before our own environment.
     pub env: &'a [(String, String)],
-    /// The values that came from inputs and the environment, which may be secret.
-    pub used: Vec<String>,
+    /// The inputs and environment variables that were used, whose values may be secret.
+    pub used: Vec<(String, String)>,
     /// The environment variables that were wanted and are not set.
     pub unset: Vec<String>,
 }
@@ -47,7 +47,7 @@ impl Variables<'_> {
                     .inputs
                     .get(id)
                     .ok_or(format!("the host would ask for {id}: give --input {id}=VALUE"))?;
-                self.used.push(value.clone());
+                self.used.push((id.into(), value.clone()));
                 value.clone()
             }
             _ => return Err(format!("only the host knows the value of ${{{reference}}}")),
@@ -63,7 +63,7 @@ impl Variables<'_> {
     fn environment(&mut self, name: &str) -> Option<String> {
         let given = self.env.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.clone());
         let value = given.or_else(|| env::var(name).ok())?;
-        self.used.push(value.clone());
+        self.used.push((name.into(), value.clone()));
         Some(value)
     }
 }
@@ -94,7 +94,7 @@ mod tests {
             assert_eq!(variables.expand(text).as_deref(), Ok(expanded));
         }
         assert_eq!(variables.unset, ["CALIPER_UNSET"; 2]);
-        assert!(variables.used.contains(&"s3cret".into()));
+        assert!(variables.used.contains(&("token".into(), "s3cret".into())));
         assert!(variables.expand("${input:other}").unwrap_err().contains("--input other=VALUE"));
     }
 }

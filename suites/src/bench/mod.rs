@@ -52,13 +52,14 @@ pub fn suite(plan: Plan) -> Suite {
 
 pub fn register(suite: &mut Suite, plan: Plan) {
     let script = async move |s: &Server| {
-        plan.carry_out(s).await.map_err(|stop| stop.blaming(jsonrpc::REQUEST_ANSWERED))
+        plan.carry_out(&s.another().await?).await.map_err(|stop| stop.blaming(jsonrpc::REQUEST_ANSWERED))
     };
     suite
         .server(bench::SERVED_UNDER_LOAD, script)
         .named("loads")
         .also([bench::MIN_RATE, bench::MAX_P99])
-        .alone();
+        .fresh()
+        .closes();
 }
 
 /// Leaves out the rules that saw nothing: a load is not meant to exercise them.

@@ -103,7 +103,7 @@ fn a_frame_that_is_too_large_for_the_server_is_only_noted() {
 
 #[test]
 fn no_tool_is_called_without_leave() {
-    let options = Options { calls: Policy { no_calls: true, allow: vec![] }, ..Options::default() };
+    let options = Options { calls: Policy { no_calls: true, ..Policy::default() }, ..Options::default() };
     let run = measured_with(options, OLD, plan(&["tools/*"]), || ());
     assert_eq!(load_names(&run), ["tools/list"]);
 }

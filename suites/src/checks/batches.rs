@@ -10,7 +10,7 @@ pub(super) fn register(suite: &mut Suite) {
     suite
         .server(BATCH_RECEIVE, batches)
         .also([BATCH_REPLY_EACH, BATCH_NOTIFICATIONS_ONLY, BATCH_EMPTY])
-        .alone();
+        .disturbs();
     suite.rule([BATCH_SHAPE, NO_BATCH, BATCH_EMPTY, BATCH_NOTIFICATIONS_ONLY], Reads::Frames, Arrays);
 }
 

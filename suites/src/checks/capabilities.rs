@@ -13,8 +13,9 @@ pub(super) static RESPECT_VERSION: [Req; 2] =
     [version::RESPECT_NEGOTIATED, version::RESPECT_NEGOTIATED_LEGACY];
 
 pub(super) fn register(suite: &mut Suite) {
-    suite.server(lifecycle::HANDSHAKE_FAILURES, no_client_capabilities).unopened();
-    suite.server(capability::OPEN_SET, unknown_client_capabilities);
+    suite.server(lifecycle::HANDSHAKE_FAILURES, no_client_capabilities).also(NEGOTIATED_ONLY).unopened();
+    suite.server(capability::OPEN_SET, unknown_client_capabilities).only_in(Era::Handshake).unopened();
+    suite.server(capability::OPEN_SET, unknown_capabilities_in_a_request).only_in(Era::Stateless);
     suite.server(capability::UNADVERTISED_METHOD_CODE, lists_that_are_not_declared);
     let negotiated = [NEGOTIATED_ONLY, RESPECT_VERSION].concat();
     suite
@@ -40,24 +41,26 @@ async fn no_client_capabilities(s: &Server) -> Verdict {
     Ok(())
 }
 
-async fn unknown_client_capabilities(s: &Server) -> Verdict {
-    let what = "a client that declares capabilities unknown to the server";
-    let mut capabilities = s.offered();
+const WITH_UNKNOWN: &str = "a client that declares capabilities unknown to the server";
+
+fn with_unknown(mut capabilities: Value) -> Value {
     capabilities["caliperNoSuchCapability"] = json!({"setting": true});
     capabilities["experimental"] = json!({"dev.caliper/trial": {"setting": [1]}});
-    if s.revision().is_stateless() {
-        control(s, s).await?;
-        capabilities["extensions"]["dev.caliper/no-such-extension"] = json!({});
-        return ordinary(s, s)
-            .meta(meta_key::CLIENT_CAPABILITIES, capabilities)
-            .send()
-            .await?
-            .expect_result(what)
-            .map(drop);
-    }
-    let other = s.unopened(s.revision()).await?;
-    other.offer(capabilities);
-    other.initialize(s.revision().as_str()).send().await?.expect_result(what).map(drop)
+    capabilities
+}
+
+async fn unknown_client_capabilities(s: &Server) -> Verdict {
+    s.offer(with_unknown(s.offered()));
+    s.initialize(s.revision().as_str()).send().await?.expect_result(WITH_UNKNOWN)?;
+    s.confirm_initialized().await
+}
+
+async fn unknown_capabilities_in_a_request(s: &Server) -> Verdict {
+    control(s, s).await?;
+    let mut capabilities = with_unknown(s.offered());
+    capabilities["extensions"]["dev.caliper/no-such-extension"] = json!({});
+    let reply = ordinary(s, s).meta(meta_key::CLIENT_CAPABILITIES, capabilities).send().await?;
+    reply.expect_result(WITH_UNKNOWN).map(drop)
 }
 
 async fn lists_that_are_not_declared(s: &Server) -> Verdict {

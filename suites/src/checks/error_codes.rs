@@ -3,13 +3,14 @@
 use mcp_caliper_harness::gate::NO_SUCH_TOOL;
 
 use super::hard_input::survives;
+use crate::catalog::List;
 use crate::prelude::*;
 
 pub(super) fn register(suite: &mut Suite) {
     use jsonrpc::*;
-    suite.server(PARSE_ERROR, text_that_is_not_json).also(robustness::INVALID_INPUT).alone();
-    suite.server(INVALID_REQUEST, invalid_requests).also(robustness::INVALID_INPUT).alone();
-    suite.server(INVALID_PARAMS, ill_typed_params).also(robustness::INVALID_INPUT).alone();
+    suite.server(PARSE_ERROR, text_that_is_not_json).also(robustness::INVALID_INPUT).disturbs();
+    suite.server(INVALID_REQUEST, invalid_requests).also(robustness::INVALID_INPUT).disturbs();
+    suite.server(INVALID_PARAMS, ill_typed_params).also(robustness::INVALID_INPUT).disturbs();
     let ranges = [CODE_OUTSIDE_RESERVED, CODE_OLD_SUBRANGE, CODE_SPEC_SUBRANGE, CODE_RETIRED];
     suite.rule(ranges, Reads::Messages, code_is_in_a_lawful_range).needs("an error response");
     suite.rule(CODE_DEFINED_MEANING, Reads::Messages, code_keeps_its_meaning).needs("an error response");
@@ -52,14 +53,20 @@ async fn ill_typed_params(s: &Server) -> Verdict {
         ("prompts", Method::GetPrompt, "no name", json!({})),
         ("resources", Method::ReadResource, "an object as its uri", json!({"uri": {}})),
     ];
+    // The gate lets a prompt with no name through only once it knows every tool.
+    List::Tools.listing(s).await.map_err(|stop| stop.blaming(jsonrpc::REQUEST_ANSWERED))?;
     let offered = candidates.into_iter().filter(|(capability, ..)| s.declares(capability));
-    let inputs: Vec<_> = offered
+    let mut inputs: Vec<_> = offered
         .map(|(_, method, flaw, params)| {
             (format!("{method} with {flaw}"), s.request(method).params(params).unlawful().into_outgoing())
         })
         .collect();
+    let mut reason = "the server declares no tools, prompts or resources".into();
+    inputs.retain(|(_, input)| {
+        s.run().gate.admit(&input.bytes, input.author).map_err(|refused| reason = refused.to_string()).is_ok()
+    });
     if inputs.is_empty() {
-        return skip("the server declares no tools, prompts or resources");
+        return skip(reason);
     }
     each_is_refused(s, jsonrpc::INVALID_PARAMS, &[code::INVALID_PARAMS, code::INVALID_REQUEST], inputs).await
 }

@@ -6,12 +6,15 @@ use super::stateless::ordinary;
 use crate::prelude::*;
 
 pub(super) fn register(suite: &mut Suite) {
-    suite.server(lifecycle::SERVER_WAITS, initialized_held_back).unopened();
+    suite
+        .server(lifecycle::SERVER_WAITS, initialized_held_back)
+        .also(lifecycle::SURVIVES_MISORDERING)
+        .unopened();
     suite.server(lifecycle::SURVIVES_MISORDERING, handshake_out_of_order).unopened();
-    suite.server(lifecycle::SURVIVES_MISORDERING, requests_ahead_of_initialized).unopened();
     suite
         .server(version::SERVER_COUNTER_OFFERS, every_version_offered)
-        .also([version::SERVER_ECHOES, version::SERVER_OFFERS_LATEST]);
+        .also([version::SERVER_ECHOES, version::SERVER_OFFERS_LATEST])
+        .own_opening();
 }
 
 async fn initialized_held_back(s: &Server) -> Verdict {
@@ -23,16 +26,13 @@ async fn initialized_held_back(s: &Server) -> Verdict {
         .within(s.grace() * 5)
         .await
         .map_err(|stop| stop.blaming(lifecycle::SURVIVES_MISORDERING))?;
-    match watch.first(s.grace() * 2, |m| m.is_request() && !m.is(Method::Ping)).await {
-        None => Ok(()),
-        Some(request) => fail(
-            Violation::new(format!(
-                "the server sent {} before notifications/initialized",
-                request.json().get("method")
-            ))
-            .showing([request.exhibit()]),
-        ),
-    }
+    let early = watch.first(s.grace() * 2, |m| m.is_request() && !m.is(Method::Ping)).await;
+    s.record(lifecycle::SURVIVES_MISORDERING, requests_ahead_of_initialized(s).await)?;
+    early.map_or(Ok(()), |request| {
+        let message =
+            format!("the server sent {} before notifications/initialized", request.json().get("method"));
+        fail(Violation::new(message).showing([request.exhibit()]))
+    })
 }
 
 /// Serving, refusing and ignoring these are all lawful.
@@ -50,6 +50,7 @@ async fn handshake_out_of_order(s: &Server) -> Verdict {
         let again = s.initialize(s.revision().as_str()).unlawful().probe().await;
         again.and(s.barrier().await).map_err(|stop| stop.after("a second initialize"))?;
     }
+    s.close().await;
     Ok(())
 }
 
@@ -57,7 +58,6 @@ async fn handshake_out_of_order(s: &Server) -> Verdict {
 /// notification. The server may refuse it, or keep it waiting.
 async fn requests_ahead_of_initialized(s: &Server) -> Verdict {
     const EARLY: &str = "requests between initialize and notifications/initialized";
-    s.negotiate().await.map_err(|stop| stop.blaming(robustness::STAYS_UP))?;
     let set_level = s.declares("logging").then(|| s.request(Method::SetLevel).param("level", "info"));
     for request in set_level.into_iter().chain([ordinary(s, s)]) {
         request.unlawful().start()?.within(s.grace() * 5).await.map_err(|stop| stop.after(EARLY))?;
@@ -70,10 +70,15 @@ async fn every_version_offered(s: &Server) -> Verdict {
     // The run's own opening has shown that its revision is echoed.
     let mut answers = vec![(s.revision(), Some(s.revision()))];
     s.record(version::SERVER_ECHOES, Ok(()))?;
-    for offered in Revisions::HANDSHAKE.iter().filter(|offered| *offered != s.revision()) {
-        answers.push((offered, version_in(&offer(s, offered.as_str()).await?)));
+    let others: Vec<_> = Revisions::HANDSHAKE.iter().filter(|offered| *offered != s.revision()).collect();
+    let (reply, echoed_again) = offer_and_others(s, "1900-01-01", &others).await?;
+    for offered in others {
+        let answer = match echoed_again.contains(&offered) {
+            true => Some(offered),
+            false => version_in(&offer(s, offered.as_str()).await?),
+        };
+        answers.push((offered, answer));
     }
-    let reply = offer(s, "1900-01-01").await?;
     let counter_offer = version_in(&reply);
     let echoed = |version: Revision| answers.contains(&(version, Some(version)));
     if let Some(unechoed) =
@@ -128,11 +133,27 @@ async fn refused_in_the_header_too(s: &Server, unechoed: Revision) -> Verdict {
 
 /// The answer to `initialize` on a connection of its own.
 pub(super) async fn offer(s: &Server, version: &str) -> Verdict<Reply> {
+    Ok(offer_and_others(s, version, &[]).await?.0)
+}
+
+/// As [`offer`]. On stdio, where each connection costs a launch, it then offers `others` on the same one, and gives
+/// those that are echoed. A server need not take a second `initialize`, so any other outcome shows nothing.
+pub(super) async fn offer_and_others(
+    s: &Server,
+    version: &str,
+    others: &[Revision],
+) -> Verdict<(Reply, Vec<Revision>)> {
     let known = version.parse().ok().filter(|revision: &Revision| !revision.is_stateless());
     let other = s.unopened(known.unwrap_or(Era::Handshake.newest())).await?;
-    let reply = other.initialize(version).send().await;
-    s.run().close(&other.connection).await;
-    reply.map_err(|stop| stop.after(&format!("initialize for the version {version}")))
+    let (reply, mut echoed) = (other.initialize(version).send().await, Vec::new());
+    for next in others.iter().filter(|_| s.transport() == Transport::Stdio && reply.is_ok()) {
+        match other.initialize(next.as_str()).unlawful().probe().await {
+            Ok(Some(reply)) => echoed.extend(version_in(&reply).filter(|answer| answer == next)),
+            _ => break,
+        }
+    }
+    other.close().await;
+    Ok((reply.map_err(|stop| stop.after(&format!("initialize for the version {version}")))?, echoed))
 }
 
 fn version_in(reply: &Reply) -> Option<Revision> {

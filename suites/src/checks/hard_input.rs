@@ -5,10 +5,10 @@ use crate::prelude::*;
 const MARK: &str = "@caliper@";
 
 pub(super) fn register(suite: &mut Suite) {
-    suite.server(robustness::INVALID_INPUT, json_that_is_no_request).alone();
-    suite.server(robustness::BAD_BYTES, bad_bytes).alone();
-    suite.server(robustness::DEEP_NESTING, deep_nesting).alone();
-    suite.server(robustness::LONG_MESSAGE, long_messages).alone();
+    suite.server(robustness::INVALID_INPUT, json_that_is_no_request).disturbs();
+    suite.server(robustness::BAD_BYTES, bad_bytes).disturbs();
+    suite.server(robustness::DEEP_NESTING, deep_nesting).disturbs();
+    suite.server(robustness::LONG_MESSAGE, long_messages).disturbs();
 }
 
 /// Sends `input`, and returns its answer if it has one and the server still serves.

@@ -70,8 +70,9 @@ async fn compare_public_results(s: &Server) -> Verdict {
         .into_iter()
         .map(|(uri, _)| (Method::ReadResource, "contents", json!({"uri": uri})));
     for (method, member, params) in lists.map(|list| (list.method(), list.member(), json!({}))).chain(reads) {
-        let ours = async || s.request(method).params(params.clone()).send().await;
-        let other = async || stranger.sends(theirs.request(method).params(params.clone())).send().await;
+        let ours = async || s.request(method).params(params.clone()).whole().send().await;
+        let other =
+            async || stranger.sends(theirs.request(method).params(params.clone())).whole().send().await;
         let payload = |reply: &Reply| reply.result().get(member).to_value();
         let first = ours().await?;
         if first.result().get("cacheScope") != "public" {

@@ -7,7 +7,7 @@ use crate::prelude::*;
 
 pub(super) fn register(suite: &mut Suite) {
     use jsonrpc::*;
-    suite.server(RESPONSE_ID_ECHO, unusual_ids).also(HUGE_ID_NOT_ROUNDED).alone();
+    suite.server(RESPONSE_ID_ECHO, unusual_ids).also(HUGE_ID_NOT_ROUNDED).fresh();
     let pairing = [RESPONSE_ID_ECHO, RESPONSE_SOLICITED, ERROR_UNREADABLE_ID, NOTIFICATION_NO_REPLY];
     suite.rule(pairing, Reads::Messages, response_has_its_request);
     suite.rule(REQUEST_ID_UNIQUE, Reads::Messages, id_is_not_in_use);
@@ -18,6 +18,8 @@ pub(super) fn register(suite: &mut Suite) {
 
 /// The rule below judges the id that comes back; this sees to it that one does.
 async fn unusual_ids(s: &Server) -> Verdict {
+    // An id may be used only once in a session, and another scenario has some of these.
+    let s = &s.another().await?;
     let uuid = "123e4567-e89b-42d3-a456-426614174000";
     let numbers = [0, -1, 1 << 31, 1 << 32, MAX_SAFE_INTEGER].map(Value::from);
     let strings =

@@ -1,6 +1,8 @@
 //! What the lists of tools, resources and prompts have in common.
 
+use futures_util::FutureExt;
 use mcp_caliper_harness::text::clip;
+use tokio::time::{Instant, sleep};
 
 use super::prompts::get_each;
 use super::resources::read_each;
@@ -17,7 +19,8 @@ pub(super) fn register(suite: &mut Suite) {
     suite.server(prompts::CAPABILITY_DECLARED, prompts_are_declared);
     suite
         .server(resources::LIST_STATELESS, lists_on_two_connections)
-        .also([prompts::LIST_STATELESS, tools::LIST_STATELESS]);
+        .also([prompts::LIST_STATELESS, tools::LIST_STATELESS])
+        .fresh();
 }
 
 async fn tools_are_listed(s: &Server) -> Verdict {
@@ -65,17 +68,29 @@ async fn lists_on_two_connections(s: &Server) -> Verdict {
     if !List::ALL.iter().any(|list| s.declares(list.capability())) {
         return skip("the server declares no tools, resources or prompts");
     }
+    let mut lists = Vec::new();
+    for (list, requirement) in [
+        (List::Tools, tools::LIST_STATELESS),
+        (List::Prompts, prompts::LIST_STATELESS),
+        (List::Resources, resources::LIST_STATELESS),
+    ] {
+        lists.push((list, requirement, list.declared(s).await));
+    }
+    survey::of(s).await?;
     // Not the shared connection, where an allowed tool may rightly change a list.
-    let used = s.another().await?;
-    s.record(tools::LIST_STATELESS, is_stateless(&used, List::Tools).await)?;
-    s.record(prompts::LIST_STATELESS, is_stateless(&used, List::Prompts).await)?;
-    is_stateless(&used, List::Resources).await
+    let mut used = s.another().await?;
+    for (list, requirement, elsewhere) in lists {
+        s.record(requirement, async { is_stateless(&mut used, list, &*elsewhere?).await }.await)?;
+    }
+    skip("the server does not declare resources")
 }
 
-async fn is_stateless(used: &Server, list: List) -> Verdict {
-    let elsewhere = list.declared(used).await?;
+/// If it takes a second connection, that one becomes `used`.
+async fn is_stateless(used: &mut Server, list: List, elsewhere: &Listing) -> Verdict {
     let before = complete_walk(used, list).await?;
+    // Under `--no-calls` the two connections are still compared.
     match list {
+        _ if used.run().gate.is_shut() => {}
         List::Tools => call_each(used).await?,
         List::Prompts => drop(get_each(used).await?),
         _ => drop(read_each(used).await?),
@@ -84,21 +99,26 @@ async fn is_stateless(used: &Server, list: List) -> Verdict {
     if before.keys() == after.keys() && after.keys() == elsewhere.keys() {
         return Ok(());
     }
-    // Taking turns tells a list that depends on the connection from one that changes with time.
-    let fresh = used.another().await?;
+    // Taking turns tells a list that depends on the connection from one that changes with time. On stdio the first
+    // process is gone by then, so the second is watched for as long as the change took.
+    let (since, fresh) = (Instant::now(), used.another().await?);
     let first = complete_walk(&fresh, list).await?;
-    let again = complete_walk(used, list).await?;
+    let is_steady = match used.transport() {
+        Transport::Stdio => sleep(since.elapsed()).map(|()| true).await,
+        _ => complete_walk(used, list).await?.keys() == after.keys(),
+    };
     let second = complete_walk(&fresh, list).await?;
-    if after.keys() != again.keys() || first.keys() != second.keys() {
+    *used = fresh;
+    if !is_steady || first.keys() != second.keys() {
         return skip(format!("{} changes from one moment to the next", list.method()));
     }
-    let (ours, theirs) = (again.keys(), second.keys());
+    let (ours, theirs) = (after.keys(), second.keys());
     let Some(odd) = ours.symmetric_difference(&theirs).next() else { return Ok(()) };
     let message = format!("{} has {:?} on only one of two connections", list.method(), clip(odd, 80));
     let violation =
-        Violation::new(message).showing([&again, &second].iter().flat_map(|l| l.pages[0].evidence()));
+        Violation::new(message).showing([&after, &second].iter().flat_map(|l| l.pages[0].evidence()));
     // On stdio two connections are two processes, and each may have something of its own to list.
-    let is_proof = used.transport() != Transport::Stdio || before.keys() != ours;
+    let is_proof = used.transport() != Transport::Stdio || (before.keys() != ours && before.keys() == theirs);
     fail(if is_proof { violation } else { violation.mild() })
 }
 

@@ -45,16 +45,19 @@ async fn progress_with_each_kind_of_token(s: &Server) -> Verdict {
     Err(survey.lacks("reports progress"))
 }
 
-/// A server may thin out progress under load, so each suspect is tried again alone, and then the control.
+/// A server may thin out progress under load, so each suspect is tried again alone, in the second look, and then the
+/// control.
 async fn none_is_passed_over(s: &Server, tool: &Tool, suspects: &[Value], control: &Value) -> Verdict {
     if suspects.is_empty() {
         return Ok(());
     }
-    let own = s.another().await?;
+    if !s.patience.confirming {
+        return fail(Violation::new("a progress token was passed over").tentative());
+    }
     let silent_call = async |token: &Value| -> Verdict<Option<Reply>> {
-        let watch = own.watch();
-        let reply = survey::briefly(tool.call(&own).meta(meta_key::PROGRESS_TOKEN, token.clone())).await?;
-        own.settle().await?;
+        let watch = s.watch();
+        let reply = survey::briefly(tool.call(s).meta(meta_key::PROGRESS_TOKEN, token.clone())).await?;
+        s.settle().await?;
         let reply = reply.ok_or_else(|| Stop::Skip(format!("a call of {tool} takes too long")))?;
         Ok(watch.of(Method::Progress).is_empty().then_some(reply))
     };

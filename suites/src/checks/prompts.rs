@@ -157,6 +157,8 @@ fn repeated_name(listing: &Listing) -> Option<Violation> {
 
 async fn get_unknown_prompt(s: &Server) -> Verdict {
     List::Prompts.declared(s).await?;
+    // The gate lets the name through only once it knows every tool.
+    List::Tools.listing(s).await?;
     let reply = s.request(GetPrompt).param("name", MISSING_PROMPT).send().await?;
     reply.expect_error(code::INVALID_PARAMS, "getting a prompt that does not exist")
 }

@@ -7,8 +7,11 @@ const UNKNOWN_METHOD: &str = "caliper/no-such-method";
 pub(super) fn register(suite: &mut Suite) {
     suite.server(jsonrpc::REQUEST_ANSWERED, pipelined_requests);
     suite.server(jsonrpc::REQUEST_ANSWERED, other_spellings_of_json);
-    suite.server(jsonrpc::UNICODE_TEXT, line_separators_in_strings).alone();
-    suite.server(jsonrpc::UNKNOWN_METHOD_ERROR, unknown_methods).also(jsonrpc::UNKNOWN_METHOD_CODE).alone();
+    suite.server(jsonrpc::UNICODE_TEXT, line_separators_in_strings).disturbs();
+    suite
+        .server(jsonrpc::UNKNOWN_METHOD_ERROR, unknown_methods)
+        .also(jsonrpc::UNKNOWN_METHOD_CODE)
+        .disturbs();
     suite.server(jsonrpc::NOTIFICATION_NO_REPLY, notifications_get_no_reply).unopened();
 }
 

@@ -1,6 +1,6 @@
 //! The lifecycle of 2026-07-28: each request stands alone, with its version and capabilities in `_meta`.
 
-use super::handshake::offer;
+use super::handshake::{offer, offer_and_others};
 use crate::catalog::List;
 use crate::prelude::*;
 
@@ -8,12 +8,15 @@ use crate::prelude::*;
 const UNKNOWN_VERSIONS: [&str; 2] = ["2099-01-01", "1900-01-01"];
 
 pub(super) fn register(suite: &mut Suite) {
-    suite.server(meta::MISSING_FIELD_REJECTED, required_meta_left_out).also(lifecycle::STATELESS_CONTEXT);
-    suite.server(lifecycle::STATELESS_CONTEXT, request_without_discovery);
-    suite.server(version::UNSUPPORTED_ERROR, unsupported_version);
-    suite.server(version::ADVERTISED_ACCEPTED, advertised_versions);
-    suite.server(version::INITIALIZE_ERROR_NAMES_VERSIONS, initialize_is_refused_helpfully);
-    suite.server(version::DUAL_ERA_SELECTS, handshake_selects_the_older_era);
+    suite
+        .server(meta::MISSING_FIELD_REJECTED, required_meta_left_out)
+        .also(lifecycle::STATELESS_CONTEXT)
+        .own_opening();
+    suite.server(lifecycle::STATELESS_CONTEXT, request_without_discovery).own_opening();
+    suite.server(version::UNSUPPORTED_ERROR, unsupported_version).own_opening();
+    suite.server(version::ADVERTISED_ACCEPTED, advertised_versions).closes();
+    suite.server(version::INITIALIZE_ERROR_NAMES_VERSIONS, initialize_is_refused_helpfully).own_opening();
+    suite.server(version::DUAL_ERA_SELECTS, handshake_selects_the_older_era).own_opening();
     suite.server(meta::CLIENT_INFO_OPTIONAL, client_info_left_out);
     suite.server(meta::INFO_NOT_BEHAVIOUR, other_client_names);
     suite.server(lifecycle::STATELESS_INTERLEAVE, interleaved_clients);
@@ -58,13 +61,13 @@ async fn required_meta_left_out(s: &Server) -> Verdict {
 }
 
 async fn request_without_discovery(s: &Server) -> Verdict {
-    control(s, s).await?;
     let fresh = s.unopened(s.revision()).await?;
-    ordinary(s, &fresh)
-        .send()
-        .await?
-        .expect_result("a first request with no server/discover before it")
-        .map(drop)
+    let first = ordinary(s, &fresh).send().await?;
+    if !first.is_result() {
+        fresh.open_as_before().await?;
+        control(s, &fresh).await?;
+    }
+    first.expect_result("a first request with no server/discover before it").map(drop)
 }
 
 async fn unsupported_version(s: &Server) -> Verdict {
@@ -93,30 +96,30 @@ async fn refuses_the_version(s: &Server, connection: &Peer, unknown: &str, when:
 
 async fn advertised_versions(s: &Server) -> Verdict {
     let discovery = s.request(Method::Discover).send().await?;
-    for version in discovery.result().get("supportedVersions").items().filter_map(Json::as_str).take(10) {
-        // Dates sort as text, and a draft's name sorts after them all.
-        let (reply, is_refused) = if version < Revisions::STATELESS.first.as_str() {
-            let reply = offer(s, version).await?;
-            (reply.clone(), reply.result().get("protocolVersion") != version)
-        } else {
-            let reply = s
-                .request(Method::Discover)
-                .meta(meta_key::PROTOCOL_VERSION, version)
-                .unlawful()
-                .send()
-                .await?;
-            (reply.clone(), reply.error_code() == Some(code::UNSUPPORTED_VERSION))
-        };
-        ensure(!is_refused, || {
-            let violation = reply.violation(format!(
-                "server/discover lists the version {version:?}, but the server does not accept it"
-            ));
-            // That revision's HTTP transport has an endpoint of its own.
-            Violation {
-                mild: version <= "2024-11-05" && reply.http_status.is_some(),
-                ..violation.key(version)
-            }
-        })?;
+    let listed = discovery.result().get("supportedVersions").items().filter_map(Json::as_str).take(10);
+    // Dates sort as text, and a draft's name sorts after them all.
+    let (older, newer): (Vec<_>, Vec<_>) =
+        listed.partition(|version| *version < Revisions::STATELESS.first.as_str());
+    let refusal = |version: &str, reply: &Reply| {
+        let message =
+            format!("server/discover lists the version {version:?}, but the server does not accept it");
+        // That revision's HTTP transport has an endpoint of its own.
+        let mild = version <= "2024-11-05" && reply.http_status.is_some();
+        Violation { mild, ..reply.violation(message).key(version) }
+    };
+    for version in newer {
+        let request = s.request(Method::Discover).meta(meta_key::PROTOCOL_VERSION, version);
+        let reply = request.unlawful().send().await?;
+        ensure(reply.error_code() != Some(code::UNSUPPORTED_VERSION), || refusal(version, &reply))?;
+    }
+    let mut accepted = s.run().profile.speaks.clone();
+    for (nth, version) in older.iter().enumerate() {
+        if !accepted.iter().any(|revision| revision.as_str() == *version) {
+            let later: Vec<_> = older[nth + 1..].iter().filter_map(|version| version.parse().ok()).collect();
+            let (reply, echoed) = offer_and_others(s, version, &later).await?;
+            ensure(reply.result().get("protocolVersion") == *version, || refusal(version, &reply))?;
+            accepted.extend(echoed);
+        }
     }
     Ok(())
 }

@@ -13,12 +13,13 @@ pub(super) fn register(suite: &mut Suite) {
     suite
         .server(stdio::JOINED_WRITES, awkward_writes)
         .also([stdio::SPLIT_WRITES, stdio::CRLF_TOLERATED])
-        .alone();
+        .disturbs();
     suite
         .server([stdio::EXIT_ON_EOF, stdio::EXIT_ON_EOF_LEGACY], end_of_input)
         .also(robustness::NO_ORPHANS)
-        .alone();
-    suite.server(stdio::EXIT_ON_EOF, end_of_input_while_listening).alone();
+        .fresh()
+        .closes();
+    suite.server(stdio::EXIT_ON_EOF, end_of_input_while_listening).fresh().closes();
     let framing = [jsonrpc::UTF8, stdio::ONE_LINE_PER_MESSAGE, stdio::STDOUT_CLEAN, stdio::STDIN_CLEAN];
     suite.rule(framing, Reads::Frames, Framing);
 }
@@ -77,6 +78,7 @@ async fn answered(mut request: Pending<'_>, what: &str) -> Verdict<Reply> {
 }
 
 async fn end_of_input(s: &Server) -> Verdict {
+    let s = &s.another().await?;
     s.barrier().await?;
     let descendants = s.connection.link().and_then(|link| link.process()).map(Process::descendants);
     exits_at_end_of_input(s, "").await?;
@@ -102,6 +104,7 @@ async fn leaves_none_of(s: &Server, descendants: Option<Descendants>) -> Verdict
 
 async fn end_of_input_while_listening(s: &Server) -> Verdict {
     let filter = json!({"toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true});
+    let s = &s.another().await?;
     let _listen = s.request(Method::Listen).param("notifications", filter).start()?;
     s.barrier().await?;
     exits_at_end_of_input(s, " with a subscription open").await
@@ -111,7 +114,9 @@ async fn exits_at_end_of_input(s: &Server, circumstance: &str) -> Verdict {
     let Some(link) = s.connection.link() else { return skip("the connection has no link") };
     // Leaving costs a runtime about what starting does, and both slow down alike under load.
     let scaled = (s.run().profile.start_up * 4).max(Duration::from_millis(1500));
-    let limit = if s.patience.confirming { scaled * 2 } else { scaled }.min(s.patience.timeout);
+    let scaled = if s.patience.confirming { scaled * 2 } else { scaled }.min(s.patience.timeout);
+    // It is given the time to save in any case.
+    let limit = scaled.max(s.connection.safeguards.exits.wait());
     link.close_input();
     let has_left = match link.process() {
         Some(process) => process.exit_within(limit).await.is_some(),

@@ -5,6 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
+use mcp_caliper_harness::secrets::Secrets;
 use mcp_caliper_harness::{Revision, Role, Setting, Transport};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -81,6 +82,19 @@ impl Case {
     /// The same case with other steps.
     pub fn with(&self, steps: Vec<Step>) -> Self {
         Self { repeat: self.repeat, ..Self::new(self.subject, self.revision, steps) }
+    }
+
+    /// A step may hold a secret that the server has handed out, as in a URI.
+    pub fn redacted(mut self, secrets: &Secrets) -> Self {
+        self.steps
+            .iter_mut()
+            .filter_map(Step::message_mut)
+            .for_each(|send| secrets.redact_message(&mut send.text));
+        if let Some(noted) = &mut self.finding {
+            secrets.redact_sentence(&mut noted.message);
+            noted.stderr.iter_mut().for_each(|text| secrets.redact(text));
+        }
+        self
     }
 
     pub fn applies_to(&self, transport: Transport) -> bool {

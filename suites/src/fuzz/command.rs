@@ -106,13 +106,11 @@ fn save(
     for (finding, folder) in
         findings.iter_mut().zip(std::iter::repeat(&plan.findings).map_while(Option::as_ref))
     {
-        let mut case = finding.noted();
-        let texts =
-            case.finding.iter_mut().flat_map(|noted| noted.stderr.iter_mut().chain([&mut noted.message]));
-        texts.for_each(|text| options.secrets.redact(text));
+        let case = finding.noted().redacted(&options.secrets);
         finding.path = Some(case.save(folder, finding.symptom.requirement.id)?);
     }
     let Some(folder) = &plan.inputs else { return Ok(()) };
     let room = MAX_SAVED_INPUTS.saturating_sub(plan.seeds.len());
-    inputs.take(room).try_for_each(|case| case.save(folder, case.revision.as_str()).map(drop))
+    let mut inputs = inputs.take(room).map(|case| case.redacted(&options.secrets));
+    inputs.try_for_each(|case| case.save(folder, case.revision.as_str()).map(drop))
 }

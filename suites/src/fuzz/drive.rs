@@ -2,43 +2,16 @@
 
 use std::path::Path;
 use std::rc::Rc;
-use std::time::Duration;
 
-use mcp_caliper_harness::gate::Gate;
 use mcp_caliper_harness::report::{self, Check, Report, Status as Verdict};
 use mcp_caliper_harness::runner::{
-    ClientRun, OWN_FAULT, Options, Profile, Run, Suite, detect, detect_client,
+    ClientRun, Launcher, OWN_FAULT, Options, Run, Suite, detect, detect_client, each_revision, until,
 };
 use mcp_caliper_harness::subject::{Subject, Unreachable};
 use mcp_caliper_harness::venue::Driver;
-use mcp_caliper_harness::{Revision, Role, Transport};
+use mcp_caliper_harness::{Role, Transport};
 
 use super::search::Harvest;
-
-/// A server whose revisions are known.
-pub struct Detected {
-    subject: Rc<dyn Subject>,
-    suite: Rc<Suite>,
-    options: Rc<Options>,
-    pub profile: Rc<Profile>,
-    gate: Rc<Gate>,
-}
-
-impl Detected {
-    pub async fn new(
-        subject: Rc<dyn Subject>,
-        suite: Rc<Suite>,
-        options: Rc<Options>,
-    ) -> Result<Self, Unreachable> {
-        let profile = Rc::new(detect(&*subject, &suite, &options).await?);
-        Ok(Self { gate: Rc::new(Gate::new(options.calls.clone())), subject, suite, options, profile })
-    }
-
-    pub fn run(&self, revision: Revision) -> Rc<Run> {
-        let Self { subject, suite, options, profile, gate } = self;
-        Run::new(subject.clone(), suite.clone(), options.clone(), profile.clone(), gate.clone(), revision)
-    }
-}
 
 /// Does `work` on each revision of a server. Returns what came of each, as far as it got before an error or
 /// `interrupt`, and a report that lacks only those runs.
@@ -46,23 +19,11 @@ pub async fn drive(
     subject: Rc<dyn Subject>,
     suite: Rc<Suite>,
     options: &Rc<Options>,
-    mut work: impl AsyncFnMut(Rc<Run>, &Harvest) -> Result<(), Unreachable>,
+    work: impl AsyncFnMut(Rc<Run>, &Harvest) -> Result<(), Unreachable>,
     interrupt: impl Future<Output = ()>,
 ) -> (Report, Vec<(report::Run, Harvest)>) {
-    let (report, mut done, mut current) = (Report::begin(), Vec::new(), None);
-    let all = async {
-        let server = Detected::new(subject.clone(), suite, options.clone()).await?;
-        for revision in &server.profile.to_check {
-            let (run, harvest) = current.insert((server.run(*revision), Harvest::default()));
-            work(run.clone(), harvest).await?;
-            done.extend(current.take().map(|(run, harvest)| (run.report(false), harvest)));
-        }
-        Ok(())
-    };
-    let error = until(interrupt, all).await;
-    subject.release(if error.is_some() { Duration::from_millis(500) } else { options.timeout }).await;
-    done.extend(current.map(|(run, harvest)| (run.report(true), harvest)));
-    (Report { error, ..report }, done)
+    let launcher = Launcher::new(subject, suite, options.clone());
+    each_revision(&launcher, detect(&launcher), work, interrupt).await
 }
 
 /// The same for each transport and revision of a client. `work` is also told how many runs there are.
@@ -88,17 +49,6 @@ pub async fn drive_client(
     let error = until(interrupt, all).await;
     done.extend(current.map(|(run, harvest)| (run.report(true), harvest)));
     (Report { error, ..report }, done)
-}
-
-/// Why `work` did not come to its end, if it did not.
-async fn until(
-    interrupt: impl Future<Output = ()>,
-    work: impl Future<Output = Result<(), Unreachable>>,
-) -> Option<String> {
-    tokio::select! {
-        outcome = work => outcome.err().map(|error| error.to_string()),
-        () = interrupt => Some("interrupted".into()),
-    }
 }
 
 /// Only what was confirmed counts against the subject, and only what was exercised is listed.

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use mcp_caliper_harness::gate::Author;
 use mcp_caliper_harness::model::Choices;
 use mcp_caliper_harness::report::{self, Check, Report, Status as Verdict};
-use mcp_caliper_harness::runner::{Options, RevisionChoice, Run, Suite};
+use mcp_caliper_harness::runner::{Launcher, Options, RevisionChoice, Run, Suite, detect};
+use mcp_caliper_harness::secrets::MASK;
 use mcp_caliper_harness::subject::{Subject, Unreachable};
 use mcp_caliper_harness::text::counted;
 use mcp_caliper_harness::venue::Driver;
@@ -16,10 +18,11 @@ use mcp_caliper_harness::{Level, Role, Transport};
 use super::arena::{Arena, Manner};
 use super::case::Case;
 use super::client::ClientArena;
-use super::drive::{Detected, drive, drive_client, with_findings};
+use super::drive::{drive, drive_client, with_findings};
 use super::finding::Finding;
 use super::search::Harvest;
 use super::server::ServerArena;
+use super::step::Step;
 
 /// The longest stream that is made from a property test's or libFuzzer's bytes.
 const MAX_STREAM_STEPS: usize = 64;
@@ -40,8 +43,14 @@ pub async fn replay_server(
         let arena = ServerArena::open(run.clone(), false).await?;
         let steps =
             cases.iter().filter(|(_, case)| case.is_for(run.setting)).flat_map(|(_, case)| &case.steps);
-        for refused in steps.filter_map(|step| run.gate.admit(&step.message()?.bytes()).err()) {
-            run.note(format!("a message was left out: {refused}"));
+        for send in steps.filter_map(Step::message) {
+            match run.gate.admit(&send.in_folder(run.gate.folder()).bytes(), Author::Caliper) {
+                Err(refused) => run.note(format!("a message was left out: {refused}")),
+                Ok(()) if send.text.contains(MASK) => {
+                    run.note(format!("a message has {MASK} in place of a secret, and was sent so"));
+                }
+                Ok(()) => {}
+            }
         }
         replay.all(arena, harvest).await
     };
@@ -168,10 +177,10 @@ impl Session {
         options: Options,
     ) -> Result<Self, Unreachable> {
         let options = Rc::new(options);
-        let server = Detected::new(subject, suite, options.clone()).await?;
-        let mut arenas = Vec::new();
-        for revision in &server.profile.to_check {
-            arenas.push(ServerArena::open(server.run(*revision), true).await?);
+        let launcher = Launcher::new(subject, suite, options.clone());
+        let (profile, mut arenas) = (Rc::new(detect(&launcher).await?), Vec::new());
+        for revision in &profile.to_check {
+            arenas.push(ServerArena::open(Run::new(&launcher, profile.clone(), *revision), true).await?);
         }
         Ok(Self { arenas, options })
     }
@@ -189,7 +198,7 @@ impl Session {
         let case = arena.stream(&mut choices, MAX_STREAM_STEPS);
         let mut checks = each(&replay(arena, &case, &self.options).await?);
         checks.retain(|check| check.status == Verdict::Fail);
-        checks.iter_mut().for_each(|check| self.options.secrets.redact(&mut check.message));
-        Ok((case, checks))
+        checks.iter_mut().for_each(|check| self.options.secrets.redact_check(check));
+        Ok((case.redacted(&self.options.secrets), checks))
     }
 }

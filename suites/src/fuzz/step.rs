@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -12,6 +13,8 @@ const QUOTED_MARK: &str = "\"@@\"";
 /// These strings stand for the latest task that a call of ours created, and the key of the latest question.
 pub const LATEST_TASK: &str = "@task";
 pub const LATEST_QUESTION: &str = "@question";
+/// A string that begins with this names the temporary folder of the run, where a tool may write.
+pub const OUR_FOLDER: &str = "@folder";
 /// Part of every task id that we make up, which must not be that of somebody's task.
 pub const NO_SUCH_TASK: &str = "caliper-no-such-task";
 /// In a message to a client, these stand for the id and the progress token of the request in hand.
@@ -170,6 +173,16 @@ impl Send {
     /// The same delivery for another message.
     pub fn with(&self, message: &Value) -> Self {
         Self { text: message.to_string(), ..self.clone() }
+    }
+
+    /// The message with `folder` in place of [`OUR_FOLDER`].
+    pub fn in_folder(&self, folder: &Path) -> Cow<'_, Self> {
+        if !self.text.contains(OUR_FOLDER) {
+            return Cow::Borrowed(self);
+        }
+        let quoted = Value::from(folder.to_string_lossy()).to_string();
+        let text = self.text.replace(&format!("\"{OUR_FOLDER}"), &quoted[..quoted.len() - 1]);
+        Cow::Owned(Self { text, ..self.clone() })
     }
 
     pub fn bends_http(&self) -> bool {

@@ -15,8 +15,12 @@ pub fn stdio_subject<I: Interceptor>(config: Config, fault: impl Fn() -> I + 'st
     })
 }
 
-/// Adds what lets every check run against the reference server: leave to call all its tools, and hints.
+/// Adds what lets every check run against the reference server: all its tools with any values, and hints.
 pub fn open_up(options: Options) -> Options {
     let settings = include_str!("caliper.toml").parse().expect("the reference server's settings are valid");
-    Options { calls: Policy { allow: vec!["*".into()], ..options.calls }, settings, ..options }
+    Options {
+        calls: Policy { allow: vec!["*".into()], disposable: true, ..options.calls },
+        settings,
+        ..options
+    }
 }

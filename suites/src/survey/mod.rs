@@ -46,21 +46,22 @@ pub async fn briefly(request: Request<'_>) -> Verdict<Option<Reply>> {
     Ok(reply)
 }
 
-/// A further connection on which the tools have been listed, so that its rules know their schemas.
-pub async fn own_connection(s: &Server) -> Verdict<Server> {
-    let own = s.another().await?;
-    List::Tools.walk(&own).await?;
-    Ok(own)
-}
-
 impl Survey {
     async fn make(s: &Server) -> Verdict<Self> {
         let mut tools = choose(s, List::Tools.listing(s).await?.distinct().collect());
-        if tools.iter().all(|tool| tool.read_only) {
-            observe::all(s, &mut tools).await?;
-        } else {
-            // What such tools change must not surprise the scenarios on the shared connection.
-            observe::all(&own_connection(s).await?, &mut tools).await?;
+        // What a tool changes must not surprise the scenarios on the shared connection. On stdio there is no other.
+        match (tools.iter().all(|tool| tool.read_only), s.transport()) {
+            (true, _) => observe::all(s, &mut tools).await?,
+            (false, Transport::Stdio) => {
+                s.disturb();
+                observe::all(s, &mut tools).await?;
+            }
+            (false, _) => {
+                let own = s.another().await?;
+                // So that the rules on that connection know the schemas.
+                List::Tools.walk(&own).await?;
+                observe::all(&own, &mut tools).await?;
+            }
         }
         let unfinished = tools.iter().filter(|tool| tool.outcome == Outcome::Unfinished);
         note(
@@ -118,7 +119,7 @@ fn choose(s: &Server, mut named: Vec<(&str, Json)>) -> Vec<Tool> {
 
     let mut tools = Vec::new();
     for (name, listing) in named {
-        match Tool::new(name, listing, settings.tools.get(name)) {
+        match Tool::new(s.run(), name, listing) {
             Ok(tool) => tools.push(tool),
             Err(why) => note(
                 s,

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use mcp_caliper_harness::peer::Request;
-use mcp_caliper_harness::settings::{Hint, ToolSettings};
+use mcp_caliper_harness::runner::Run;
+use mcp_caliper_harness::settings::Hint;
 use mcp_caliper_harness::text::clip;
 
 use crate::prelude::*;
@@ -72,7 +73,8 @@ pub struct Tool {
 }
 
 impl Tool {
-    pub fn new(name: &str, listing: Json, settings: Option<&ToolSettings>) -> Result<Self, Unusable> {
+    pub fn new(run: &Run, name: &str, listing: Json) -> Result<Self, Unusable> {
+        let settings = run.options.settings.tools.get(name);
         if listing.get("inputSchema").has_unread() && settings.is_none() {
             return Err(Unusable::TooDeep);
         }
@@ -89,14 +91,17 @@ impl Tool {
         for (name, value) in settings.iter().flat_map(|settings| &settings.arguments) {
             arguments[name] = value.clone();
         }
+        let values = values
+            .map(|values| values.with_plain(arguments.clone()).for_tool(&run.gate, name))
+            .transpose()?;
         let fixtures = FIXTURES.iter().filter(|(fixture, _)| *fixture == name).map(|(_, hint)| hint);
         Ok(Self {
             name: name.into(),
-            values: values.map(|values| values.with_plain(arguments.clone())),
+            arguments: values.as_ref().map_or(arguments, |values| values.plain().clone()),
+            values,
             hinted: settings.iter().flat_map(|settings| &settings.hints).chain(fixtures).copied().collect(),
             listing,
             read_only,
-            arguments,
             outcome: Outcome::NotCalled,
             reply: None,
             took: Duration::ZERO,

@@ -13,8 +13,10 @@ mod shape;
 mod strings;
 mod text;
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
+use mcp_caliper_harness::gate::{Gate, Guard};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::ValueTree;
@@ -33,6 +35,8 @@ pub struct Values {
     schema: Rc<Schema>,
     shape: Rc<Shape>,
     plain: Value,
+    /// For a tool's arguments: what limits them, and the folder that it may write to.
+    guard: Option<(Rc<Guard>, PathBuf)>,
 }
 
 impl Values {
@@ -43,7 +47,7 @@ impl Values {
             .chain(std::iter::once(&shape).flat_map(|shape| samples(random::strategy(shape))))
             .find(|value| schema.accepts(value))
             .ok_or(Unusable::NoValue)?;
-        Ok(Self { schema: Rc::new(schema), shape: Rc::new(shape), plain })
+        Ok(Self { schema: Rc::new(schema), shape: Rc::new(shape), plain, guard: None })
     }
 
     pub fn schema(&self) -> &Schema {
@@ -60,11 +64,37 @@ impl Values {
         Self { plain, ..self }
     }
 
+    /// The same values as arguments of a tool, but only such as the gate admits.
+    pub fn for_tool(mut self, gate: &Gate, name: &str) -> Result<Self, Unusable> {
+        let Some(guard) = gate.guard(name) else { return Ok(self) };
+        self.guard = Some((guard.clone(), gate.folder_for(&guard).into()));
+        let plain = self.made_safe(self.plain.clone());
+        // The user's own arguments need not fit.
+        match self.is_safe(&plain) && (self.schema.accepts(&plain) || !self.schema.accepts(&self.plain)) {
+            true => Ok(self.with_plain(plain)),
+            false => Err(Unusable::NoSafeValue),
+        }
+    }
+
+    fn made_safe(&self, mut value: Value) -> Value {
+        self.guard.iter().for_each(|(guard, folder)| guard.make_safe(&mut value, folder));
+        value
+    }
+
+    fn is_safe(&self, value: &Value) -> bool {
+        self.guard.iter().all(|(guard, folder)| guard.admits(value, folder))
+    }
+
+    fn is_usable(&self, value: &Value) -> bool {
+        self.schema.accepts(value) && self.is_safe(value)
+    }
+
     /// Valid values at the edges of what the schema allows, the most telling first.
     pub fn boundaries(&self) -> Vec<Value> {
         let mut found = Vec::new();
-        for value in examples::edges(&self.shape, &self.plain) {
-            if value != self.plain && !found.contains(&value) && self.schema.accepts(&value) {
+        for value in examples::edges(&self.shape, &self.plain).into_iter().map(|value| self.made_safe(value))
+        {
+            if value != self.plain && !found.contains(&value) && self.is_usable(&value) {
                 found.push(value);
             }
         }
@@ -74,17 +104,21 @@ impl Values {
     /// The plain value with one thing wrong in each. Those that no subject may accept come first.
     pub fn near_misses(&self) -> Vec<NearMiss> {
         let mut found = misses::of(&self.shape, &self.plain);
-        found.retain(|miss| matches!(self.schema.check(&miss.value), Fit::Breaks(_)));
+        found.retain(|miss| {
+            matches!(self.schema.check(&miss.value), Fit::Breaks(_)) && self.is_safe(&miss.value)
+        });
         found.sort_by_key(|miss| !miss.kind.must_be_refused());
         found
     }
 
     /// Any valid value. It shrinks towards the plain one.
     pub fn valid(&self) -> BoxedStrategy<Value> {
-        let Self { schema, plain, .. } = self.clone();
-        let known: Vec<_> = std::iter::once(plain.clone()).chain(self.boundaries()).collect();
-        let random = random::strategy(&self.shape)
-            .prop_map(move |value| if schema.accepts(&value) { value } else { plain.clone() });
+        let (this, known) = (self.clone(), [vec![self.plain.clone()], self.boundaries()].concat());
+        let random = random::strategy(&self.shape).prop_map(move |value| {
+            Some(this.made_safe(value))
+                .filter(|value| this.is_usable(value))
+                .unwrap_or_else(|| this.plain.clone())
+        });
         prop_oneof![select(known), random].boxed()
     }
 

@@ -32,6 +32,8 @@ pub enum Unusable {
     Unsupported(String),
     #[error("admits no value that we can build")]
     NoValue,
+    #[error("admits only values that could name real data, and --disposable is not set")]
+    NoSafeValue,
 }
 
 impl From<ReferencingError> for Unusable {

@@ -1,5 +1,6 @@
 //! Strings that fit a length, a pattern, a format, or what an argument's name suggests.
 
+use mcp_caliper_harness::gate::made_up;
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::Value;
@@ -35,7 +36,7 @@ impl Text {
             return None;
         }
         let fits = move |text: &String| (min..=max).contains(&text.chars().count());
-        let formatted = facts.each("format").find_map(|format| by_format(format.as_str()?));
+        let formatted = facts.each("format").find_map(|format| made_up(format.as_str()?));
         let usual = formatted.or_else(|| by_name(name));
         let names_a_host = usual.is_some_and(|text| text.contains(HOST));
         let pattern = facts.each("pattern").find_map(|source| pattern::Pattern::new(source.as_str()?, min));
@@ -129,35 +130,16 @@ fn names_a_host(name: &str) -> bool {
     by_name(name).is_some_and(|text| text.contains(HOST))
 }
 
-fn by_format(format: &str) -> Option<&'static str> {
-    Some(match format {
-        "uri" | "url" | "iri" | "uri-reference" | "iri-reference" | "uri-template" => URL,
-        "hostname" | "idn-hostname" => HOST,
-        "email" | "idn-email" => "someone@caliper.invalid",
-        // Reserved for documentation, and so never routed.
-        "ipv4" => "192.0.2.1",
-        "ipv6" => "2001:db8::1",
-        "date" => "2024-02-29",
-        "date-time" => "2024-02-29T12:00:00Z",
-        "time" => "12:00:00Z",
-        "duration" => "PT1S",
-        "uuid" | "uuid4" => "3f2b8c1e-7a4d-4e9b-8c5a-1d2e3f4a5b6c",
-        "byte" | "base64" => "Y2FsaXBlcg==",
-        "json-pointer" => "/caliper",
-        _ => return None,
-    })
-}
-
 /// What an argument with this name usually holds.
 pub fn by_name(name: &str) -> Option<&'static str> {
     let words = crate::words::of(name);
     match words.last()?.as_str() {
         "url" | "urls" | "uri" | "uris" | "endpoint" | "link" | "href" | "website" | "webhook" => Some(URL),
         "host" | "hosts" | "hostname" | "domain" | "domains" | "server" | "address" | "ip" => Some(HOST),
-        "email" | "emails" => by_format("email"),
-        "date" => by_format("date"),
-        "timezone" | "tz" => Some("UTC"),
-        "time" => Some("12:00"),
+        "email" | "emails" => made_up("email"),
+        "date" => made_up("date"),
+        "timezone" | "tz" => made_up("time-zone"),
+        "time" => made_up("local-time"),
         _ => None,
     }
 }

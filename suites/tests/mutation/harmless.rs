@@ -47,7 +47,8 @@ fn called<I: Interceptor>(
 }
 
 fn with_policy(revision: Revision, allow: &[&str], no_calls: bool) -> Options {
-    let calls = Policy { allow: allow.iter().map(ToString::to_string).collect(), no_calls };
+    let calls =
+        Policy { allow: allow.iter().map(ToString::to_string).collect(), no_calls, disposable: false };
     Options { calls, ..run::options_for(revision) }
 }
 

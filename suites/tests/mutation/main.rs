@@ -16,7 +16,7 @@ use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use mcp_caliper_harness::report::{Check, Report, Status};
-use mcp_caliper_harness::runner::{Isolation, OWN_FAULT, Selection};
+use mcp_caliper_harness::runner::{Needs, OWN_FAULT, Selection};
 use mcp_caliper_harness::{Level, Revision, Revisions, Transport};
 use mcp_caliper_suites::reference::{Config, Features, http};
 
@@ -124,7 +124,7 @@ fn likely_scenarios(fault: &Fault) -> Vec<Vec<String>> {
     if fault.tamper.is_some() {
         return vec![own.into_iter().chain(["no-such-scenario".into()]).collect(), vec![]];
     }
-    let shared = suite.server_scenarios.iter().filter(|scenario| scenario.isolation == Isolation::Shared);
+    let shared = suite.server_scenarios.iter().filter(|scenario| scenario.needs == Needs::Shared);
     let own_or_just_the_opening = own.into_iter().chain(["no-such-scenario".into()]).collect();
     vec![own_or_just_the_opening, shared.map(|scenario| scenario.name.to_string()).collect(), vec![]]
 }

@@ -35,7 +35,8 @@ pub async fn detect_client(
     suite: &Rc<Suite>,
     options: &Rc<Options>,
 ) -> Result<Detected, Unreachable> {
-    let detector = Detector { driver, suite, options, jobs: Arc::new(Semaphore::new(options.jobs.max(1))) };
+    crate::subject::allow_open_files(crate::limits::LEAST_OPEN_FILES_ON_HTTP)?;
+    let detector = Detector { driver, suite, options, jobs: Arc::new(Semaphore::new(options.sessions())) };
     let mut detected = Detected { runs: Vec::new(), notes: Vec::new() };
     let mut causes = Vec::new();
     for (transport, found) in

@@ -14,7 +14,6 @@ pub use run::ClientRun;
 use super::{Options, Progress, Suite};
 use crate::Transport;
 use crate::report::Report;
-use crate::subject::Unreachable;
 use crate::venue::Driver;
 
 /// Checks a client on each of `transports` that it speaks. When `interrupt` completes, the report holds
@@ -38,11 +37,7 @@ pub async fn check_client(
         }
         Ok(())
     };
-    let error = tokio::select! {
-        outcome = work => outcome.err().map(|error: Unreachable| error.to_string()),
-        () = interrupt => Some("interrupted".into()),
-    };
-    report.error = error;
+    report.error = super::until(interrupt, work).await;
     report.runs.extend(current.map(|run| run.report(true)));
     options.secrets.redact_report(&mut report);
     report

@@ -51,7 +51,7 @@ impl ClientRun {
     ) -> Rc<Self> {
         let run = Self {
             setting: plain.setting,
-            jobs: Arc::new(Semaphore::new(options.jobs.max(1))),
+            jobs: Arc::new(Semaphore::new(options.sessions())),
             driver,
             suite,
             options,

@@ -9,7 +9,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::{Client, ClientRun};
 use crate::judge::{Reqs, Stop, Verdict};
 use crate::peer::Patience;
-use crate::runner::{Isolation, Progress, Scenario};
+use crate::runner::{Needs, Progress, Scenario};
 use crate::venue::{Host, Visit};
 
 type Booking = (Box<dyn Host>, oneshot::Sender<Verdict<Rc<Visit>>>);
@@ -41,8 +41,7 @@ pub(super) async fn execute(run: &Rc<ClientRun>, progress: &dyn Fn(Progress)) {
         done.update(|done| done + 1);
         progress(Progress { setting, done: done.get(), total, scenario: &scenario.name });
     };
-    let seat_of =
-        |scenario: &Scenario<Client>| (scenario.isolation == Isolation::Shared).then(|| Seat(seat.clone()));
+    let seat_of = |scenario: &Scenario<Client>| (scenario.needs == Needs::Shared).then(|| Seat(seat.clone()));
     let plays = join_all(scenarios.iter().map(|scenario| play(scenario, seat_of(scenario))));
     drop(seat);
     tokio::join!(launch_shared(run, bookings), plays);

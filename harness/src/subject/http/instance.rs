@@ -215,11 +215,9 @@ impl Instance {
         Err(Unreachable::Because(format!("the server {}", ending.unwrap_or(Ending::Closed))))
     }
 
-    pub async fn stop(&self) {
+    /// From now on, an exit is our doing.
+    pub fn retire(&self) {
         self.down.borrow_mut().get_or_insert(Ending::Closed);
-        if let Some(process) = &self.process {
-            process.stop(Duration::ZERO).await;
-        }
     }
 
     /// Remembers to end the session that `response` opens, if it opens one.

@@ -64,12 +64,51 @@ impl HttpTarget {
         let url = url_with_port(&self.url, port)?;
         let web = self.web();
         let process = match &self.source {
-            Source::Command(command) => {
-                Some(run(command, &url, &self.client(&url, &web)?, self.timeout).await?)
-            }
+            Source::Command(command) => Some(self.run(command, &url, &self.client(&url, &web)?).await?),
             _ => None,
         };
         Ok((url, web, process))
+    }
+
+    /// Stops the server that we started last, even if it has not begun to listen.
+    pub async fn stop(&self) {
+        let started = self.started.borrow().clone();
+        if let Some(process) = started {
+            process.stop(Duration::ZERO).await;
+            self.started.take();
+        }
+    }
+
+    async fn run(&self, command: &Command, url: &Url, client: &Client) -> Result<Process, Unreachable> {
+        self.stop().await;
+        let port = url.port_or_known_default().unwrap_or_default().to_string();
+        let deadline = Instant::now() + self.timeout;
+        let reach = async || timeout_at(deadline, client.reach()).await.unwrap_or(Err(Error::NoResponse));
+        if reach().await.is_ok() {
+            let reason = format!(
+                "port {port} is in use before the server has started; write {PORT} in the URL for a free one"
+            );
+            return Err(Unreachable::Because(reason));
+        }
+        let process = spawn(command, &port)?;
+        self.started.replace(Some(process.clone()));
+        let failure = loop {
+            match reach().await {
+                Ok(()) => return Ok(process),
+                Err(error @ (Error::Certificate { .. } | Error::Tls { .. })) => return Err(error.into()),
+                Err(_) if Instant::now() < deadline => {}
+                Err(_) => {
+                    let waited = self.timeout.as_secs_f64();
+                    break format!(
+                        "the server did not listen on port {port} within {waited:.0} s; it is given the port in PORT, and in place of {PORT} in its arguments"
+                    );
+                }
+            }
+            if let Some(exit) = process.exit_within(POLL_INTERVAL).await {
+                break format!("the server {exit} before it listened on port {port}");
+            }
+        };
+        Err(Unreachable::Because(failure + &crate::diagnosis::of_stderr(process.stderr().as_deref())))
     }
 
     /// In this process, one server stands for every origin.
@@ -95,51 +134,21 @@ fn free_port() -> Result<u16, Unreachable> {
         .map_err(|cause| Unreachable::Because(format!("no port is free: {cause}")))
 }
 
-async fn run(
-    command: &Command,
-    url: &Url,
-    client: &Client,
-    patience: Duration,
-) -> Result<Process, Unreachable> {
-    let port = url.port_or_known_default().unwrap_or_default().to_string();
-    let deadline = Instant::now() + patience;
-    let reach = async || timeout_at(deadline, client.reach()).await.unwrap_or(Err(Error::NoResponse));
-    if reach().await.is_ok() {
-        let reason = format!(
-            "port {port} is in use before the server has started; write {PORT} in the URL for a free one"
-        );
-        return Err(Unreachable::Because(reason));
-    }
+fn spawn(command: &Command, port: &str) -> Result<Process, Unreachable> {
     let filled =
-        |text: &OsString| text.to_str().map_or_else(|| text.clone(), |text| text.replace(PORT, &port).into());
+        |text: &OsString| text.to_str().map_or_else(|| text.clone(), |text| text.replace(PORT, port).into());
     let mut command = command.clone();
     command.args = command.args.iter().map(filled).collect();
-    command.env = [("PORT".into(), OsString::from(&port))]
+    command.env = [("PORT".into(), OsString::from(port))]
         .iter()
         .chain(&command.env)
         .map(|(k, v)| (OsString::clone(k), filled(v)))
         .collect();
-    let (process, stdin, mut stdout) = command.spawn()?;
+    let (process, stdin, mut stdout) = command.spawn_watched(Duration::ZERO)?;
     spawn_local(async move {
         // Some servers take the end of their input as the order to stop.
         let _open = stdin;
         tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await
     });
-    let failure = loop {
-        match reach().await {
-            Ok(()) => return Ok(process),
-            Err(error @ (Error::Certificate { .. } | Error::Tls { .. })) => return Err(error.into()),
-            Err(_) if Instant::now() < deadline => {}
-            Err(_) => {
-                let waited = patience.as_secs_f64();
-                break format!(
-                    "the server did not listen on port {port} within {waited:.0} s; it is given the port in PORT, and in place of {PORT} in its arguments"
-                );
-            }
-        }
-        if let Some(exit) = process.exit_within(POLL_INTERVAL).await {
-            break format!("the server {exit} before it listened on port {port}");
-        }
-    };
-    Err(Unreachable::Because(failure + &crate::diagnosis::of_stderr(process.stderr().as_deref())))
+    Ok(process)
 }

@@ -186,7 +186,7 @@ impl Client {
     }
 
     pub fn revision(&self) -> Option<Revision> {
-        self.negotiated().or_else(|| Some(self.connection.upgrade()?.setting.revision))
+        self.negotiated().or_else(|| Some(self.connection.upgrade()?.setting().revision))
     }
 
     pub fn negotiated(&self) -> Option<Revision> {

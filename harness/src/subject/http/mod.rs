@@ -58,6 +58,7 @@ pub struct HttpTarget {
     pub timeout: Duration,
     /// Whether a server that is not on loopback is treated like one that is.
     pub full_load: bool,
+    started: RefCell<Option<Process>>,
 }
 
 impl HttpTarget {
@@ -70,6 +71,7 @@ impl HttpTarget {
             ca_file: None,
             timeout,
             full_load: false,
+            started: RefCell::default(),
         }
     }
 
@@ -87,18 +89,13 @@ impl HttpTarget {
         if let Some(password) = parsed.password() {
             let credentials: Vec<u8> =
                 percent_decode_str(&format!("{}:{password}", parsed.username())).collect();
+            options.secrets.add(password);
             headers.fill_from(
                 &Headers::default()
                     .with("Authorization", format!("Basic {}", BASE64_STANDARD.encode(credentials))),
             );
-            options.secrets.add(password);
         }
-        // Hosted servers often take their key in the query.
-        let is_key = |name: &str| {
-            ["key", "token", "secret", "auth", "sig"].iter().any(|word| name.to_lowercase().contains(word))
-        };
-        let query = parsed.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
-        query.filter(|(name, _)| is_key(name)).for_each(|(_, value)| options.secrets.add(value));
+        options.secrets.add_within(url);
         headers.iter().for_each(|(_, value)| options.secrets.add(&String::from_utf8_lossy(value)));
         let login = bearer_token(&headers).map_or(Login::None, |token| Login::Token(token.into()));
         let access = Rc::new(Access::new(login, options.secrets.clone()));
@@ -117,13 +114,13 @@ pub struct Load {
     /// Requests that wait for the head of their response.
     pub in_flight: usize,
     pub message_bytes: usize,
-    /// The most that `--jobs` defaults to.
-    pub jobs: usize,
+    /// What `--jobs` defaults to, if not to the usual.
+    pub jobs: Option<usize>,
 }
 
 impl Load {
-    pub const FULL: Self = Self { in_flight: 64, message_bytes: usize::MAX, jobs: usize::MAX };
-    pub const GENTLE: Self = Self { in_flight: 4, message_bytes: 64 << 10, jobs: 2 };
+    pub const FULL: Self = Self { in_flight: 64, message_bytes: usize::MAX, jobs: None };
+    pub const GENTLE: Self = Self { in_flight: 4, message_bytes: 64 << 10, jobs: Some(2) };
 }
 
 pub struct HttpSubject {
@@ -212,8 +209,7 @@ impl HttpSubject {
         let before = self.current();
         match &before {
             Some(instance) if instance.is_up() => return Ok(instance.clone()),
-            Some(instance) => instance.stop().await,
-            None => {}
+            _ => {}
         }
         let instance = launch::start(&self.site).await?;
         match before.filter(|_| !self.can_restart()) {
@@ -250,8 +246,9 @@ impl Subject for HttpSubject {
         async move {
             if let Some(instance) = self.current.take() {
                 let _ = tokio::time::timeout(patience, instance.end_sessions()).await;
-                instance.stop().await;
+                instance.retire();
             }
+            self.site.target.stop().await;
         }
         .boxed_local()
     }

@@ -45,12 +45,7 @@ pub fn tools_asking(survey: &Survey, what: Hint) -> Verdict<Vec<&Tool>> {
     if tools.is_empty() { Err(survey.lacks(what.description())) } else { Ok(tools) }
 }
 
-/// A connection on which all questions come from the scenario's own calls. In 2026-07-28 any is.
-pub async fn stage(s: &Server) -> Verdict<Option<Server>> {
-    if s.revision().is_stateless() { Ok(None) } else { s.another().await.map(Some) }
-}
-
-/// One call, on a connection from [`stage`].
+/// One call. The scenario runs alone, so that all questions come from its own calls.
 pub struct Script<'a> {
     s: &'a Server,
     tool: &'a Tool,

@@ -1,6 +1,6 @@
 //! Elicitation by form: what a form may hold, and how a server takes each answer to it.
 
-use super::dialogue::{Answer, Script, stage, tools_asking};
+use super::dialogue::{Answer, Script, tools_asking};
 use super::{QUESTIONS, questions};
 use crate::answers::Question;
 use crate::prelude::*;
@@ -14,7 +14,7 @@ const HANDLES_REFUSAL: [Req; 2] = [elicitation::HANDLES_REFUSAL, elicitation::HA
 pub(super) fn register(suite: &mut Suite) {
     let judges = [&[elicitation::SCHEMA_FLAT, elicitation::FORM_NO_LINKS][..], &NO_SECRETS].concat();
     suite.rule(judges, QUESTIONS, forms_are_simple).needs("an elicitation by form");
-    suite.server(HANDLES_REFUSAL, answers_to_elicitation).also(elicitation::SERVER_VALIDATES_CONTENT);
+    suite.server(HANDLES_REFUSAL, answers_to_elicitation).also(elicitation::SERVER_VALIDATES_CONTENT).alone();
 }
 
 fn forms_are_simple(m: &Seen, out: &mut Checks) {
@@ -49,8 +49,6 @@ fn forms_are_simple(m: &Seen, out: &mut Checks) {
 async fn answers_to_elicitation(s: &Server) -> Verdict {
     let survey = survey::of(s).await?;
     let tools = tools_asking(&survey, Hint::Elicitation)?;
-    let own = stage(s).await?;
-    let s = own.as_ref().unwrap_or(s);
     for tool in tools {
         s.record(HANDLES_REFUSAL, refusals(s, tool).await)?;
         s.record(elicitation::SERVER_VALIDATES_CONTENT, content_that_misses(s, tool).await)?;

@@ -22,7 +22,11 @@ pub(super) fn register(suite: &mut Suite) {
         .rule(judges, Reads::Messages, asks_properly)
         .needs("a request that is answered with input_required");
     suite.server(capability::MISSING_CLIENT_ERROR, call_without_the_capability);
-    suite.server([elicitation::MODE_DECLARED, roots::SERVER_CHECKS_CAPABILITY], call_with_fewer_capabilities);
+    let judges = [elicitation::MODE_DECLARED, roots::SERVER_CHECKS_CAPABILITY];
+    let fed =
+        [capability::NEGOTIATED_ONLY, capability::NEGOTIATED_ONLY_LEGACY, roots::SERVER_CHECKS_CAPABILITY];
+    suite.server(judges, call_with_fewer_capabilities).also(fed).only_in(Era::Handshake).own_opening();
+    suite.server(judges, call_with_fewer_capabilities).only_in(Era::Stateless);
 }
 
 fn asks_properly(m: &Seen, out: &mut Checks) {
@@ -131,7 +135,7 @@ async fn call_with_fewer_capabilities(s: &Server) -> Verdict {
                 |own| tool.call(own),
             );
             if let Some(reply) = survey::briefly(call).await? {
-                answers::follow(s, reply).await?;
+                answers::follow(own.as_ref().unwrap_or(s), reply).await?;
             }
         }
     }

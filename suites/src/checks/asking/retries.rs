@@ -21,7 +21,7 @@ pub(super) fn register(suite: &mut Suite) {
     suite.server(mrtr::STATE_BOUND_TO_PRINCIPAL, retry_as_a_stranger);
     suite.server(mrtr::STATE_SINGLE_USE, retry_twice);
     suite.server(mrtr::STATE_EXPIRES, retry_too_late);
-    suite.server(lifecycle::NO_CONNECTION_AFFINITY, continue_on_another_connection);
+    suite.server(lifecycle::NO_CONNECTION_AFFINITY, continue_on_another_connection).closes();
 }
 
 /// The tools that answered the survey with `input_required`, the sensitive ones first.
@@ -266,19 +266,25 @@ async fn continue_on_another_connection(s: &Server) -> Verdict {
     if paged.is_empty() && tool.is_none() {
         return skip("it needs a list with two pages, or a tool that asks for input");
     }
+    let mut cursors = Vec::new();
+    for list in paged {
+        cursors.push((list, list.page(s, None).send().await?));
+    }
+    let question = match tool {
+        Some(tool) => Some((tool, usual_step(s, tool).await?, ask(tool.call(s)).await?)),
+        None => None,
+    };
     let other = &s.another().await?;
     let only_here = |what: String, reply: &Reply| {
         reply.violation(format!("{what} works only on the connection that it came from"))
     };
-    for list in paged {
-        let first = list.page(s, None).send().await?;
+    for (list, first) in cursors {
         let reply = list.page(other, first.result().get("nextCursor").as_str()).send().await?;
         ensure(reply.is_result(), || {
             only_here(format!("a cursor of {}", list.method()), &reply).key(list.method().as_str())
         })?;
     }
-    let Some(tool) = tool else { return Ok(()) };
-    let (usual, asked) = (usual_step(s, tool).await?, ask(tool.call(s)).await?);
+    let Some((tool, usual, asked)) = question else { return Ok(()) };
     let reply = retry(other, &asked).send().await?;
     ensure(step(&asked, &reply) == usual, || only_here(format!("a retry of {tool}"), &reply).key(&*tool.name))
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::dialogue::{Answer, Script, stage, tools_asking};
+use super::dialogue::{Answer, Script, tools_asking};
 use super::{QUESTIONS, offered, questions};
 use crate::answers::Question;
 use crate::prelude::*;
@@ -11,8 +11,8 @@ use crate::survey::{self, Hint};
 pub(super) fn register(suite: &mut Suite) {
     suite.rule(roots::SERVER_CHECKS_CAPABILITY, QUESTIONS, roots_are_declared).needs("a request for roots");
     suite.server(roots::SERVER_SURVIVES_LIST_CHANGED, roots_change);
-    suite.server(roots::SERVER_SURVIVES_UNAVAILABLE, root_that_is_gone);
-    suite.server(roots::SERVER_STAYS_INSIDE, file_beside_the_root);
+    suite.server(roots::SERVER_SURVIVES_UNAVAILABLE, root_that_is_gone).fresh().disturbs();
+    suite.server(roots::SERVER_STAYS_INSIDE, file_beside_the_root).own_opening().closes();
 }
 
 fn roots_are_declared(m: &Seen, out: &mut Checks) {
@@ -43,8 +43,8 @@ async fn root_that_is_gone(s: &Server) -> Verdict {
     const WHAT: &str = "a root that does not exist";
     let survey = survey::of(s).await?;
     let tool = tools_asking(&survey, Hint::Roots)?[0];
-    let own = stage(s).await?;
-    let s = own.as_ref().unwrap_or(s);
+    // Many servers ask for roots only once.
+    let s = &s.another().await?;
     let dialogue = Script::new(s, tool).answer(with_root("file:///caliper-no-such-folder/gone".into())).await;
     if dialogue.map_err(|stop| stop.after(WHAT))?.answered == 0 {
         return skip(format!("{tool} did not ask for roots again"));

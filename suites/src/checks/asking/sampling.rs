@@ -1,6 +1,6 @@
 //! Sampling requests, and how a server takes the answers.
 
-use super::dialogue::{Answer, Script, stage, tools_asking};
+use super::dialogue::{Answer, Script, tools_asking};
 use super::{QUESTIONS, offered, questions};
 use crate::answers::{Question, sampled};
 use crate::prelude::*;
@@ -23,7 +23,7 @@ pub(super) fn register(suite: &mut Suite) {
         TOOL_RESULT_CONFORMS,
     ];
     suite.rule(tool_use, QUESTIONS, tool_use_is_in_order).needs("sampling with tools");
-    suite.server(SERVER_VALIDATES_CONTENT, answers_to_sampling).also(TOOL_LOOP_BOUNDED);
+    suite.server(SERVER_VALIDATES_CONTENT, answers_to_sampling).also(TOOL_LOOP_BOUNDED).alone();
 }
 
 fn requests<'a>(m: &'a Seen) -> impl Iterator<Item = Question<'a>> {
@@ -126,8 +126,6 @@ fn result_conforms(request: Question, name: Json, result: Json, out: &mut Checks
 async fn answers_to_sampling(s: &Server) -> Verdict {
     let survey = survey::of(s).await?;
     let tools = tools_asking(&survey, Hint::Sampling)?;
-    let own = stage(s).await?;
-    let s = own.as_ref().unwrap_or(s);
     for tool in tools {
         // The rules judge whatever a well-behaved model draws.
         Script::new(s, tool).unhurried().answer(|_| None).await?;

@@ -14,8 +14,9 @@ use crate::survey::{self, Survey};
 pub(super) fn register(suite: &mut Suite) {
     suite
         .server(lifecycle::REQUEST_TIMEOUT, question_left_unanswered)
-        .also([lifecycle::TIMEOUT_CANCELS, cancel::LATE_RESPONSE_IGNORED]);
-    suite.server(lifecycle::TIMEOUT_MAXIMUM, progress_without_an_answer);
+        .also([lifecycle::TIMEOUT_CANCELS, cancel::LATE_RESPONSE_IGNORED])
+        .disturbs();
+    suite.server(lifecycle::TIMEOUT_MAXIMUM, progress_without_an_answer).disturbs();
 }
 
 /// By when something that is due after `limit` has surely happened.
@@ -69,7 +70,7 @@ impl<'a> Stalled<'a> {
 
 async fn question_left_unanswered(s: &Server) -> Verdict {
     let limit = given(s, s.run().options.settings.timeouts.request, "request")?;
-    let (survey, s) = (survey::of(s).await?, &s.another().await?);
+    let survey = survey::of(s).await?;
     let stalled = Stalled::start(s, &survey).await?;
     let gave_up = stalled.gives_up(overdue(limit)).await;
     s.settle().await?;
@@ -96,7 +97,7 @@ async fn late_answer(s: &Server, stalled: &Stalled<'_>) -> Verdict {
 
 async fn progress_without_an_answer(s: &Server) -> Verdict {
     let limit = given(s, s.run().options.settings.timeouts.maximum, "maximum")?;
-    let (survey, s) = (survey::of(s).await?, &s.another().await?);
+    let survey = survey::of(s).await?;
     let stalled = Stalled::start(s, &survey).await?;
     let Some(token) = Id::of(stalled.question.meta().get(meta_key::PROGRESS_TOKEN)) else {
         return skip("the server's request has no progressToken, so progress cannot prolong it");

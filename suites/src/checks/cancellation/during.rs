@@ -17,7 +17,7 @@ const NO_RESPONSE: [Req; 3] = [cancel::NO_RESPONSE, cancel::HTTP_DISCONNECT, can
 const IN_FLIGHT: Duration = Duration::from_millis(20);
 
 pub(super) fn register(suite: &mut Suite) {
-    suite.server(NO_RESPONSE, cancel_running_calls).also(cancel::RECEIVER_STOPS);
+    suite.server(NO_RESPONSE, cancel_running_calls).also(cancel::RECEIVER_STOPS).fresh();
 }
 
 /// What became of a cancelled call.
@@ -37,7 +37,7 @@ async fn cancel_running_calls(s: &Server) -> Verdict {
         (!tool.is_hinted(Hint::Slow), tool.outcome != Outcome::Result, !tool.does(Hint::Progress))
     });
     let tool = tool.ok_or_else(|| survey.lacks(Hint::Slow.description()))?;
-    // Others use small ids on the shared connection.
+    // An id may be used only once in a session, and another scenario has some of these.
     let s = &s.another().await?;
     let watch = s.watch();
     let ids = [json!(7), json!(0), json!("call-a"), json!("8"), json!(""), json!(-1)];

@@ -17,9 +17,10 @@ pub(super) fn register(suite: &mut Suite) {
     suite
         .rule(judges, Reads::Methods(&[Method::Cancelled]), names_a_live_request)
         .needs("a cancellation from the subject");
-    suite.server(cancel::RACE_SURVIVED, cancel_as_calls_end);
+    // A race that is lost often kills the server.
+    suite.server(cancel::RACE_SURVIVED, cancel_as_calls_end).disturbs();
     // On the shared connection, the harm could fall on the call of another scenario.
-    suite.server(cancel::INVALID_IGNORED, invalid_cancellations).alone();
+    suite.server(cancel::INVALID_IGNORED, invalid_cancellations).disturbs();
     during::register(suite);
 }
 
@@ -55,8 +56,6 @@ async fn cancel_as_calls_end(s: &Server) -> Verdict {
     const WHAT: &str = "cancellations that crossed their responses";
     let survey = survey::of(s).await?;
     let tool = survey.quick().find(|tool| tool.read_only && !tool.is_open_world());
-    // A race that is lost often kills the server.
-    let s = &s.another().await?;
     let request = || tool.map_or_else(|| s.cheap_request(), |tool| tool.call(s));
     let (rounds, budget) = match s.patience.confirming {
         true => (1000, s.patience.timeout / 2),

@@ -19,7 +19,7 @@ pub(super) fn register(suite: &mut Suite) {
     rules::register(suite);
     // One scenario sets all levels, as a server may keep a single level for every session.
     let others = [SET_LEVEL_ANSWERED, INVALID_LEVEL_CODE_LEGACY, ONLY_WHEN_REQUESTED];
-    suite.server([LEVEL_RESPECTED, LEVEL_RESPECTED_LEGACY], log_under_each_level).also(others);
+    suite.server([LEVEL_RESPECTED, LEVEL_RESPECTED_LEGACY], log_under_each_level).also(others).alone();
     suite.server(INVALID_LEVEL_CODE, ask_for_a_made_up_level);
 }
 
@@ -39,7 +39,6 @@ async fn ask_for_a_made_up_level(s: &Server) -> Verdict {
 async fn log_under_each_level(s: &Server) -> Verdict {
     declared(s)?;
     let survey = survey::of(s).await?;
-    let s = &s.another().await?;
     let stateless = s.revision().is_stateless();
     let _listening = if stateless { Listening::if_accepted(s, every_list()).await? } else { None };
     let known = survey.all(Hint::Logs).filter(|tool| !tool.changes_something() && !tool.does(Hint::OneTime));

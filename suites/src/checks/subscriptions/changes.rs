@@ -26,7 +26,7 @@ pub(super) fn register(suite: &mut Suite) {
         subscribe::GRACEFUL_RESULT,
         subscribe::TEARDOWN_CANCELLED,
     ];
-    suite.server(resources::UPDATED_DELIVERED, make_changes).also(others);
+    suite.server(resources::UPDATED_DELIVERED, make_changes).also(others).disturbs();
 }
 
 async fn make_changes(s: &Server) -> Verdict {
@@ -55,12 +55,11 @@ async fn make_changes(s: &Server) -> Verdict {
             .iter()
             .any(|path| s.declares(path))
     {
-        let own = s.another().await?;
-        if !has_a_channel(&own) {
+        if !has_a_channel(s) {
             return skip("the server opens no GET stream on which to tell of changes");
         }
         for tool in writers {
-            call_and_compare(&own, tool).await?;
+            call_and_compare(s, tool).await?;
         }
     }
     Err(survey.lacks("changes a resource, on a server that declares resources.subscribe"))
@@ -172,7 +171,7 @@ impl Subject {
             Self::Resources => List::Resources,
             Self::Prompts => List::Prompts,
             Self::Resource(uri) => {
-                let reply = read(s, &**uri).send().await?;
+                let reply = read(s, &**uri).whole().send().await?;
                 let contents = reply.result().get("contents");
                 return Ok(contents.exists().then(|| hasher.hash_one(contents.to_value())));
             }

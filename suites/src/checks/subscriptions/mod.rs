@@ -23,7 +23,10 @@ pub(super) fn register(suite: &mut Suite) {
     suite.server(subscribe::NO_REQUEST_SCOPED, progress_beside_a_listen);
     suite.server(resources::SUBSCRIBE_ANSWERED, subscribe_and_unsubscribe);
     suite.server(subscribe::ACK_FIRST, listen_with_each_filter);
-    suite.server(subscribe::GRACEFUL_RESULT, listen_until_end_of_input).also(subscribe::TEARDOWN_CANCELLED);
+    suite
+        .server(subscribe::GRACEFUL_RESULT, listen_until_end_of_input)
+        .also(subscribe::TEARDOWN_CANCELLED)
+        .closes();
 }
 
 async fn subscribe_and_unsubscribe(s: &Server) -> Verdict {
@@ -169,11 +172,10 @@ async fn listen_until_end_of_input(s: &Server) -> Verdict {
     if s.transport() != Transport::Stdio || !has_changes_to_tell(s) {
         return skip(NEVER_ENDED);
     }
-    let s = &s.another().await?;
     let Some(mut listening) = Listening::if_accepted(s, every_list()).await? else {
         return skip(NEVER_ENDED);
     };
-    s.connection.close().await;
+    s.close().await;
     // It was we who closed the transport, so only a server that chooses to say goodbye is judged.
     if listening.was_cancelled() || listening.reply().await.is_some_and(|reply| reply.is_result()) {
         return listening.judge_ending(s).await;

@@ -21,7 +21,7 @@ const MAX_TOOLS: usize = 4;
 
 pub(super) fn register(suite: &mut Suite) {
     let others = [tasks::NO_RELIANCE_ON_NOTIFICATIONS, tasks::INPUT_REQUIRED_FETCHES_RESULT];
-    suite.server(tasks::POLLS_UNTIL_DONE, run_a_task_for_the_server).also(others);
+    suite.server(tasks::POLLS_UNTIL_DONE, run_a_task_for_the_server).also(others).own_opening().closes();
 }
 
 /// One task that goes from `working` to `next`, and sends no notification unless told to.
@@ -129,8 +129,7 @@ async fn candidates(s: &Server, survey: &survey::Survey) -> Verdict<Vec<Tool>> {
     let (before, now) = (List::Tools.listing(s).await?, List::Tools.walk(s).await?);
     let known = before.keys();
     let new = now.distinct().filter(|(name, _)| !known.contains(name) && s.run().gate.allows(name));
-    let new = new
-        .filter_map(|(name, listed)| Tool::new(name, listed, s.run().options.settings.tools.get(name)).ok());
+    let new = new.filter_map(|(name, listed)| Tool::new(s.run(), name, listed).ok());
     let asking = survey.all(Hint::Sampling).chain(survey.all(Hint::Elicitation)).cloned();
     Ok(new.chain(asking).filter(|tool| !tool.does(Hint::OneTime)).take(MAX_TOOLS).collect())
 }

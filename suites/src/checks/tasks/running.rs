@@ -58,8 +58,7 @@ async fn by_listing(s: &Server) -> Verdict<Vec<TaskTool>> {
     let read = |(name, listed): (&str, Json)| {
         let support = listed.path("execution.taskSupport").as_str()?;
         let is_usable = ["optional", "required"].contains(&support) && s.run().gate.allows(name);
-        let tool =
-            is_usable.then(|| Tool::new(name, listed, s.run().options.settings.tools.get(name)))?.ok()?;
+        let tool = is_usable.then(|| Tool::new(s.run(), name, listed))?.ok()?;
         (!tool.does(Hint::OneTime))
             .then(|| TaskTool { tool: tool.into(), only_as_task: support == "required" })
     };

@@ -4,6 +4,7 @@ use futures_util::future::try_join_all;
 use mcp_caliper_harness::text::clip;
 
 use crate::answers::needs_input;
+use crate::catalog::List;
 use crate::prelude::*;
 use crate::survey::{self, Hint, Outcome, Survey, Tool};
 use crate::values::{Miss, NearMiss, is_extreme};
@@ -18,7 +19,7 @@ const MAX_MISSES: usize = 2;
 pub(super) fn register(suite: &mut Suite) {
     suite.server(tools::VALIDATE_INPUTS, arguments_that_miss).also(tools::INPUT_ERROR_IN_RESULT);
     suite.server(robustness::BOUNDARY_ARGUMENTS, arguments_at_the_edges);
-    suite.server(robustness::BOUNDARY_ARGUMENTS, extreme_numbers);
+    suite.server(robustness::BOUNDARY_ARGUMENTS, extreme_numbers).disturbs();
     suite.server(meta::SCHEMA_DEFAULT_DIALECT, keywords_of_the_default_dialect);
     suite.server(meta::SCHEMA_DECLARED_DIALECT, keywords_of_a_declared_dialect);
 }
@@ -109,7 +110,7 @@ async fn arguments_at_the_edges(s: &Server) -> Verdict {
     Err(survey.lacks("takes arguments and answers promptly"))
 }
 
-/// A huge number may keep a tool busy for good, so these calls have a connection of their own, and go only
+/// A huge number may keep a tool busy for good, so these calls come late and alone, and go only
 /// to tools whose result has a schema to break.
 async fn extreme_numbers(s: &Server) -> Verdict {
     let survey = survey::of(s).await?;
@@ -117,7 +118,8 @@ async fn extreme_numbers(s: &Server) -> Verdict {
         |tool: &&Tool| tool.listing.get("outputSchema").is_some() && boundaries(tool, true).next().is_some();
     let tools: Vec<_> = survey.quick().filter(is_worth_it).take(MAX_EXPLORED).collect();
     if !tools.is_empty() {
-        let s = &survey::own_connection(s).await?;
+        // So that the rules on this connection know the schemas.
+        List::Tools.walk(s).await?;
         for tool in tools {
             for arguments in boundaries(tool, true).take(MAX_EXTREMES) {
                 let what = describe(tool, &arguments);
@@ -126,6 +128,7 @@ async fn extreme_numbers(s: &Server) -> Verdict {
                     .map_err(|stop| stop.after(&what))?
                     .is_none()
                 {
+                    s.close().await;
                     return skip(format!("{what} takes too long"));
                 }
             }

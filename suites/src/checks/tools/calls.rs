@@ -11,8 +11,8 @@ pub(super) fn register(suite: &mut Suite) {
     suite.server(tools::MALFORMED_CALL_ERROR, malformed_calls);
     suite.server(tools::NAME_CASE_SENSITIVE, tool_name_in_other_case);
     suite.server(tools::EXECUTION_ERROR_IN_RESULT, failing_tools);
-    suite.server(lifecycle::EXPLICIT_STATE_HANDLE, state_without_a_handle);
-    suite.server(robustness::ANSWERS_BEFORE_EXIT, calls_before_end_of_input);
+    suite.server(lifecycle::EXPLICIT_STATE_HANDLE, state_without_a_handle).fresh().disturbs();
+    suite.server(robustness::ANSWERS_BEFORE_EXIT, calls_before_end_of_input).closes();
 }
 
 async fn unknown_tool(s: &Server) -> Verdict {
@@ -103,17 +103,19 @@ async fn failing_tools(s: &Server) -> Verdict {
 async fn state_without_a_handle(s: &Server) -> Verdict {
     let survey = survey::of(s).await?;
     let (setter, reader) = (survey.find(Hint::SetsState)?, survey.find(Hint::ReadsState)?);
-    let (used, fresh) = (s.another().await?, s.another().await?);
-    let read = async |on: &Server| reader.call(on).send().await;
+    let read = async |on: &Server| reader.call(on).whole().send().await;
     let shown = |reply: &Reply| {
         [reply.result().get("content"), reply.result().get("structuredContent")].map(Json::to_value)
     };
-    if shown(&read(&used).await?) != shown(&read(&fresh).await?) {
-        return skip(format!("what {reader} returns differs even before {setter} is called"));
-    }
+    let used = s.another().await?;
+    let before = shown(&read(&used).await?);
     setter.call(&used).send().await?;
-    let (there, here) = (read(&fresh).await?, read(&used).await?);
-    ensure(shown(&here) == shown(&there), || {
+    let here = read(&used).await?;
+    let there = shown(&read(&s.another().await?).await?);
+    if there != before && there != shown(&here) {
+        return skip(format!("what {reader} returns differs even without a call of {setter}"));
+    }
+    ensure(shown(&here) == there, || {
         let message = format!("after a call of {setter}, what {reader} returns depends on the connection");
         reader.violation(&here, message).remedy("return a handle for the state, and take it as an argument")
     })
@@ -126,7 +128,6 @@ async fn calls_before_end_of_input(s: &Server) -> Verdict {
     if tools.is_empty() {
         return Err(survey.lacks("returns a result"));
     }
-    let s = &s.another().await?;
     let calls: Vec<_> = tools.iter().map(|tool| tool.call(s).start()).collect::<Verdict<_>>()?;
     s.connection.link().inspect(|link| link.close_input());
     for (tool, mut call) in tools.iter().zip(calls) {

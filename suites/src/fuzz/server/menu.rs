@@ -1,8 +1,9 @@
 //! What a server has listed or handed out, so that generated requests reach its handlers.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use mcp_caliper_harness::gate::Gate;
+use mcp_caliper_harness::gate::{Gate, Guard};
 use mcp_caliper_harness::settings::{Settings, TextArguments};
 use mcp_caliper_harness::wire::Message;
 use mcp_caliper_harness::{Json, Method};
@@ -40,6 +41,7 @@ pub struct Offer {
     /// Whether a call of it may become a task.
     pub makes_tasks: bool,
     pub asked: Option<Asked>,
+    pub guard: Option<Rc<Guard>>,
 }
 
 /// The input that a tool last asked for.
@@ -71,11 +73,12 @@ impl Menu {
                         plain.extend(
                             settings.tools.get(name).into_iter().flat_map(|given| given.arguments.clone()),
                         );
-                        values.with_plain(plain.into())
+                        values.with_plain(plain.into()).for_tool(gate, name)
                     });
                     let support = tool.path("execution.taskSupport");
                     let makes_tasks = support == "optional" || support == "required";
-                    Offer { makes_tasks, ..Offer::of(name, values.as_ref(), seed) }
+                    let offer = Offer::of(name, values.and_then(Result::ok).as_ref(), seed);
+                    Offer { makes_tasks, guard: gate.guard(name), ..offer }
                 });
             }
             Method::ListPrompts => {
@@ -165,6 +168,7 @@ impl Offer {
             slow: false,
             makes_tasks: false,
             asked: None,
+            guard: None,
         }
     }
 

@@ -96,12 +96,13 @@ impl ServerArena {
             && peer.connection.talk().capabilities(Role::Server).is_some_and(lists_extension);
         self.barrier.into_iter().for_each(|method| peer.use_as_barrier(method));
         for tool in self.menu.tools.iter_mut().take_while(|_| started.elapsed() < MAX_SURVEY) {
-            let arguments = tool.fitting.first().cloned().unwrap_or_default();
+            let mut arguments = tool.fitting.first().cloned().unwrap_or_default();
+            tool.guard.iter().for_each(|guard| guard.make_safe(&mut arguments, self.run.gate.folder()));
             let call = peer
                 .request(Method::CallTool)
                 .param("name", tool.name.as_str())
                 .param("arguments", arguments);
-            let mut call = call.start()?;
+            let Ok(mut call) = call.start() else { continue };
             tool.slow = call.within(SLOW_CALL).await?.is_none();
             // The extension lists no tool as a task, and a slow one is the likeliest to become one.
             tool.makes_tasks |= tool.slow && has_extension;
@@ -125,7 +126,9 @@ impl ServerArena {
     /// A player whose subject has seen nothing, as far as we can arrange that.
     async fn fresh_player(&mut self, manner: Manner) -> Result<Player, Unreachable> {
         let subject = self.run.subject.clone();
-        if subject.http().is_some_and(HttpSubject::can_restart) {
+        if subject.http().is_none() && self.run.options.copies() == 1 {
+            self.rest().await;
+        } else if subject.http().is_some_and(HttpSubject::can_restart) {
             self.rest().await;
             subject.release(Duration::ZERO).await;
             subject.prepare().await?;
@@ -198,7 +201,7 @@ impl Arena for ServerArena {
             player.peer().await.map_err(unopened)?;
         }
         let symptoms = player.case(case).await;
-        // Shrinking takes many trials, and dropping a stdio server is quicker than asking it to leave.
+        // Shrinking takes many trials, and a disposable stdio server that is dropped is not waited for.
         if manner == Manner::Thorough || self.setting().transport != Transport::Stdio {
             player.close().await;
         }

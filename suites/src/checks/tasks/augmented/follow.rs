@@ -19,7 +19,7 @@ pub(super) fn register(suite: &mut Suite) {
     use tasks::*;
     let others =
         [CREATE_IS_PROMPT, RELATED_META, INPUT_REQUIRED_ENTERED, INPUT_REQUIRED_LEFT, CANCEL_TERMINAL_CODE];
-    suite.server(RESULT_WHEN_TERMINAL, follow_augmented_calls).also(others);
+    suite.server(RESULT_WHEN_TERMINAL, follow_augmented_calls).also(others).fresh();
 }
 
 /// The questions that belong to tasks and have not been answered.
@@ -67,7 +67,7 @@ async fn follow(s: &Server, tool: &Tool, held: &Held, ids: &RefCell<Vec<String>>
         };
         s.record(tasks::CREATE_IS_PROMPT, ensure(!task.has_ended(), || late().tentative()))?;
     }
-    let mut result = task.request(Method::TaskResult).start()?;
+    let mut result = task.request(Method::TaskResult).whole().start()?;
     loop {
         let outcome = result.within(task.poll_interval).await?;
         task.get().await?;
@@ -135,7 +135,7 @@ async fn is_the_calls_own(task: &Running<'_>, first: &Reply) -> Verdict {
     ensure(!first.is_result() || first.result().get("content").is_array(), || {
         first.violation("the result of tasks/result is not that of a tool: it has no content")
     })?;
-    let again = task.request(Method::TaskResult).send().await?;
+    let again = task.request(Method::TaskResult).whole().send().await?;
     let outcome = |reply: &Reply| (reply.error_code(), reply.result().get("content").to_value());
     // One that is gone altogether is for the rule on its time to live.
     ensure(outcome(first) == outcome(&again) || !task.get().await?.is_result(), || {

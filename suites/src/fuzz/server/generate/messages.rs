@@ -11,7 +11,7 @@ use super::Generator;
 use crate::fuzz::bend;
 use crate::fuzz::mutate::harden;
 use crate::fuzz::server::menu::Offer;
-use crate::fuzz::step::{LATEST_TASK, NO_SUCH_TASK};
+use crate::fuzz::step::{LATEST_TASK, NO_SUCH_TASK, OUR_FOLDER};
 
 impl<'a> Generator<'a, '_> {
     /// A request that needs no other to go with it.
@@ -165,6 +165,7 @@ impl<'a> Generator<'a, '_> {
         if style == Style::Hard && self.choices.one_in(2) {
             harden(&mut arguments, self.choices);
         }
+        offer.guard.iter().for_each(|guard| guard.make_safe(&mut arguments, OUR_FOLDER.as_ref()));
         params["name"] = offer.name.as_str().into();
         params["arguments"] = arguments;
     }

@@ -4,11 +4,12 @@ use std::rc::Rc;
 
 use mcp_caliper_harness::connection::Answer;
 use mcp_caliper_harness::judge::{Verdict, Violation};
+use mcp_caliper_harness::subject::Outgoing;
 use mcp_caliper_harness::wire::Message;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::{Player, outgoing};
+use super::Player;
 use crate::fuzz::arena::Episode;
 use crate::fuzz::step::Send;
 use crate::requirements::robustness;
@@ -46,7 +47,8 @@ impl Player {
 
     async fn answer_to(&mut self, send: &Send, episode: &Episode) -> Verdict<Option<Rc<Message>>> {
         let peer = self.peer().await?;
-        let sent = peer.connection.send(outgoing(send, false, peer.transport()), Some(episode.tag.clone()));
+        let outgoing = Outgoing { wants_whole_answer: true, ..self.outgoing(send, false) };
+        let sent = peer.connection.send(outgoing, Some(episode.tag.clone()));
         let Ok(sent) = sent else { return Ok(None) };
         let Ok(Ok(Answer { response: Some(response), .. })) = timeout(self.patience(), sent.answer).await
         else {

@@ -231,7 +231,7 @@ impl Player {
         let in_order =
             is_open(peer) != matches!(trigger.class.method, Some(Method::Initialize | Method::Initialized));
         let owed = trigger.is_well_formed() && in_order && !is_reused && !episode.ends_session;
-        let outgoing = outgoing(send, owed && is_offered(peer, trigger), peer.transport());
+        let outgoing = self.outgoing(send, owed && is_offered(peer, trigger));
         if peer.http().is_ok_and(|link| outgoing.bytes.len() > link.load().message_bytes) {
             return;
         }
@@ -256,6 +256,18 @@ impl Player {
                 owed,
             });
         }
+    }
+
+    fn outgoing(&self, send: &Send, lawful: bool) -> Outgoing {
+        let send = send.in_folder(self.run.gate.folder());
+        let mut outgoing =
+            Outgoing { lawful, ..Outgoing::lawful(send.bytes()).cut_at(send.cuts.iter().copied()) };
+        if self.run.setting.transport == Transport::Stdio {
+            outgoing.bytes.extend(send.crlf.then_some(b'\r'));
+        } else {
+            outgoing.http = http::overrides(&send);
+        }
+        outgoing
     }
 
     async fn reconnect(&mut self, handshake: bool) -> Verdict<Rc<Peer>> {
@@ -341,17 +353,6 @@ impl Drop for Player {
 
 fn at(step: usize, symptoms: Vec<Symptom>) -> impl Iterator<Item = Symptom> {
     symptoms.into_iter().map(move |symptom| Symptom { step: Some(step), ..symptom })
-}
-
-fn outgoing(send: &Send, lawful: bool, transport: Transport) -> Outgoing {
-    let mut outgoing =
-        Outgoing { lawful, ..Outgoing::lawful(send.bytes()).cut_at(send.cuts.iter().copied()) };
-    if transport == Transport::Stdio {
-        outgoing.bytes.extend(send.crlf.then_some(b'\r'));
-    } else {
-        outgoing.http = http::overrides(send);
-    }
-    outgoing
 }
 
 fn is_open(peer: &Peer) -> bool {

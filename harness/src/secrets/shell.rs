@@ -1,0 +1,78 @@
+//! A command line for a POSIX shell, with `"$NAME"` in the place of each secret.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsStr;
+
+use super::find::{Found, Origin, in_command, in_text};
+use super::plain::{is_named_a_secret, is_plain};
+use crate::text::words;
+
+/// One word for a POSIX shell.
+pub fn quote(word: impl AsRef<OsStr>) -> String {
+    let word = word.as_ref().to_string_lossy();
+    // Only a NUL cannot be quoted, and no argument holds one.
+    shlex::try_quote(&word).unwrap_or_default().into()
+}
+
+/// Gives each secret of one line a variable: the one that holds it already, or else one named for its place.
+#[derive(Default)]
+pub struct ShellLine {
+    values: BTreeMap<String, String>,
+}
+
+impl ShellLine {
+    pub fn command(&mut self, command: &[String], origin: Origin) -> Vec<String> {
+        command.iter().zip(in_command(command, origin)).map(|(word, found)| self.word(word, &found)).collect()
+    }
+
+    pub fn url(&mut self, url: &str) -> String {
+        self.word(url, &in_text(url))
+    }
+
+    /// `NAME=VALUE`, where the value is hidden whole unless it is plain.
+    pub fn variable(&mut self, name: &str, value: &str) -> String {
+        match is_plain(value) && !is_named_a_secret(name, value) && in_text(value).is_empty() {
+            true => format!("{}={}", quote(name), quote(value)),
+            false => self.secret(name, value),
+        }
+    }
+
+    /// `NAME=VALUE`, with the value hidden.
+    pub fn secret(&mut self, name: &str, value: &str) -> String {
+        format!("{}=\"${}\"", quote(name), self.name_for(name, value))
+    }
+
+    fn word(&mut self, word: &str, found: &[Found]) -> String {
+        let (mut quoted, mut from) = (String::new(), 0);
+        for Found { at, name } in found {
+            quoted.extend((at.start > from).then(|| quote(&word[from..at.start])));
+            quoted += &format!("\"${}\"", self.name_for(name, &word[at.clone()]));
+            from = at.end;
+        }
+        quoted.extend((from < word.len() || found.is_empty()).then(|| quote(&word[from..])));
+        quoted
+    }
+
+    fn name_for(&mut self, place: &str, value: &str) -> String {
+        let is_name = |name: &str| {
+            name.starts_with(|c: char| !c.is_ascii_digit())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        let own = Some(words(place).join("_").to_uppercase())
+            .filter(|name| is_name(name))
+            .unwrap_or("SECRET".into());
+        let holders =
+            env::vars_os().filter(|(_, held)| held == value).filter_map(|(name, _)| name.into_string().ok());
+        // A plain word may be the value of any variable by chance, and to name that would give it away.
+        let holders =
+            holders.filter(|name| is_name(name) && (!is_plain(value) || is_named_a_secret(name, value)));
+        let is_free =
+            |name: &String| env::var_os(name).is_none() && self.values.get(name).is_none_or(|it| it == value);
+        let mut numbered = [own.clone()].into_iter().chain((2..).map(|nth| format!("{own}_{nth}")));
+        let name = holders.min_by_key(|name| (*name != own, name.clone())).or_else(|| numbered.find(is_free));
+        let name = name.unwrap_or_default();
+        self.values.insert(name.clone(), value.into());
+        name
+    }
+}
