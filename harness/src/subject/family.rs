@@ -10,7 +10,16 @@ pub struct Descendants(Vec<(Pid, u64)>);
 
 impl Descendants {
     pub fn of(ancestor: u32) -> Self {
+        Self::among(&look_at(ProcessesToUpdate::All), ancestor)
+    }
+
+    /// What an ancestor that has exited has left in its group. If its id is in use again, that is a stranger's.
+    pub(super) fn left_by(ancestor: u32) -> Self {
         let system = look_at(ProcessesToUpdate::All);
+        if system.process(Pid::from_u32(ancestor)).is_some() { Self::default() } else { Self::among(&system, ancestor) }
+    }
+
+    fn among(system: &System, ancestor: u32) -> Self {
         let mut found = vec![(Pid::from_u32(ancestor), 0)];
         let mut next = 0;
         while let Some(&(parent, born)) = found.get(next).filter(|_| next <= system.processes().len()) {

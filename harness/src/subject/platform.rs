@@ -47,9 +47,10 @@ pub fn watchdog(_: u32, _: Duration, _: Duration) -> Option<tokio::process::Chil
 /// Whether `process` is in the group of `leader`, where it stays when its parent has gone.
 pub fn is_in_group(process: u32, leader: u32) -> bool {
     #[cfg(unix)]
-    return (process.try_into().ok().and_then(rustix::process::Pid::from_raw))
-        .and_then(|process| rustix::process::getpgid(Some(process)).ok())
-        .is_some_and(|group| u32::try_from(group.as_raw_pid()) == Ok(leader));
+    {
+        let pid = |id: u32| nix::unistd::Pid::from_raw(id.cast_signed());
+        process != 0 && nix::unistd::getpgid(Some(pid(process))) == Ok(pid(leader))
+    }
     #[cfg(not(unix))]
     return process == leader;
 }
@@ -58,11 +59,10 @@ pub fn is_in_group(process: u32, leader: u32) -> bool {
 pub fn allow_open_files(wanted: u64) -> u64 {
     #[cfg(unix)]
     {
-        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-        let (current, raised) = (current.unwrap_or(u64::MAX), wanted.min(maximum.unwrap_or(u64::MAX)));
-        let raise = || setrlimit(Resource::Nofile, Rlimit { current: Some(raised), maximum });
-        if current < raised && raise().is_ok() { raised } else { current }
+        use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
+        let Ok((soft, hard)) = getrlimit(RLIMIT_NOFILE) else { return wanted };
+        let raised = wanted.min(hard);
+        if soft < raised && setrlimit(RLIMIT_NOFILE, raised, hard).is_ok() { raised } else { soft }
     }
     #[cfg(not(unix))]
     wanted

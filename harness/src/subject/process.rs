@@ -223,7 +223,8 @@ impl Process {
     /// Those that have left its group can be found only while it runs, so those of earlier calls are included.
     pub fn descendants(&self) -> Descendants {
         let mut known = self.descendants.borrow_mut();
-        known.add(self.id.map(Descendants::of).unwrap_or_default());
+        let find = if self.exit().is_some() { Descendants::left_by } else { Descendants::of };
+        known.add(self.id.map(find).unwrap_or_default());
         known.clone()
     }
 
