@@ -3,6 +3,7 @@
 //! Saved reports must open in every later release: add fields with a default, and never rename one.
 //! `reports/report.schema.json` describes each field to users.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -37,6 +38,9 @@ pub struct Report {
     /// Lines for the summary that concern no single run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// The user's data behind each stand-in. It is for the terminal, and is never saved.
+    #[serde(skip)]
+    pub stand_ins: BTreeMap<String, String>,
 }
 
 impl Default for Report {
@@ -51,6 +55,7 @@ impl Default for Report {
             stale: Vec::new(),
             unjudged: Vec::new(),
             notes: Vec::new(),
+            stand_ins: BTreeMap::new(),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 
 use mcp_caliper_harness::Level;
 use mcp_caliper_harness::report::{Check, Report, Run, Status};
+use mcp_caliper_harness::secrets::is_same_key;
 use mcp_caliper_harness::text::counted;
 
 use crate::finding::{breaches, run_title, subject_title, subjects};
@@ -137,8 +138,8 @@ fn worsened(was: Option<&Check>, now: &Check) -> Option<Difference> {
         Status::Pass | Status::Skip => return None,
     };
     let as_bad = was.filter(|was| was.status <= now.status);
-    let old_keys: HashSet<_> = as_bad.into_iter().flat_map(breaches).map(|(key, _)| key).collect();
-    let (_, message) = breaches(now).find(|(key, _)| !old_keys.contains(key))?;
+    let old_keys: Vec<_> = as_bad.into_iter().flat_map(breaches).map(|(key, _)| key).collect();
+    let (_, message) = breaches(now).find(|(key, _)| !old_keys.iter().any(|old| is_same_key(*old, *key)))?;
     Some((kind, now.id.clone(), message.into()))
 }
 

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use mcp_caliper_harness::report::Report;
-use mcp_caliper_reports::{Filing, Outcome, github, render_json, terminal};
+use mcp_caliper_reports::{Filing, Outcome, github, loggable, render_json, terminal};
 
 use crate::{Failure, catalogue};
 
@@ -53,6 +53,9 @@ impl OutputArgs {
         if self.prints_json() {
             // Not through `print`, which strips what looks like a colour.
             let _ = std::io::stdout().write_all(render_json(&report)?.as_bytes());
+        }
+        for (stand_in, value) in report.stand_ins.iter().filter(|_| self.verbose) {
+            show(&format!("{stand_in} is {}\n", loggable(value)));
         }
         show(&terminal::render(&report, &terminal::Options { verbose: self.verbose }));
         tell_github(&report);

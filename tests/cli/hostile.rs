@@ -6,7 +6,9 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{fs, thread};
 
-use crate::sandbox::{CALIPER, Ran, Sandbox};
+use serde_json::Value;
+
+use crate::sandbox::{CALIPER, Ran, Sandbox, eventually, is_gone, send_signal};
 
 /// For a subject that we have to wait out.
 const IMPATIENT: &str = "--timeout 1s";
@@ -29,20 +31,9 @@ fn against(how: &str, options: &str) -> Ran {
     ran
 }
 
-fn eventually(holds: impl Fn() -> bool) -> bool {
-    (0..3000).any(|_| {
-        holds() || {
-            thread::sleep(Duration::from_millis(10));
-            false
-        }
-    })
-}
-
 fn assert_none_left(sandbox: &Sandbox) {
     for pid in fs::read_to_string(sandbox.path("pids")).unwrap_or_default().lines() {
-        let is_gone =
-            || !fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "));
-        assert!(eventually(is_gone), "process {pid} is left");
+        assert!(eventually(|| is_gone(pid)), "process {pid} is left");
     }
 }
 
@@ -94,6 +85,47 @@ fn seven_million_values_in_one_message() {
 }
 
 #[test]
+fn many_large_answers() {
+    let scenario = "--timeout 60s --scenario read-listed-resources --only resources.listed-readable";
+    against("large-answers", scenario).expect(0, "Passed");
+}
+
+#[test]
+fn many_large_answers_at_once_over_http() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("--url http://{}/mcp", listener.local_addr().unwrap());
+    let serve = |mut socket: TcpStream| -> Option<()> {
+        let mut reader = BufReader::new(&socket);
+        reader.by_ref().lines().map_while(Result::ok).find(String::is_empty);
+        let request: Value = serde_json::Deserializer::from_reader(reader).into_iter().next()?.ok()?;
+        let id = &request["id"];
+        // The scenario's twenty pings follow those of the opening.
+        let padding = if request["method"] == "ping" && id.as_i64() > Some(1001) { 15_000_000 } else { 0 };
+        let result = match request["method"] == "initialize" {
+            true => {
+                r#""protocolVersion":"2025-11-25","capabilities":{},"serverInfo":{"name":"a","version":"1"},"#
+            }
+            false => "",
+        };
+        let body = format!(
+            r#"{{"jsonrpc":"2.0","id":{id},"result":{{{result}"_meta":{{"a":"{}"}}}}}}"#,
+            "x".repeat(padding)
+        );
+        let (status, body) = if id.is_null() { (202, "") } else { (200, &*body) };
+        write!(
+            socket,
+            "HTTP/1.1 {status} OK\r\nContent-Type: application/json\r\nConnection: close\r\n\r\n{body}"
+        )
+        .ok()
+    };
+    thread::spawn(move || {
+        listener.incoming().flatten().for_each(|socket| drop(thread::spawn(move || serve(socket))))
+    });
+    let line = format!("--timeout 60s --scenario pipelined-requests --only jsonrpc.request-answered {url}");
+    Ran::of(&mut capped(&Sandbox::new(), &line)).expect(0, "Passed");
+}
+
+#[test]
 fn a_million_messages_in_one_batch() {
     against("batch", PATIENT).expect(2, "flooded its output");
 }
@@ -125,11 +157,9 @@ fn a_child_that_leaves_the_group_and_outlives_the_subject() {
 
 #[test]
 fn an_interruption_at_any_moment() {
-    // At each of the two probes of detection, among the scenarios, and while we wait for a port.
+    // In detection, among the scenarios, and while we wait for a port. The second signal spares us the waiting.
     let over_http = "--url http://127.0.0.1:{port}/mcp";
-    for (signal, processes, url) in
-        [("-INT", 3, ""), ("-TERM", 6, ""), ("-INT", 12, ""), ("-HUP", 12, ""), ("-TERM", 3, over_http)]
-    {
+    for (signal, processes, url) in [("INT", 3, ""), ("HUP", 6, ""), ("TERM", 3, over_http)] {
         let sandbox = Sandbox::new();
         let mut command =
             capped(&sandbox, &format!("--timeout 60s --json report.json {url} -- sh hostile.sh stubborn"));
@@ -137,7 +167,8 @@ fn an_interruption_at_any_moment() {
         assert!(eventually(
             || fs::read_to_string(sandbox.path("pids")).is_ok_and(|pids| pids.lines().count() >= processes)
         ));
-        Command::new("sh").args(["-c", &format!("kill {signal} {}", caliper.id())]).status().unwrap();
+        send_signal(signal, &caliper);
+        send_signal(if signal == "INT" { "TERM" } else { "INT" }, &caliper);
         assert_eq!(caliper.wait().unwrap().code(), Some(2));
         assert_eq!(sandbox.json("report.json")["error"], "interrupted");
         assert_none_left(&sandbox);

@@ -49,13 +49,22 @@ case $how in
     echo $! >>pids ;;
 esac
 
+capabilities='"tools":{"listChanged":true}'
+if [ "$how" = large-answers ]; then capabilities='"resources":{}'; fi
+
 exec 3>&1
 while read -r line; do
   case $line in '{"id":'*) id=${line#'{"id":'}; id=${id%%,*} ;; *) continue ;; esac
   case $line in
-    *'"initialize"'*) answer='"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{"listChanged":true}},"serverInfo":{"name":"sh","version":"1"}}' ;;
+    *'"initialize"'*) answer='"result":{"protocolVersion":"2025-11-25","capabilities":{'$capabilities'},"serverInfo":{"name":"sh","version":"1"}}' ;;
     *'"ping"'*) answer='"result":{}' ;;
     *'"tools/list"'*) answer="\"result\":$(tools)" ;;
+    *'"resources/list"'*) answer="\"result\":{\"resources\":[$(seq -s , -f '{"uri":"a://%g","name":"a"}' 12)]}" ;;
+    *'"resources/read"'*)
+      printf '{"jsonrpc":"2.0","id":%s,"result":{"contents":[{"uri":"a://1","text":"' "$id"
+      head -c 20000000 /dev/zero | tr '\0' x
+      echo '"}]}}'
+      continue ;;
     *) answer='"error":{"code":-32601,"message":"no"}' ;;
   esac
   printf '{"jsonrpc":"2.0","id":%s,%s}\n' "$id" "$answer"

@@ -4,6 +4,7 @@
 
 mod bench;
 mod catalogue;
+mod harm;
 #[cfg(target_os = "linux")]
 mod hostile;
 mod hosts;

@@ -37,6 +37,14 @@ impl Sandbox {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// The text of every file below the folder `name`, joined.
+    pub fn read_all(&self, name: &str) -> String {
+        let entries = fs::read_dir(self.path(name)).unwrap().map(|entry| entry.unwrap().path());
+        entries
+            .map(|path| if path.is_dir() { Self::read_all } else { Self::read }(self, path.to_str().unwrap()))
+            .collect()
+    }
+
     pub fn json(&self, name: &str) -> Value {
         serde_json::from_str(&self.read(name)).unwrap()
     }
@@ -53,6 +61,25 @@ impl Sandbox {
     pub fn run(&self, line: &str) -> Ran {
         Ran::of(&mut self.command(line))
     }
+}
+
+pub fn eventually(holds: impl Fn() -> bool) -> bool {
+    (0..3000).any(|_| {
+        holds() || {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+            false
+        }
+    })
+}
+
+#[cfg(target_os = "linux")]
+pub fn is_gone(pid: &str) -> bool {
+    !fs::read_to_string(format!("/proc/{}/stat", pid.trim())).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+#[cfg(unix)]
+pub fn send_signal(signal: &str, to: &std::process::Child) {
+    Command::new("sh").args(["-c", &format!("kill -{signal} {}", to.id())]).status().unwrap();
 }
 
 impl Ran {

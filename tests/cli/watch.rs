@@ -154,7 +154,11 @@ fn a_transcript_is_replayed_through_the_call_gate() {
     };
     let received = replay("", "left out: we may not call the tool \"erase\"");
     assert!(received.contains(INITIALIZE) && received.contains("last") && !received.contains("erase"));
-    assert!(replay("--call erase", "played 1 of 1").contains(&call.replace("s3cret-key", "[redacted]")));
+    assert!(!replay("--call erase", "`--disposable` allows them").contains("erase"));
+    assert!(
+        replay("--call erase --disposable", "played 1 of 1")
+            .contains(&call.replace("s3cret-key", "[redacted]"))
+    );
 }
 
 #[cfg(target_os = "linux")]

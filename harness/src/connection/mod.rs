@@ -2,6 +2,7 @@
 
 mod budget;
 mod http;
+mod safeguards;
 mod watch;
 
 use std::cell::{Cell, OnceCell, Ref, RefCell, RefMut};
@@ -12,32 +13,18 @@ use std::time::Duration;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
-use budget::AnswerBudget;
+pub use safeguards::Safeguards;
 pub use watch::Watch;
 
-use crate::gate::{Gate, GatedStream, Refused};
+use crate::gate::{GatedStream, Refused};
 use crate::judge::{Monitor, Observed, Rules};
 use crate::report::Exhibit;
-use crate::subject::{Ending, ExitHistory, Link, Outgoing, Subject, Unreachable};
+use crate::subject::{Ending, Link, Outgoing, Subject, Unreachable};
 use crate::wire::{Conversation, Message, Pairing, Stamp, Ticket};
 use crate::{Revision, Role, Setting, Transport, limits};
 
 /// Answers a request from the subject with a whole response, or leaves it unanswered.
 pub type Responder = Rc<dyn Fn(&Rc<Message>) -> Option<Outgoing>>;
-
-/// What protects a subject from us, and us from it. All connections to one subject share it.
-#[derive(Debug, Default)]
-pub struct Safeguards {
-    pub gate: Rc<Gate>,
-    pub exits: ExitHistory,
-    answers: AnswerBudget,
-}
-
-impl Safeguards {
-    pub fn new(gate: Gate) -> Self {
-        Self { gate: Rc::new(gate), ..Self::default() }
-    }
-}
 
 /// What came back for something that we sent.
 #[derive(Clone, Debug, Default)]
@@ -285,7 +272,7 @@ impl Connection {
         self.enforce_limits();
         for (message, pairing) in arrived.into_iter().flatten() {
             if let Some(request) = pairing.request() {
-                self.safeguards.gate.learn(request, &message);
+                self.safeguards.learn(request, &message);
             }
             let ticket = self.ticket_answered_by(&message, &pairing);
             let wants_whole = |ticket| self.waiters.borrow().get(&ticket).is_some_and(|it| it.wants_whole);

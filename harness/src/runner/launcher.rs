@@ -7,9 +7,8 @@ use futures_util::future::join_all;
 
 use super::{Options, Suite};
 use crate::connection::{Connection, Safeguards};
-use crate::gate::Gate;
 use crate::peer::Peer;
-use crate::subject::{Subject, Unreachable, allow_open_files};
+use crate::subject::{Ending, Subject, Unreachable, allow_open_files};
 use crate::{Revision, Role, Setting, Transport, limits};
 
 pub struct Launcher {
@@ -25,7 +24,7 @@ pub struct Launcher {
 
 impl Launcher {
     pub fn new(subject: Rc<dyn Subject>, suite: Rc<Suite>, options: Rc<Options>) -> Rc<Self> {
-        let safeguards = Rc::new(Safeguards::new(Gate::new(options.calls.clone(), &options.settings)));
+        let safeguards = Rc::new(Safeguards::new(&options.calls, &options.settings, options.secrets.clone()));
         Rc::new(Self {
             subject,
             suite,
@@ -83,7 +82,7 @@ impl Launcher {
         link.close_input();
         if self.options.calls.disposable {
             link.process().inspect(|process| process.kill());
-            connection.end(crate::subject::Ending::Closed);
+            connection.end(Ending::Closed);
         }
     }
 

@@ -93,12 +93,18 @@ impl Known {
             let is_alone = !continues_a_name(before.iter().rev()) && !continues_a_name(after.iter());
             return (is_start && is_end && is_alone).then_some(length);
         }
+        if is_start && is_end {
+            return Some(length);
+        }
+        // What stands around a part may be like the rest of the secret by chance.
+        let part = &text[at..at + length];
+        let length =
+            part.iter().rposition(u8::is_ascii_alphanumeric).filter(|_| part[0].is_ascii_alphanumeric())? + 1;
         let ellipses = ["…", "..."].map(str::as_bytes);
         let is_cut = (is_start && ellipses.iter().any(|ellipsis| after.starts_with(ellipsis)))
             || (is_end && ellipses.iter().any(|ellipsis| before.ends_with(ellipsis)));
         let shortest = if is_start || is_end { SHORTEST_END } else { SHORTEST_PART };
-        let tells = (is_start && is_end)
-            || (self.is_opaque && (length >= SHORTEST_PLAIN_PART || (is_cut && length > WINDOW)))
+        let tells = (self.is_opaque && (length >= SHORTEST_PLAIN_PART || (is_cut && length > WINDOW)))
             || (length >= shortest && looks_random(&String::from_utf8_lossy(&text[at..at + length])));
         tells.then_some(length)
     }

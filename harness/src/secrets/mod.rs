@@ -1,4 +1,4 @@
-//! Keeping secrets out of all output.
+//! Keeping secrets, and the user's `private` data, out of all output.
 //!
 //! A secret is known by where it stands (`find`). It is then masked in every value that a subject or the user has
 //! supplied, in whatever spelling (`matching`). Our own words, ids and methods are left whole.
@@ -7,18 +7,21 @@ mod find;
 mod json;
 mod matching;
 mod plain;
+mod private;
 mod shell;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub use find::Origin;
 use matching::{Match, Matcher};
+use private::PrivateValues;
+pub use private::{Learned, is_same_key};
 pub use shell::{ShellLine, quote};
 
 use crate::report::{Check, Report, Status};
@@ -27,7 +30,13 @@ pub const MASK: &str = "[redacted]";
 
 /// Values to redact. Clones share them, so a token that is obtained during a run can be added.
 #[derive(Clone, Default)]
-pub struct Secrets(Arc<Mutex<Matcher>>);
+pub struct Secrets(Arc<Mutex<Known>>);
+
+#[derive(Default)]
+struct Known {
+    secrets: Matcher,
+    private: PrivateValues,
+}
 
 impl Secrets {
     /// Those among our own variables, which a subject inherits and may print.
@@ -50,7 +59,7 @@ impl Secrets {
             !rest.contains(' ')
                 && (plain::looks_random(rest) || ["bearer", "basic"].contains(&&*scheme.to_lowercase()))
         });
-        let mut matcher = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let matcher = &mut self.known().secrets;
         for secret in [secret.trim()].into_iter().chain(credential.map(|(_, rest)| rest)) {
             if secret.parse::<crate::Revision>().is_err() {
                 matcher.add(secret);
@@ -63,7 +72,7 @@ impl Secrets {
     /// A variable that is set for the subject. Its value is a secret unless it is plainly a word, number or path.
     pub fn add_variable(&self, name: &str, value: &str) {
         self.add_within(value);
-        if plain::is_named_a_secret(name, value) || !plain::is_plain(value) {
+        if plain::is_secret_variable(name, value) {
             self.add(value);
         }
     }
@@ -82,6 +91,7 @@ impl Secrets {
 
     /// Masks them in text that is wholly the subject's, such as its stderr.
     pub fn redact(&self, text: &mut String) {
+        self.hide_private(text);
         self.redact_from(text, 0);
     }
 
@@ -90,6 +100,7 @@ impl Secrets {
         if !text.trim_start().starts_with(['{', '[']) {
             return self.redact(text);
         }
+        self.hide_private(text);
         let matches = self.find(text);
         if !matches.is_empty() {
             replace(text, json::masks(text, &matches));
@@ -98,6 +109,7 @@ impl Secrets {
 
     /// Masks them in a sentence of ours. One that is a common word counts only from where the sentence quotes.
     pub fn redact_sentence(&self, text: &mut String) {
+        self.hide_private(text);
         self.redact_from(text, text.find([':', '"', '(', '`', '=']).unwrap_or(text.len()));
     }
 
@@ -117,6 +129,12 @@ impl Secrets {
             run.checks.iter_mut().for_each(|check| self.redact_check(check));
         }
         sentences.into_iter().for_each(|text| self.redact_sentence(text));
+        let used = std::mem::take(&mut self.known().private.used);
+        for (stand_in, mut value) in used {
+            self.redact_from(&mut value, 0);
+            report.notes.extend(Learned::explain(&stand_in).filter(|note| !report.notes.contains(note)));
+            report.stand_ins.insert(stand_in, value);
+        }
     }
 
     pub fn redact_check(&self, check: &mut Check) {
@@ -135,7 +153,32 @@ impl Secrets {
     }
 
     fn find(&self, text: &str) -> Vec<Match> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).find(text)
+        self.known().secrets.find(text)
+    }
+
+    /// Remembers a value from an answer. With `hides`, its stand-in takes its place in all output.
+    pub fn learn(&self, kind: Learned, value: &str, hides: bool) {
+        self.known().private.learn(kind, value, hides);
+    }
+
+    /// A learned value as a saved case may have it.
+    pub fn shown(&self, value: &str) -> String {
+        self.known().private.shown(value).into()
+    }
+
+    /// Puts the values back for the stand-ins in a message.
+    pub fn restore(&self, message: &mut String) {
+        let restorations = self.known().private.restorations(message);
+        replace(message, restorations);
+    }
+
+    fn hide_private(&self, text: &mut String) {
+        let masks = self.known().private.masks(text);
+        replace(text, masks);
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::text::{any_word_in, words};
 
 /// What may stand between the words of a plain value.
-const SEPARATORS: &str = " -_./\\:,=@~+*";
+const SEPARATORS: &str = " -_./\\:,=@~*";
 /// The longest word that is still taken for one.
 const LONGEST_WORD: usize = 24;
 
@@ -75,4 +75,13 @@ pub fn is_named_a_secret(name: &str, value: &str) -> bool {
     !is_no_secret
         && ((says_secret(last) && !is_path(value))
             || ((says_secret(rest) || any_word_in(&words, SUSPECT_WORDS)) && !is_plain(value)))
+}
+
+/// Whether the value of a variable that is set for the subject is a secret. Several words may be a passphrase.
+pub fn is_secret_variable(name: &str, value: &str) -> bool {
+    let words = words(value);
+    let calls_itself_one = words.len() > 1 && any_word_in(&words, "secret token password");
+    is_named_a_secret(name, value)
+        || !is_plain(value)
+        || (!is_path(value) && (value.contains(' ') || calls_itself_one))
 }

@@ -5,7 +5,7 @@ use std::env;
 use std::ffi::OsStr;
 
 use super::find::{Found, Origin, in_command, in_text};
-use super::plain::{is_named_a_secret, is_plain};
+use super::plain::{is_named_a_secret, is_plain, is_secret_variable};
 use crate::text::words;
 
 /// One word for a POSIX shell.
@@ -32,15 +32,10 @@ impl ShellLine {
 
     /// `NAME=VALUE`, where the value is hidden whole unless it is plain.
     pub fn variable(&mut self, name: &str, value: &str) -> String {
-        match is_plain(value) && !is_named_a_secret(name, value) && in_text(value).is_empty() {
+        match !is_secret_variable(name, value) && in_text(value).is_empty() {
             true => format!("{}={}", quote(name), quote(value)),
-            false => self.secret(name, value),
+            false => format!("{}=\"${}\"", quote(name), self.name_for(name, value)),
         }
-    }
-
-    /// `NAME=VALUE`, with the value hidden.
-    pub fn secret(&mut self, name: &str, value: &str) -> String {
-        format!("{}=\"${}\"", quote(name), self.name_for(name, value))
     }
 
     fn word(&mut self, word: &str, found: &[Found]) -> String {

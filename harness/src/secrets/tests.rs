@@ -134,6 +134,26 @@ fn a_configuration_hides_more_than_a_typed_command_but_not_what_it_runs() {
     }
 }
 
+#[test]
+fn a_learned_value_has_a_stand_in_that_leads_back_to_it() {
+    let (secrets, uri) = (Secrets::default(), "file:///home/\"tax\" 2025.pdf");
+    secrets.learn(Learned::Resource, uri, true);
+    secrets.learn(Learned::Resource, "file:///home", true);
+    let stand_in = secrets.shown(uri);
+    let text = format!("{uri} and file:///home/\"ta… but not file:///homes");
+    let masked = format!("{stand_in} and {stand_in}… but not file:///homes");
+    assert_eq!(applied(|text| secrets.redact(text), &text), masked);
+    let message = json!({"uri": uri}).to_string();
+    let saved = applied(|text| secrets.redact_message(text), &message);
+    assert_eq!(saved, json!({"uri": stand_in}).to_string());
+    assert!(is_same_key(Some(uri), Some(&stand_in)) && !is_same_key(Some("file:///home"), Some(&stand_in)));
+
+    let disposable = Secrets::default();
+    disposable.learn(Learned::Resource, uri, false);
+    assert_eq!(applied(|text| disposable.restore(text), &saved), message);
+    assert_eq!(applied(|text| disposable.redact_message(text), &message), message);
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 

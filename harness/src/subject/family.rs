@@ -16,7 +16,11 @@ impl Descendants {
     /// What an ancestor that has exited has left in its group. If its id is in use again, that is a stranger's.
     pub(super) fn left_by(ancestor: u32) -> Self {
         let system = look_at(ProcessesToUpdate::All);
-        if system.process(Pid::from_u32(ancestor)).is_some() { Self::default() } else { Self::among(&system, ancestor) }
+        if system.process(Pid::from_u32(ancestor)).is_some() {
+            Self::default()
+        } else {
+            Self::among(&system, ancestor)
+        }
     }
 
     fn among(system: &System, ancestor: u32) -> Self {

@@ -1,6 +1,7 @@
 //! One known failure, and the entries that a report calls for.
 
 use mcp_caliper_harness::report::{Report, Run, Status};
+use mcp_caliper_harness::secrets::is_same_key;
 use mcp_caliper_harness::{Revision, Transport};
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +33,7 @@ impl Entry {
     }
 
     pub fn names(&self, id: &str, key: Option<&str>) -> bool {
-        self.id == id && (self.key.is_none() || self.key.as_deref() == key)
+        self.id == id && (self.key.is_none() || is_same_key(self.key.as_deref(), key))
     }
 
     /// Whether every run that it covers, and that judged its check, has the breach.

@@ -35,6 +35,7 @@ pub async fn check_each(args: &RunArgs, target: &TargetArgs) -> Result<ExitCode,
         checked.runs.iter_mut().for_each(|run| run.label = Some(server.name.clone()));
         report.runs.extend(checked.runs);
         report.notes.extend(checked.notes);
+        report.stand_ins.extend(checked.stand_ins);
         report.unjudged.extend(checked.error.map(|error| Unjudged { label: server.name.clone(), error }));
         if interrupt.peek().is_some() {
             report.error = Some("interrupted".into());

@@ -44,7 +44,7 @@ pub async fn replay_server(
         let steps =
             cases.iter().filter(|(_, case)| case.is_for(run.setting)).flat_map(|(_, case)| &case.steps);
         for send in steps.filter_map(Step::message) {
-            match run.gate.admit(&send.in_folder(run.gate.folder()).bytes(), Author::Caliper) {
+            match run.gate.admit(&send.filled_in(&run).bytes(), Author::Caliper) {
                 Err(refused) => run.note(format!("a message was left out: {refused}")),
                 Ok(()) if send.text.contains(MASK) => {
                     run.note(format!("a message has {MASK} in place of a secret, and was sent so"));

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::path::Path;
 
+use mcp_caliper_harness::runner::Run;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -175,13 +175,14 @@ impl Send {
         Self { text: message.to_string(), ..self.clone() }
     }
 
-    /// The message with `folder` in place of [`OUR_FOLDER`].
-    pub fn in_folder(&self, folder: &Path) -> Cow<'_, Self> {
-        if !self.text.contains(OUR_FOLDER) {
+    /// The message with what [`OUR_FOLDER`] and the stand-ins of private values mean in this run.
+    pub fn filled_in(&self, run: &Run) -> Cow<'_, Self> {
+        if !self.text.contains(OUR_FOLDER) && !self.text.contains("${") {
             return Cow::Borrowed(self);
         }
-        let quoted = Value::from(folder.to_string_lossy()).to_string();
-        let text = self.text.replace(&format!("\"{OUR_FOLDER}"), &quoted[..quoted.len() - 1]);
+        let quoted = Value::from(run.gate.folder().to_string_lossy()).to_string();
+        let mut text = self.text.replace(&format!("\"{OUR_FOLDER}"), &quoted[..quoted.len() - 1]);
+        run.options.secrets.restore(&mut text);
         Cow::Owned(Self { text, ..self.clone() })
     }
 

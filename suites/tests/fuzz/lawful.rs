@@ -111,8 +111,10 @@ fn an_invalid_uri_may_come_back_normalised() {
 #[test]
 fn an_error_may_quote_the_lines_that_it_was_sent() {
     let asking_for = |name: &str| {
-        let rambles = || on_error(Method::GetPrompt, |error, _| error["message"] = "a\n".repeat(50).into());
-        let request = send(&format!(r#""id":1,"method":"prompts/get","params":{{"name":{}}}"#, json!(name)));
+        let rambles =
+            || on_error(Method::ReadResource, |error, _| error["message"] = "a\n".repeat(50).into());
+        let request =
+            send(&format!(r#""id":1,"method":"resources/read","params":{{"uri":{}}}"#, json!(name)));
         checks_with(Status::Warn, subject(Transport::Stdio, rambles), &[&request])
     };
     assert_eq!(asking_for("a"), ["jsonrpc.error-message-concise"]);

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use libtest_mimic::Trial;
-use mcp_caliper_harness::{Req, Role};
+use mcp_caliper_harness::{Era, Req, Role};
 use mcp_caliper_suites::{bench, requirements, suite};
 
 use crate::complain;
@@ -19,7 +19,10 @@ pub fn trials(faults: &[Fault]) -> Vec<Trial> {
         Trial::test("ledger::a-requirement-has-a-check-or-a-reason", || complain(misfiled())),
         Trial::test("ledger::names-are-unique", move || {
             let ids = requirements::all().map(|requirement| requirement.id.to_owned());
-            let scenarios = suite().server_scenarios.into_iter().map(|scenario| scenario.name.to_string());
+            let scenarios = suite().server_scenarios.into_iter().flat_map(|s| {
+                let eras = s.era.map_or(vec![Era::Handshake, Era::Stateless], |era| vec![era]);
+                eras.into_iter().map(move |era| format!("{} in {era:?}", s.name))
+            });
             let of_clients = suite().client_scenarios.into_iter().map(|s| format!("client {}", s.name));
             complain(repeated(ids.chain(scenarios).chain(of_clients).chain(fault_names)))
         }),

@@ -2,12 +2,13 @@
 //! there is a fault that turns its check red.
 //!
 //! `cargo test` runs each fault against its own check. `-- --ignored` runs each against the whole suite,
-//! to show that unrelated checks stay green.
+//! to show that unrelated checks stay green, and under `--only`.
 
 mod clients;
 mod fault;
 mod faults;
 mod harmless;
+mod launches;
 mod ledger;
 mod protected;
 mod run;
@@ -17,7 +18,7 @@ use std::process::ExitCode;
 use libtest_mimic::{Arguments, Failed, Trial};
 use mcp_caliper_harness::report::{Check, Report, Status};
 use mcp_caliper_harness::runner::{Needs, OWN_FAULT, Selection};
-use mcp_caliper_harness::{Level, Revision, Revisions, Transport};
+use mcp_caliper_harness::{Level, Revision, Revisions, Role, Transport};
 use mcp_caliper_suites::reference::{Config, Features, http};
 
 use fault::Fault;
@@ -36,9 +37,17 @@ fn main() -> ExitCode {
     }
     trials.extend(clients::trials());
     trials.extend(harmless::trials());
+    trials.extend(launches::trials());
     trials.extend(protected::trials());
     for fault in faults {
         let (name, twin) = (fault.name(), fault.clone());
+        if fault.role == Role::Server && fault.transport == Transport::Stdio {
+            let fault = fault.clone();
+            trials.push(
+                Trial::test(format!("only::{name}"), move || is_found_by_its_id(&fault))
+                    .with_ignored_flag(true),
+            );
+        }
         let lacks_a_shell = fault.script.is_some() && !cfg!(unix);
         trials.push(
             Trial::test(format!("red::{name}"), move || turns_its_check_red(&fault))
@@ -127,6 +136,14 @@ fn likely_scenarios(fault: &Fault) -> Vec<Vec<String>> {
     let shared = suite.server_scenarios.iter().filter(|scenario| scenario.needs == Needs::Shared);
     let own_or_just_the_opening = own.into_iter().chain(["no-such-scenario".into()]).collect();
     vec![own_or_just_the_opening, shared.map(|scenario| scenario.name.to_string()).collect(), vec![]]
+}
+
+/// `--only` leaves out the launches that its check does not need, and must leave out no others.
+fn is_found_by_its_id(fault: &Fault) -> Result<(), Failed> {
+    let report =
+        run::faulty(fault, Selection { only: vec![fault.breaks.id.into()], ..Selection::default() })?;
+    let check = the_check(&report, fault)?;
+    complain((!is_red(check)).then(|| describe(check)))
 }
 
 fn leaves_others_green(fault: &Fault) -> Result<(), Failed> {

@@ -26,7 +26,7 @@ pub(super) fn register(suite: &mut Suite) {
     let fed =
         [capability::NEGOTIATED_ONLY, capability::NEGOTIATED_ONLY_LEGACY, roots::SERVER_CHECKS_CAPABILITY];
     suite.server(judges, call_with_fewer_capabilities).also(fed).only_in(Era::Handshake).own_opening();
-    suite.server(judges, call_with_fewer_capabilities).named("declare-fewer-capabilities").only_in(Era::Stateless);
+    suite.server(judges, call_with_fewer_capabilities).only_in(Era::Stateless);
 }
 
 fn asks_properly(m: &Seen, out: &mut Checks) {

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use mcp_caliper_harness::gate::{Gate, Guard};
-use mcp_caliper_harness::settings::{Settings, TextArguments};
+use mcp_caliper_harness::gate::Guard;
+use mcp_caliper_harness::runner::{Options, Run};
+use mcp_caliper_harness::secrets::Secrets;
+use mcp_caliper_harness::settings::TextArguments;
 use mcp_caliper_harness::wire::Message;
 use mcp_caliper_harness::{Json, Method};
 use proptest::strategy::{BoxedStrategy, Strategy, ValueTree};
@@ -57,12 +59,12 @@ impl Menu {
     }
 
     /// Takes in a page of a list. The gate must have seen it first.
-    pub fn learn_list(&mut self, method: Method, result: Json<'_>, gate: &Gate, settings: &Settings) {
-        let seed = self.seed;
+    pub fn learn_list(&mut self, method: Method, result: Json<'_>, run: &Run) {
+        let (seed, gate, Options { settings, secrets, .. }) = (self.seed, &run.gate, &*run.options);
         let given = |table: &BTreeMap<String, TextArguments>, name: &str| {
             table.get(name).map(|given| given.arguments.clone()).unwrap_or_default()
         };
-        remember(&mut self.cursors, result.get("nextCursor"));
+        remember(&mut self.cursors, result.get("nextCursor"), secrets);
         match method {
             Method::ListTools => {
                 let allowed =
@@ -106,7 +108,7 @@ impl Menu {
                 result
                     .get("resources")
                     .items()
-                    .for_each(|resource| remember(&mut self.uris, resource.get("uri")));
+                    .for_each(|resource| remember(&mut self.uris, resource.get("uri"), secrets));
             }
             _ => {}
         }
@@ -140,10 +142,13 @@ impl Menu {
     }
 }
 
-fn remember(known: &mut Vec<String>, value: Json<'_>) {
-    let is_new =
-        |text: &&str| known.len() < MAX_ITEMS && text.len() < 4096 && known.iter().all(|k| k != text);
-    known.extend(value.as_str().filter(is_new).map(String::from));
+/// Keeps the stand-in of a private value, so that no step holds the value or a mutation of it.
+fn remember(known: &mut Vec<String>, value: Json<'_>, secrets: &Secrets) {
+    let shown = value
+        .as_str()
+        .filter(|text| known.len() < MAX_ITEMS && text.len() < 4096)
+        .map(|it| secrets.shown(it));
+    known.extend(shown.filter(|text| !known.contains(text)));
 }
 
 fn offer<'a>(

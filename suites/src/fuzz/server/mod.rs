@@ -76,7 +76,7 @@ impl ServerArena {
             let mut request = peer.request(method);
             for _ in 0..MAX_PAGES {
                 let page = request.send().await?;
-                self.menu.learn_list(method, page.result(), &self.run.gate, &self.run.options.settings);
+                self.menu.learn_list(method, page.result(), &self.run);
                 let Some(cursor) = page.result().get("nextCursor").as_str() else { break };
                 request = peer.request(method).param("cursor", cursor);
             }

@@ -259,7 +259,7 @@ impl Player {
     }
 
     fn outgoing(&self, send: &Send, lawful: bool) -> Outgoing {
-        let send = send.in_folder(self.run.gate.folder());
+        let send = send.filled_in(&self.run);
         let mut outgoing =
             Outgoing { lawful, ..Outgoing::lawful(send.bytes()).cut_at(send.cuts.iter().copied()) };
         if self.run.setting.transport == Transport::Stdio {
