@@ -48,6 +48,8 @@ struct Common {
     offered: RefCell<Value>,
     barrier: Cell<Method>,
     round_trip: Cell<Duration>,
+    /// The answer to an `initialize` that was sent before the opening proper.
+    early_answer: RefCell<Option<Reply>>,
     blocked: Blocked,
 }
 
@@ -70,6 +72,7 @@ impl Peer {
             offered: RefCell::new(json!({})),
             barrier: Cell::new(barrier),
             round_trip: Cell::default(),
+            early_answer: RefCell::default(),
             blocked,
         };
         Self { connection, patience, scenario: None, common: Rc::new(common), latest: Rc::default() }
@@ -85,6 +88,7 @@ impl Peer {
     pub(crate) fn successor(&self, blocked: Blocked) -> Self {
         let peer = Self::new(self.connection.clone(), self.patience, blocked);
         peer.common.next_id.set(self.common.next_id.get());
+        peer.common.early_answer.swap(&self.common.early_answer);
         peer
     }
 

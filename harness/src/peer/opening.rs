@@ -40,9 +40,18 @@ impl Peer {
         Ok(reply)
     }
 
+    /// Makes [`Self::negotiate`] go on from an answer that has already come.
+    pub(crate) fn keep_answer(&self, reply: Reply) {
+        self.common.early_answer.replace(Some(reply));
+    }
+
     /// The first half of the handshake.
     pub async fn negotiate(&self) -> Verdict<Reply> {
-        let reply = self.initialize(self.revision().as_str()).send().await?;
+        let reply = match self.common.early_answer.take() {
+            Some(reply) => reply,
+            None => self.initialize(self.revision().as_str()).send().await?,
+        };
+        self.cite(&reply);
         let version = reply.expect_result("initialize")?.get("protocolVersion");
         ensure(version == self.revision().as_str(), || {
             let violation =

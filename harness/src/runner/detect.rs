@@ -46,6 +46,18 @@ enum Found {
     Lost(Box<Loss>),
 }
 
+impl Found {
+    fn after_initialize(reply: Reply) -> Self {
+        let version = reply.result().get("protocolVersion").as_str().unwrap_or_default();
+        match version.parse::<Revision>() {
+            Ok(answered) if !answered.is_stateless() => Self::Speaks(answered),
+            Err(_) if is_date(version) => Self::Foreign(version.into()),
+            _ if reply.is_refusal() => Self::Refused(reply),
+            _ => Self::Broken,
+        }
+    }
+}
+
 struct Detector<'a> {
     launcher: &'a Launcher,
     profile: Profile,
@@ -61,11 +73,13 @@ pub async fn detect(launcher: &Launcher) -> Result<Profile, Unreachable> {
     let mut first = None;
     // Each probe costs a launch, so a run that wants one revision of the handshake era asks for that one first.
     if let Some(wanted) = detector.only_handshake_wanted().filter(|_| launcher.is_stdio()) {
-        let found = detector.offer(wanted).await?;
+        let found = detector.begin_opening(wanted).await?;
         if matches!(found, Found::Speaks(spoken) if spoken == wanted) {
             return Ok(Profile { to_check: vec![wanted], ..detector.profile });
         }
-        first = Some(found).filter(|_| wanted == old);
+        // Any other outcome may be down to our capabilities, but a time-out is too costly to repeat.
+        first = Some(found)
+            .filter(|it| wanted == old && matches!(it, Found::Lost(loss) if loss.kind == LossKind::Silent));
     }
     let handshake = match first {
         Some(found) => found,
@@ -161,16 +175,30 @@ impl Detector<'_> {
 
     async fn offer(&mut self, revision: Revision) -> Result<Found, Unreachable> {
         let peer = self.connect(revision).await?;
-        let found = peer.initialize(revision.as_str()).send().await.map(|reply| {
-            let version = reply.result().get("protocolVersion").as_str().unwrap_or_default();
-            match version.parse::<Revision>() {
-                Ok(answered) if !answered.is_stateless() => Found::Speaks(answered),
-                Err(_) if is_date(version) => Found::Foreign(version.into()),
-                _ if reply.is_refusal() => Found::Refused(reply),
-                _ => Found::Broken,
-            }
-        });
+        let found = peer.initialize(revision.as_str()).send().await.map(Found::after_initialize);
         self.conclude(peer, found).await
+    }
+
+    /// As [`Self::offer`], with a run's capabilities, so that the run can go on from the answer.
+    async fn begin_opening(&mut self, revision: Revision) -> Result<Found, Unreachable> {
+        let peer = self.connect(revision).await?;
+        peer.offer((self.launcher.suite.client_side.capabilities)(revision));
+        match peer.initialize(revision.as_str()).send().await {
+            Ok(reply) if reply.result().get("protocolVersion") == revision.as_str() => {
+                peer.keep_answer(reply);
+                self.keep(peer, revision);
+                Ok(Found::Speaks(revision))
+            }
+            reply => self.conclude(peer, reply.map(Found::after_initialize)).await,
+        }
+    }
+
+    /// Leaves the process running, for the run on `revision`.
+    fn keep(&mut self, peer: Peer, revision: Revision) {
+        self.note_start_up(&peer);
+        self.profile.speaks.push(revision);
+        peer.connection.switch_to(revision);
+        self.launcher.keep_spare(peer);
     }
 
     async fn discover(&mut self, revision: Revision, handshake: &Found) -> Result<Found, Unreachable> {
@@ -211,10 +239,7 @@ impl Detector<'_> {
         let has_only_answered = peer.connection.monitor().transcript().tail(3).len() == 2;
         match (found, goes_on_in.filter(|_| self.launcher.is_stdio() && has_only_answered)) {
             (Ok(found), Some(revision)) => {
-                self.note_start_up(&peer);
-                self.profile.speaks.push(revision);
-                peer.connection.switch_to(revision);
-                self.launcher.keep_spare(peer);
+                self.keep(peer, revision);
                 Ok(found)
             }
             (found, _) => self.conclude(peer, found).await,

@@ -72,7 +72,11 @@ async fn every_version_offered(s: &Server) -> Verdict {
     s.record(version::SERVER_ECHOES, Ok(()))?;
     let others: Vec<_> = Revisions::HANDSHAKE.iter().filter(|offered| *offered != s.revision()).collect();
     let (reply, echoed_again) = offer_and_others(s, "1900-01-01", &others).await?;
-    for offered in others {
+    // Each of them may cost a launch.
+    let judges_echoes = s.run().options.selection.includes(version::SERVER_ECHOES);
+    let matters =
+        |offered: &Revision| judges_echoes || version_in(&reply).is_some_and(|counter| counter < *offered);
+    for offered in others.into_iter().filter(matters) {
         let answer = match echoed_again.contains(&offered) {
             true => Some(offered),
             false => version_in(&offer(s, offered.as_str()).await?),

@@ -19,7 +19,11 @@ pub(super) fn register(suite: &mut Suite) {
         .also(robustness::NO_ORPHANS)
         .fresh()
         .closes();
-    suite.server(stdio::EXIT_ON_EOF, end_of_input_while_listening).fresh().closes();
+    suite
+        .server(stdio::EXIT_ON_EOF, end_of_input_while_listening)
+        .also([subscribe::RESULT_HAS_ID, cancel::SERVER_ONLY_FOR_LISTEN])
+        .fresh()
+        .closes();
     let framing = [jsonrpc::UTF8, stdio::ONE_LINE_PER_MESSAGE, stdio::STDOUT_CLEAN, stdio::STDIN_CLEAN];
     suite.rule(framing, Reads::Frames, Framing);
 }

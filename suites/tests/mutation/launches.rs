@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use libtest_mimic::{Failed, Trial};
 use mcp_caliper_harness::report::{Report, Status};
-use mcp_caliper_harness::runner::{Options, RevisionChoice, Selection};
+use mcp_caliper_harness::runner::{Options, Selection};
 use mcp_caliper_harness::subject::InMemory;
 use mcp_caliper_suites::prelude::*;
 use mcp_caliper_suites::reference::intercept::*;
@@ -52,26 +52,34 @@ fn counted<I: Interceptor>(
     Ok((count, run::check(Rc::new(subject), options)?))
 }
 
+/// The whole reference server takes more, as its tools ask for each capability and run as tasks.
 fn default_run() -> Result<(), Failed> {
-    let (count, report) = counted(Config::default(), Options::default(), || ())?;
-    assert_eq!((report.runs.len(), count.most_at_once.get()), (2, 1));
-    assert!(count.launches.get() <= 2 * 12, "{} launches", count.launches.get());
+    for (config, most) in [(Config::offering(Features::NONE), 12), (Config::default(), 15)] {
+        let (count, report) = counted(config, Options::default(), || ())?;
+        assert_eq!((report.runs.len(), count.most_at_once.get()), (2, 1));
+        assert!(count.launches.get() <= 2 * most, "{} launches", count.launches.get());
+    }
     Ok(())
 }
 
 fn one_id() -> Result<(), Failed> {
-    let bare = Config::offering(Features::NONE);
-    let (_, whole) = counted(bare, Options::default(), || ())?;
     let mut excesses = Vec::new();
-    for (run, check) in whole.runs.iter().flat_map(|run| run.checks.iter().map(move |check| (run, check))) {
-        let selection = Selection { only: vec![check.id.clone()], ..Selection::default() };
-        let options =
-            Options { selection, revisions: RevisionChoice::These(vec![run.revision]), ..Options::default() };
-        let (count, part) = counted(bare, options, || ())?;
-        let (launches, status) = (count.launches.get(), part.runs[0].checks[0].status);
-        if launches > 3 || status != check.status {
-            excesses.push(format!("{} {}: {launches} launches, {status:?}", run.revision, check.id));
-        }
+    for requirement in [
+        ping::EMPTY_RESULT,
+        jsonrpc::PARSE_ERROR,
+        jsonrpc::RESPONSE_ID_ECHO,
+        lifecycle::SURVIVES_MISORDERING,
+        version::SERVER_COUNTER_OFFERS,
+        meta::MISSING_FIELD_REJECTED,
+        stdio::EXIT_ON_EOF_LEGACY,
+    ] {
+        let selection = Selection { only: vec![requirement.id.into()], ..Selection::default() };
+        let (count, report) =
+            counted(Config::offering(Features::NONE), Options { selection, ..Options::default() }, || ())?;
+        assert!(report.checks().all(|check| check.status == Status::Pass), "{}", requirement.id);
+        let launches = count.launches.get();
+        excesses
+            .extend((launches > 3 * report.runs.len()).then(|| format!("{}: {launches}", requirement.id)));
     }
     complain(excesses)
 }

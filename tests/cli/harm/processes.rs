@@ -93,7 +93,8 @@ fn an_interruption_leaves_time_to_save() {
 
 #[test]
 fn a_second_interruption_kills() {
-    let sandbox = with_notes(r#"echo $$ >pid; cat >/dev/null; echo >closed; sleep 3; echo >late"#);
+    let sandbox =
+        with_notes(r#"trap '' TERM; echo $$ >pid; cat >/dev/null; echo >closed; sleep 9; echo >late"#);
     let mut caliper = start(&sandbox, &format!("server {QUICK} {SERVER}"));
     send_signal("INT", &caliper);
     assert!(eventually(|| sandbox.path("closed").exists()));

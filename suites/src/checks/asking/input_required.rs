@@ -23,8 +23,14 @@ pub(super) fn register(suite: &mut Suite) {
         .needs("a request that is answered with input_required");
     suite.server(capability::MISSING_CLIENT_ERROR, call_without_the_capability);
     let judges = [elicitation::MODE_DECLARED, roots::SERVER_CHECKS_CAPABILITY];
-    let fed =
-        [capability::NEGOTIATED_ONLY, capability::NEGOTIATED_ONLY_LEGACY, roots::SERVER_CHECKS_CAPABILITY];
+    let fed = [
+        capability::NEGOTIATED_ONLY,
+        capability::NEGOTIATED_ONLY_LEGACY,
+        roots::SERVER_CHECKS_CAPABILITY,
+        sampling::TOOLS_NEED_CAPABILITY,
+        sampling::INCLUDE_CONTEXT_AVOIDED,
+        sampling::INCLUDE_CONTEXT_NEEDS_CAPABILITY,
+    ];
     suite.server(judges, call_with_fewer_capabilities).also(fed).only_in(Era::Handshake).own_opening();
     suite.server(judges, call_with_fewer_capabilities).only_in(Era::Stateless);
 }
