@@ -7,12 +7,11 @@ use std::time::Duration;
 use clap::Args;
 use mcp_caliper_harness::runner::check_server;
 use mcp_caliper_harness::secrets::quote;
-use mcp_caliper_harness::subject::interruption;
 use mcp_caliper_suites::bench::{self, Choice, Plan};
 
 use crate::Failure;
 use crate::args::{RunArgs, parse_duration};
-use crate::progress::ProgressLine;
+use crate::progress::{ProgressLine, interruption};
 use crate::target::TargetArgs;
 
 #[derive(Args)]

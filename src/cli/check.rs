@@ -4,12 +4,12 @@ use std::process::ExitCode;
 use std::rc::Rc;
 
 use mcp_caliper_harness::runner::{Options, check_server};
-use mcp_caliper_harness::subject::{Subject, interruption};
+use mcp_caliper_harness::subject::Subject;
 use mcp_caliper_suites::reference;
 
 use crate::Failure;
 use crate::args::RunArgs;
-use crate::progress::ProgressLine;
+use crate::progress::{ProgressLine, interruption};
 use crate::target::TargetArgs;
 
 pub async fn demo(args: &RunArgs) -> Result<ExitCode, Failure> {

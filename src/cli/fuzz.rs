@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use clap::Args;
 use mcp_caliper_harness::runner::Options;
-use mcp_caliper_harness::subject::interruption;
 use mcp_caliper_harness::text::counted;
 use mcp_caliper_harness::{Role, Transport};
 use mcp_caliper_reports::ensure_writable_folder;
@@ -18,7 +17,7 @@ use mcp_caliper_suites::fuzz::{
 use crate::Failure;
 use crate::args::{RunArgs, parse_duration};
 use crate::client::TransportArgs;
-use crate::progress::ProgressLine;
+use crate::progress::{ProgressLine, interruption};
 use crate::target::TargetArgs;
 
 #[derive(Args, Clone)]

@@ -89,21 +89,26 @@ impl LoginArgs {
         })
     }
 
-    /// These options as a rerun line has them. Secrets are left to their variables.
-    pub fn repeated(&self) -> Vec<String> {
-        let named = [("--client-id", &self.client_id), ("--issuer", &self.issuer), ("--scope", &self.scope)];
-        let named =
-            named.into_iter().filter_map(|(flag, value)| Some(format!("{flag} {}", quote(value.as_ref()?))));
-        let secret = [
+    /// Those that are given, each with its flag.
+    pub fn secrets(&self) -> impl Iterator<Item = (&str, &str)> {
+        let all = [
             ("token", &self.token),
             ("client-secret", &self.client_secret),
             ("expired-token", &self.expired_token),
             ("foreign-token", &self.foreign_token),
         ];
+        all.into_iter().filter_map(|(flag, value)| Some((flag, value.as_deref()?)))
+    }
+
+    /// These options as a rerun line has them. Secrets are left to their variables.
+    pub fn repeated(&self) -> Vec<String> {
+        let named = [("--client-id", &self.client_id), ("--issuer", &self.issuer), ("--scope", &self.scope)];
+        let named =
+            named.into_iter().filter_map(|(flag, value)| Some(format!("{flag} {}", quote(value.as_ref()?))));
         let variable = |flag: &str| format!("MCP_CALIPER_{}", flag.to_uppercase().replace('-', "_"));
-        let secret = secret.into_iter().filter(|(_, value)| value.is_some());
-        let mut words: Vec<_> =
-            named.chain(secret.map(|(flag, _)| format!("--{flag} \"${}\"", variable(flag)))).collect();
+        let mut words: Vec<_> = named
+            .chain(self.secrets().map(|(flag, _)| format!("--{flag} \"${}\"", variable(flag))))
+            .collect();
         words.extend(self.login.then(|| "--login".into()));
         words.extend(self.redirect_port.map(|port| format!("--redirect-port {port}")));
         words.extend(self.test_issuer.map(|port| format!("--test-issuer {port}")));

@@ -1,9 +1,13 @@
 //! The progress line. It is drawn on stderr, and only on a terminal.
 
+use std::io::IsTerminal;
 use std::time::Duration;
 
 use indicatif::ProgressBar;
 use mcp_caliper_harness::runner::Progress;
+use mcp_caliper_harness::subject;
+
+use crate::output::print_aside;
 
 /// Cleared when it is dropped.
 pub struct ProgressLine(ProgressBar);
@@ -30,4 +34,15 @@ impl Drop for ProgressLine {
     fn drop(&mut self) {
         self.0.finish_and_clear();
     }
+}
+
+/// Completes on Ctrl-C, and tells someone at a terminal why we do not exit at once.
+pub fn interruption() -> std::io::Result<impl Future<Output = ()>> {
+    let first = subject::interruption()?;
+    Ok(async {
+        first.await;
+        if std::io::stderr().is_terminal() {
+            print_aside("\nstopping the subject; Ctrl-C again kills it\n");
+        }
+    })
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use clap::Args;
 use mcp_caliper_harness::runner::Options;
-use mcp_caliper_harness::secrets::{Origin, ShellLine};
+use mcp_caliper_harness::secrets::{Origin, Secrets, ShellLine};
 use mcp_caliper_harness::subject::http::{HttpSubject, HttpTarget};
 use mcp_caliper_harness::subject::{Command, Subject};
 use mcp_caliper_reports::loggable;
@@ -51,9 +51,12 @@ impl TargetArgs {
         }
         let hosted = self.hosts.only_server(&self.variables()?)?;
         hosted.filled_in.iter().for_each(|(name, value)| options.secrets.add_variable(name, value));
+        hosted.env.iter().for_each(|(name, value)| options.secrets.add_variable(name, value));
         if !hosted.command.is_empty() {
-            let mut line = ShellLine::default().command(&hosted.command, Origin::Configuration).join(" ");
-            options.secrets.redact_sentence(&mut line);
+            options.secrets.add_command(&hosted.command, Origin::Configuration);
+            let line = ShellLine::new(options.secrets.clone())
+                .command(&hosted.command, Origin::Configuration)
+                .join(" ");
             print_aside(&format!("{}\n", loggable(&format!("starting {}: {line}", hosted.name))));
         }
         let env = hosted.env.iter().map(|(name, value)| format!("{name}={value}"));
@@ -110,14 +113,18 @@ impl TargetArgs {
 
     /// The target as a rerun line has it. Each secret is left for the shell to fill in.
     pub fn repeated(&self) -> String {
-        let mut line = ShellLine::default();
+        let command: Vec<_> = self.command.iter().map(|word| word.to_string_lossy().into()).collect();
         let variables = self.env.iter().filter_map(|assignment| assignment.split_once('='));
+        let known = Secrets::of_environment();
+        known.add_command(&command, self.origin);
+        variables.clone().for_each(|(name, value)| known.add_variable(name, value));
+        self.http.add_secrets_to(&known);
+        let mut line = ShellLine::new(known);
         let mut words: Vec<_> =
             variables.map(|(name, value)| format!("--env {}", line.variable(name, value))).collect();
         words.extend(self.http.repeated(&mut line));
         words.extend(self.hosts.repeated(&mut line));
         words.extend((!self.command.is_empty()).then(|| "--".into()));
-        let command: Vec<_> = self.command.iter().map(|word| word.to_string_lossy().into()).collect();
         words.extend(line.command(&command, self.origin));
         words.join(" ")
     }

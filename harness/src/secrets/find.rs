@@ -53,7 +53,7 @@ pub fn in_text(text: &str) -> Vec<Found> {
 }
 
 /// Keeps the widest of those that overlap.
-fn apart(mut found: Vec<Found>) -> Vec<Found> {
+pub fn apart(mut found: Vec<Found>) -> Vec<Found> {
     found.retain(|found| !found.at.is_empty());
     found.sort_by_key(|found| (found.at.start, std::cmp::Reverse(found.at.end)));
     found.dedup_by(|later, earlier| {

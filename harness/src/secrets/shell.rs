@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsStr;
 
-use super::find::{Found, Origin, in_command, in_text};
+use super::Secrets;
+use super::find::{Found, Origin, apart, in_command, in_text};
 use super::plain::{is_named_a_secret, is_plain, is_secret_variable};
 use crate::text::words;
 
@@ -16,31 +17,38 @@ pub fn quote(word: impl AsRef<OsStr>) -> String {
 }
 
 /// Gives each secret of one line a variable: the one that holds it already, or else one named for its place.
-#[derive(Default)]
 pub struct ShellLine {
+    /// Those that are known from another place, and may stand in the line without a name.
+    known: Secrets,
     values: BTreeMap<String, String>,
 }
 
 impl ShellLine {
+    pub fn new(known: Secrets) -> Self {
+        Self { known, values: BTreeMap::new() }
+    }
+
     pub fn command(&mut self, command: &[String], origin: Origin) -> Vec<String> {
-        command.iter().zip(in_command(command, origin)).map(|(word, found)| self.word(word, &found)).collect()
+        command.iter().zip(in_command(command, origin)).map(|(word, found)| self.word(word, found)).collect()
     }
 
     pub fn url(&mut self, url: &str) -> String {
-        self.word(url, &in_text(url))
+        self.word(url, in_text(url))
     }
 
     /// `NAME=VALUE`, where the value is hidden whole unless it is plain.
     pub fn variable(&mut self, name: &str, value: &str) -> String {
-        match !is_secret_variable(name, value) && in_text(value).is_empty() {
+        match !is_secret_variable(name, value) && in_text(value).is_empty() && !self.known.found_in(value) {
             true => format!("{}={}", quote(name), quote(value)),
             false => format!("{}=\"${}\"", quote(name), self.name_for(name, value)),
         }
     }
 
-    fn word(&mut self, word: &str, found: &[Found]) -> String {
-        let (mut quoted, mut from) = (String::new(), 0);
-        for Found { at, name } in found {
+    fn word(&mut self, word: &str, mut found: Vec<Found>) -> String {
+        let known = self.known.find(word).into_iter().filter(|it| !it.is_word || it.at.len() == word.len());
+        found.extend(known.map(|it| Found { at: it.at, name: "secret".into() }));
+        let (found, mut quoted, mut from) = (apart(found), String::new(), 0);
+        for Found { at, name } in &found {
             quoted.extend((at.start > from).then(|| quote(&word[from..at.start])));
             quoted += &format!("\"${}\"", self.name_for(name, &word[at.clone()]));
             from = at.end;
@@ -50,6 +58,9 @@ impl ShellLine {
     }
 
     fn name_for(&mut self, place: &str, value: &str) -> String {
+        if let Some((name, _)) = self.values.iter().find(|(_, named)| *named == value) {
+            return name.clone();
+        }
         let is_name = |name: &str| {
             name.starts_with(|c: char| !c.is_ascii_digit())
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
@@ -62,8 +73,7 @@ impl ShellLine {
         // A plain word may be the value of any variable by chance, and to name that would give it away.
         let holders =
             holders.filter(|name| is_name(name) && (!is_plain(value) || is_named_a_secret(name, value)));
-        let is_free =
-            |name: &String| env::var_os(name).is_none() && self.values.get(name).is_none_or(|it| it == value);
+        let is_free = |name: &String| env::var_os(name).is_none() && !self.values.contains_key(name);
         let mut numbered = [own.clone()].into_iter().chain((2..).map(|nth| format!("{own}_{nth}")));
         let name = holders.min_by_key(|name| (*name != own, name.clone())).or_else(|| numbered.find(is_free));
         let name = name.unwrap_or_default();

@@ -17,7 +17,7 @@ fn applied(redact: impl Fn(&mut String), text: &str) -> String {
 }
 
 fn shown(line: &str, origin: Origin) -> String {
-    ShellLine::default().command(&shlex::split(line).unwrap(), origin).join(" ")
+    ShellLine::new(Secrets::default()).command(&shlex::split(line).unwrap(), origin).join(" ")
 }
 
 #[test]
@@ -121,6 +121,13 @@ fn a_command_is_shown_with_a_variable_for_each_secret() {
 }
 
 #[test]
+fn a_secret_from_another_place_is_hidden_in_a_command_too() {
+    let command = ["s", "-k", "a8f3k2", "--for=x-a8f3k2"].map(String::from);
+    let line = ShellLine::new(knowing("a8f3k2")).command(&command, Origin::Typed).join(" ");
+    assert_eq!(line, r#"s -k "$SECRET" '--for=x-'"$SECRET""#);
+}
+
+#[test]
 fn a_configuration_hides_more_than_a_typed_command_but_not_what_it_runs() {
     assert_eq!(shown("s -k a8f3k2j9", Origin::Typed), "s -k a8f3k2j9");
     assert_eq!(shown("s -k a8f3k2j9", Origin::Configuration), r#"s -k "$K""#);
@@ -176,7 +183,7 @@ proptest! {
         secrets.add_variable("A", &text);
         secrets.add_command(&command, Origin::Configuration);
         secrets.redact_message(&mut format!("[{text}"));
-        let line = ShellLine::default().command(&command, Origin::Configuration).join(" ");
+        let line = ShellLine::new(Secrets::default()).command(&command, Origin::Configuration).join(" ");
         prop_assert_eq!(shlex::split(&line).map(|words| words.len()), Some(2));
     }
 }

@@ -7,12 +7,11 @@ use std::rc::Rc;
 use futures_util::FutureExt;
 use mcp_caliper_harness::report::{Report, Run, Unjudged};
 use mcp_caliper_harness::runner::check_server;
-use mcp_caliper_harness::subject::interruption;
 
 use super::HostArgs;
 use crate::Failure;
 use crate::args::RunArgs;
-use crate::progress::ProgressLine;
+use crate::progress::{ProgressLine, interruption};
 use crate::target::TargetArgs;
 
 /// One server that cannot be judged does not stop the rest.
