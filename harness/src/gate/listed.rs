@@ -1,6 +1,6 @@
 //! What a server has listed, as far as the gate needs to know it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -11,6 +11,7 @@ use crate::Json;
 /// Tools and prompts past these limits are not remembered, so only `--call` opens them.
 const MAX_ITEMS: usize = 50_000;
 const MAX_NAME_BYTES: usize = 512;
+const MAX_WALKS: usize = 16;
 
 #[derive(Debug)]
 pub struct ListedTool {
@@ -28,8 +29,8 @@ pub struct Listed {
     prompts: FxHashSet<String>,
     /// `None` until an opening has been answered.
     declares_tools: Option<bool>,
-    /// Where the walk that began at the first page goes on.
-    next_cursor: Option<String>,
+    /// Where the latest walks that began at the first page go on.
+    next_cursors: VecDeque<String>,
     has_reached_the_end: bool,
     has_left_out_tools: bool,
 }
@@ -65,11 +66,13 @@ impl Listed {
                 spellings.insert(name.into(), ListedTool { is_read_only, guard, footprint });
             }
         }
-        if page.get("tools").is_array()
-            && (!cursor.exists() || self.next_cursor.as_deref().is_some_and(|it| cursor == it))
-        {
-            self.next_cursor = page.get("nextCursor").as_str().map(Into::into);
-            self.has_reached_the_end |= self.next_cursor.is_none();
+        let goes_on = !cursor.exists() || self.next_cursors.iter().any(|it| cursor == it.as_str());
+        if goes_on && page.get("tools").is_array() && !self.has_reached_the_end {
+            match page.get("nextCursor").as_str() {
+                Some(next) => self.next_cursors.push_front(next.into()),
+                None => self.has_reached_the_end = true,
+            }
+            self.next_cursors.truncate(MAX_WALKS);
         }
     }
 

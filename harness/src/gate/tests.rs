@@ -258,3 +258,18 @@ fn no_disguise_gets_an_argument_through() {
         assert!(gate.admit(request.as_bytes(), Caliper).is_err(), "{params}");
     }
 }
+
+#[test]
+fn every_tool_is_known_once_any_walk_reaches_the_end() {
+    let mut listed = Listed::default();
+    let mut learn = |cursor: Option<&str>, next: Option<&str>| {
+        let request = Document::from(&cursor.map_or(json!({}), |cursor| json!({"cursor": cursor})));
+        let page = Document::from(&json!({"tools": [], "nextCursor": next}));
+        listed.learn_tools(request.root().get("cursor"), page.root(), |_, _, _| None);
+        listed.knows_every_tool()
+    };
+    assert!(!learn(None, Some("b")) && !learn(Some("b"), Some("c")));
+    assert!(!learn(Some("made-up"), None));
+    assert!(!learn(None, Some("b")));
+    assert!(learn(Some("c"), None));
+}

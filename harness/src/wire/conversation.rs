@@ -92,7 +92,9 @@ struct Side {
     declaration: Option<Rc<Message>>,
     sent_unlawful: bool,
     sent_unlawful_token: bool,
+    sent_empty_batch: bool,
     sent_notification: bool,
+    sent_batched_notification: bool,
 }
 
 /// The state of one connection, as both sides should see it.
@@ -195,6 +197,14 @@ impl Conversation {
         self.sides[sender as usize].sent_notification
     }
 
+    pub fn sent_batched_notification(&self, sender: Role) -> bool {
+        self.sides[sender as usize].sent_batched_notification
+    }
+
+    pub fn sent_empty_batch(&self, sender: Role) -> bool {
+        self.sides[sender as usize].sent_empty_batch
+    }
+
     /// Marks a request as cancelled. A transport calls this where closing a stream is the way to cancel.
     pub fn cancel(&mut self, sender: Role, id: &Id) {
         if let Some(pending) = self.sides[sender as usize].pending.get_mut(id) {
@@ -218,6 +228,7 @@ impl Conversation {
     pub fn observe_unlawful(&mut self, sender: Role, bytes: &[u8]) {
         let side = &mut self.sides[sender as usize];
         side.sent_unlawful = true;
+        side.sent_empty_batch |= bytes.iter().filter(|byte| !byte.is_ascii_whitespace()).eq(b"[]");
         side.sent_unlawful_token |=
             memchr::memmem::find(bytes, meta_key::PROGRESS_TOKEN.as_bytes()).is_some();
         for at in memchr::memmem::find_iter(bytes, b"\"id\"").take(64) {
@@ -254,7 +265,10 @@ impl Conversation {
 
     fn observe_call(&mut self, message: &Rc<Message>) {
         let sender = message.sender();
-        self.sides[sender as usize].sent_notification |= message.kind() == Kind::Notification;
+        if message.kind() == Kind::Notification {
+            self.sides[sender as usize].sent_notification = true;
+            self.sides[sender as usize].sent_batched_notification |= message.batched;
+        }
         match message.envelope.known {
             Some(Method::Cancelled) => {
                 if let Some(id) = Id::of(message.params().get("requestId")) {

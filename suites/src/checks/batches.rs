@@ -90,9 +90,9 @@ impl Rule for Arrays {
                     _ => "a batch holds something that is not a message",
                 },
             );
-        } else if talk.sent_unlawful(receiver) {
+        } else if talk.sent_empty_batch(receiver) {
             out.fail(jsonrpc::BATCH_EMPTY, "an empty batch got an empty array, not a single error");
-        } else if talk.sent_notification(receiver) {
+        } else if talk.sent_batched_notification(receiver) {
             out.fail(
                 jsonrpc::BATCH_NOTIFICATIONS_ONLY,
                 "a batch of notifications was answered with an empty array",

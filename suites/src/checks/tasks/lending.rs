@@ -20,7 +20,11 @@ const QUIET: Duration = Duration::from_secs(3);
 const MAX_TOOLS: usize = 4;
 
 pub(super) fn register(suite: &mut Suite) {
-    let others = [tasks::NO_RELIANCE_ON_NOTIFICATIONS, tasks::INPUT_REQUIRED_FETCHES_RESULT];
+    let others = [
+        tasks::NO_RELIANCE_ON_NOTIFICATIONS,
+        tasks::INPUT_REQUIRED_FETCHES_RESULT,
+        tasks::POLL_INTERVAL_RESPECTED,
+    ];
     suite.server(tasks::POLLS_UNTIL_DONE, run_a_task_for_the_server).also(others).own_opening().closes();
 }
 

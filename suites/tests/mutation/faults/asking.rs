@@ -273,7 +273,7 @@ fn timeouts(faults: &mut Faults) {
         .mended(mended)
         .on(OLD)
         .settings(LIMITS)
-        .also(lifecycle::REQUEST_TIMEOUT);
+        .also([lifecycle::REQUEST_TIMEOUT, progress::TOKEN_UNIQUE]);
     let crashes = || {
         let gave_up = Rc::new(std::cell::Cell::new(false));
         let noted = gave_up.clone();

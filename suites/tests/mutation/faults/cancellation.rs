@@ -75,6 +75,8 @@ pub fn register(faults: &mut Faults) {
         .server(RECEIVER_STOPS, || working_on(|message| message.get("id").is_some()).and(busy_for(3)))
         .named("busy-for-long")
         .also([http::STREAM_RELATED_LEGACY, resume::ACCEPTED])
+        // The fault goes by ids, which sessions have in common.
+        .also([http::REUSED_ID_CONTAINED, INVALID_IGNORED])
         .on(OLD)
         .over(Transport::Http)
         .also([NO_RESPONSE_LEGACY, resume::RETRY_BEFORE_CLOSE])

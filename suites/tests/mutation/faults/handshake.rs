@@ -19,7 +19,7 @@ pub fn register(faults: &mut Faults) {
     let answering = |offered: &'static str, answer: &'static str| {
         move || {
             on_response(Method::Initialize, move |m, wire| {
-                if wire.params()["protocolVersion"] == offered {
+                if wire.params()["protocolVersion"] == offered && m.get("result").is_some() {
                     m["result"]["protocolVersion"] = answer.into();
                 }
             })

@@ -19,7 +19,16 @@ pub(super) fn register(suite: &mut Suite) {
     use tasks::*;
     let others =
         [CREATE_IS_PROMPT, RELATED_META, INPUT_REQUIRED_ENTERED, INPUT_REQUIRED_LEFT, CANCEL_TERMINAL_CODE];
-    suite.server(RESULT_WHEN_TERMINAL, follow_augmented_calls).also(others).fresh();
+    // Rules judge these, on this scenario's traffic.
+    let seen = [
+        VALID_TRANSITIONS,
+        RESULT_BLOCKS,
+        RESULT_HAS_RELATED_META,
+        TOOL_ERROR_IS_FAILED,
+        FAILED_HAS_MESSAGE,
+        KEPT_UNTIL_TTL,
+    ];
+    suite.server(RESULT_WHEN_TERMINAL, follow_augmented_calls).also(others).also(seen).fresh();
 }
 
 /// The questions that belong to tasks and have not been answered.
