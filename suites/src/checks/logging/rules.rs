@@ -82,9 +82,10 @@ impl Rule for SessionLevel {
         else {
             return;
         };
-        // Work that began under the old level may still finish under it. A cancelled request stays pending for good.
-        let is_work =
-            |it: &&Rc<Message>| !it.id.as_ref().is_some_and(|id| m.talk.is_cancelled(Role::Client, id));
+        // Work that began under the old level may still finish under it. Broken and cancelled requests stay pending.
+        let is_work = |it: &&Rc<Message>| {
+            it.stamp.lawful && !it.id.as_ref().is_some_and(|id| m.talk.is_cancelled(Role::Client, id))
+        };
         let oldest_work = m.talk.all_pending(Role::Client).filter(is_work).map(|work| work.stamp.at).min();
         let [soonest, latest] = Self::IN_FLIGHT.map(|delay| *since + delay);
         if level >= least || oldest_work.is_some_and(|began| began >= soonest) || m.stamp.at > latest {
