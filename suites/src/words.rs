@@ -1,6 +1,6 @@
-//! The words that a name or a title is made of.
+//! What the words of a name or a title say.
 
-pub use mcp_caliper_harness::text::words as of;
+use mcp_caliper_harness::text::words;
 
 /// Whether `text` reads like the name of a password, key or payment credential.
 pub fn name_a_secret(text: &str) -> bool {
@@ -27,7 +27,7 @@ pub fn name_a_secret(text: &str) -> bool {
         "ssn",
         "seed phrase",
     ];
-    let words = of(text).join(" ");
+    let words = words(text).join(" ");
     words == "token"
         || SECRETS.iter().any(|secret| words == *secret || words.ends_with(&format!(" {secret}")))
 }

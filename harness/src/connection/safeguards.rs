@@ -16,13 +16,12 @@ pub struct Safeguards {
     pub exits: ExitHistory,
     pub(super) answers: AnswerBudget,
     secrets: Secrets,
-    is_disposable: bool,
 }
 
 impl Safeguards {
     pub fn new(policy: &Policy, settings: &Settings, secrets: Secrets) -> Self {
         let gate = Rc::new(Gate::new(policy.clone(), settings));
-        Self { gate, secrets, is_disposable: policy.disposable, ..Self::default() }
+        Self { gate, secrets, ..Self::default() }
     }
 
     /// Takes note of what an answer lists: what may be called, and what may not be shown.
@@ -36,7 +35,7 @@ impl Safeguards {
             let uris =
                 response.result().get("resources").items().map(|it| (Learned::Resource, it.get("uri")));
             for (kind, value) in uris.chain([(Learned::Cursor, response.result().get("nextCursor"))]) {
-                value.as_str().inspect(|value| self.secrets.learn(kind, value, !self.is_disposable));
+                value.as_str().inspect(|value| self.secrets.learn(kind, value, !self.gate.is_disposable()));
             }
         }
     }

@@ -33,9 +33,11 @@ pub fn made_up(format: &str) -> Option<&'static str> {
     MADE_UP.iter().find(|(formats, _)| formats.split(' ').any(|it| it == format)).map(|(_, text)| *text)
 }
 
+pub const MADE_UP_URL: &str = "https://caliper.invalid/";
+pub const MADE_UP_HOST: &str = "caliper.invalid";
 const MADE_UP: &[(&str, &str)] = &[
-    ("uri url iri uri-reference iri-reference uri-template", "https://caliper.invalid/"),
-    ("hostname idn-hostname", "caliper.invalid"),
+    ("uri url iri uri-reference iri-reference uri-template", MADE_UP_URL),
+    ("hostname idn-hostname", MADE_UP_HOST),
     ("email idn-email", "someone@caliper.invalid"),
     // Reserved for documentation, and so never routed.
     ("ipv4", "192.0.2.1"),

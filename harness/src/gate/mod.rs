@@ -23,7 +23,7 @@ use crate::settings::Settings;
 use crate::text::clip;
 use crate::wire::Message;
 use crate::{Json, Method};
-pub use guard::{Guard, MARK, made_up};
+pub use guard::{Guard, MADE_UP_HOST, MADE_UP_URL, MARK, made_up};
 use lenient::{Called, Handlers, Name};
 use listed::{Listed, ListedTool};
 
@@ -126,6 +126,11 @@ impl Gate {
     /// Whether the user asked for `--no-calls`.
     pub fn is_shut(&self) -> bool {
         self.policy.no_calls
+    }
+
+    /// Whether the user asked for `--disposable`.
+    pub fn is_disposable(&self) -> bool {
+        self.policy.disposable
     }
 
     /// Every tool that has been listed, sorted.

@@ -1,5 +1,7 @@
 //! What is lawful, but makes a server hard for a model to use or for a person to trust.
 
+use mcp_caliper_harness::text::words;
+
 use super::tools::{about, completed};
 use crate::catalog::List;
 use crate::prelude::*;
@@ -126,7 +128,7 @@ fn misses_an_argument(tool: &Tool) -> bool {
     let Some(reply) = &tool.reply else { return false };
     let text =
         reply.error().get("message").as_str().or(reply.result().path("content").at(0).get("text").as_str());
-    let words = crate::words::of(text.filter(|text| text.len() < 300).unwrap_or_default());
+    let words = words(text.filter(|text| text.len() < 300).unwrap_or_default());
     let has = |word: &str| words.iter().any(|found| found == word);
     has("undefined")
         || (tool.outcome != Outcome::Result && (has("argument") || has("arguments") || has("destructure")))

@@ -91,6 +91,14 @@ impl Survey {
         self.all(what).next().ok_or_else(|| self.lacks(what.description()))
     }
 
+    /// The tools that ask us for something, and then those that may do so once.
+    pub fn asking(&self) -> impl Iterator<Item = &Tool> {
+        self.tools
+            .iter()
+            .filter(|tool| tool.asks())
+            .chain(self.tools.iter().filter(|tool| tool.may_ask_once()))
+    }
+
     /// The tools that gave a plain result promptly and asked us for nothing, read-only ones first.
     pub fn quick(&self) -> impl Iterator<Item = &Tool> {
         let is_quick = |tool: &&Tool| tool.outcome == Outcome::Result && tool.is_undemanding();

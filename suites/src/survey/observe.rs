@@ -25,13 +25,16 @@ struct Call<'a> {
     started: Instant,
     /// When the barrier behind it was answered.
     overtaken: Duration,
+    /// Whether the server asked for roots while it ran, with nothing to say on whose behalf.
+    amid_roots: bool,
 }
 
 pub(super) async fn all(s: &Server, tools: &mut [Tool]) -> Verdict {
     let harmless = tools.iter_mut().filter(|tool| !tool.changes_something() && !tool.does(Hint::OneTime));
     let calls = round(s, "survey", harmless.collect()).await?;
     let is_settled = calls.iter().any(Call::shows_cancelling);
-    let again = round(s, "survey-again", held_up(calls)).await?;
+    let in_doubt = calls.into_iter().filter(|call| call.was_held_up() || call.may_be_blamed_for_roots());
+    let again = round(s, "survey-again", in_doubt.map(|call| call.tool).collect()).await?;
     // A stdio server has no other client that could keep it busy.
     if s.transport() == Transport::Stdio || is_settled || again.iter().any(Call::shows_cancelling) {
         return Ok(());
@@ -65,7 +68,7 @@ async fn round<'a>(s: &'a Server, name: &str, tools: Vec<&'a mut Tool>) -> Verdi
         let overtaken = overtake(s, &mut pending).await?.unwrap_or(Duration::MAX);
         // After a crash the calls must not overlap, or the wrong tool could be blamed.
         pending.within(if s.patience.confirming { PATIENCE } else { SLOW }).await?;
-        calls.push(Call { tool, pending, token, started, overtaken });
+        calls.push(Call { tool, pending, token, started, overtaken, amid_roots: false });
     }
     for call in &mut calls {
         call.conclude(s).await?;
@@ -110,6 +113,10 @@ impl Call<'_> {
         self.tool.does(Hint::Slow) && self.tool.does(Hint::Progress)
     }
 
+    fn may_be_blamed_for_roots(&self) -> bool {
+        self.tool.may_ask_once() && !self.tool.changes_something()
+    }
+
     /// Whether it took long, and so did the barrier. Either the tool blocks the server, or the server was busy
     /// with another scenario, which would hide a tool that can be cancelled.
     fn was_held_up(&self) -> bool {
@@ -138,12 +145,17 @@ fn attribute(messages: &[Rc<Message>], calls: &mut [Call]) {
         let cause = match (token, message.stamp.ticket) {
             (Some(token), _) => calls.iter().position(|call| token == Id::from(&*call.token)),
             (None, Some(ticket)) => calls.iter().position(|call| call.pending.ticket() == Some(ticket)),
+            (None, None) if what == Hint::Roots => {
+                running.last().into_iter().for_each(|&index| calls[index].amid_roots = true);
+                continue;
+            }
             (None, None) => running.last().copied(),
         };
         if let Some(index) = cause.filter(|index| calls[*index].tool.could_have_caused(what)) {
             calls[index].tool.seen.push(what);
         }
     }
+    calls.iter_mut().filter(|call| call.amid_roots).for_each(|call| call.tool.calls_amid_roots += 1);
 }
 
 impl Tool {

@@ -5,11 +5,10 @@ use std::time::Duration;
 use mcp_caliper_harness::peer::Request;
 use mcp_caliper_harness::runner::Run;
 use mcp_caliper_harness::settings::Hint;
-use mcp_caliper_harness::text::clip;
+use mcp_caliper_harness::text::{clip, words};
 
 use crate::prelude::*;
 use crate::values::{Unusable, Values};
-use crate::words;
 
 /// What the official conformance suite calls its fixtures. The names count as hints.
 const FIXTURES: &[(&str, Hint)] = &[
@@ -69,6 +68,8 @@ pub struct Tool {
     /// How long the call went on after a later request had been answered.
     pub took: Duration,
     pub(super) seen: Vec<Hint>,
+    /// During how many of its calls the server asked for roots, with nothing to say on whose behalf.
+    pub(super) calls_amid_roots: usize,
     hinted: Vec<Hint>,
 }
 
@@ -106,6 +107,7 @@ impl Tool {
             reply: None,
             took: Duration::ZERO,
             seen: Vec::new(),
+            calls_amid_roots: 0,
         })
     }
 
@@ -119,7 +121,9 @@ impl Tool {
     }
 
     pub fn does(&self, what: Hint) -> bool {
-        self.is_hinted(what) || self.seen.contains(&what)
+        self.is_hinted(what)
+            || self.seen.contains(&what)
+            || (what == Hint::Roots && self.calls_amid_roots > 0)
     }
 
     /// Whether the user says that it does `what`. Without that, a miss only warns.
@@ -127,9 +131,17 @@ impl Tool {
         self.hinted.contains(&what)
     }
 
-    /// Whether it asks us for sampling, roots or elicitation.
+    /// Whether it asks us for sampling, roots or elicitation. Servers also ask for roots of their own accord, so
+    /// one such request during one call does not count.
     pub fn asks(&self) -> bool {
-        [Hint::Sampling, Hint::Elicitation, Hint::Roots].into_iter().any(|what| self.does(what))
+        let is_shown = |what| self.is_hinted(what) || self.seen.contains(&what);
+        [Hint::Sampling, Hint::Elicitation, Hint::Roots].into_iter().any(is_shown)
+            || self.calls_amid_roots > 1
+    }
+
+    /// Whether a request for roots came during one call only: by chance, or as the server keeps the answer.
+    pub(super) fn may_ask_once(&self) -> bool {
+        self.does(Hint::Roots) && !self.asks()
     }
 
     pub fn changes_something(&self) -> bool {
@@ -172,7 +184,7 @@ impl std::fmt::Display for Tool {
 fn paced(values: &Values, schema: &Value) -> Value {
     let mut arguments = values.plain().clone();
     for (name, property) in schema["properties"].as_object().into_iter().flatten().take(64) {
-        let words = words::of(name);
+        let words = words(name);
         let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
         let usual = arguments.get(name).unwrap_or(&property["default"]).as_f64();
         let in_milliseconds = has(&["ms", "millis", "milliseconds"]);

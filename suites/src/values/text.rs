@@ -1,15 +1,13 @@
 //! Strings that fit a length, a pattern, a format, or what an argument's name suggests.
 
-use mcp_caliper_harness::gate::made_up;
+use mcp_caliper_harness::gate::{MADE_UP_HOST as HOST, MADE_UP_URL as URL, made_up};
+use mcp_caliper_harness::text::words;
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::Value;
 
 use super::shape::{Facts, MAX_WEIGHT};
 use super::{pattern, samples};
-
-const URL: &str = "https://caliper.invalid/";
-const HOST: &str = "caliper.invalid";
 
 /// Lawful strings that are often mishandled.
 const AWKWARD: &[&str] = &["", "é😀\u{2028}𝒳", "a\nb\r\n\t\"\\", " ", "\0", "null", "%2F%", "{{x}}${x}"];
@@ -132,7 +130,7 @@ fn names_a_host(name: &str) -> bool {
 
 /// What an argument with this name usually holds.
 pub fn by_name(name: &str) -> Option<&'static str> {
-    let words = crate::words::of(name);
+    let words = words(name);
     match words.last()?.as_str() {
         "url" | "urls" | "uri" | "uris" | "endpoint" | "link" | "href" | "website" | "webhook" => Some(URL),
         "host" | "hosts" | "hostname" | "domain" | "domains" | "server" | "address" | "ip" => Some(HOST),

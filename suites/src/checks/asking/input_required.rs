@@ -76,7 +76,7 @@ fn asks_properly(m: &Seen, out: &mut Checks) {
 
 async fn call_without_the_capability(s: &Server) -> Verdict {
     let survey = survey::of(s).await?;
-    for tool in survey.tools.iter().filter(|tool| tool.asks()).take(MAX_TOOLS) {
+    for tool in survey.asking().take(MAX_TOOLS) {
         let asked = tool.reply.iter().flat_map(|reply| input_requests(reply.result()));
         let needed: Vec<_> =
             asked.filter_map(|(_, question)| question.method.as_str().split('/').next()).collect();
@@ -118,7 +118,7 @@ fn names_what_is_missing(tool: &Tool, reply: &Reply, needed: &[&str]) -> Verdict
 /// The rules judge whether the tools still ask for what is not offered.
 async fn call_with_fewer_capabilities(s: &Server) -> Verdict {
     let survey = survey::of(s).await?;
-    let tools: Vec<_> = survey.tools.iter().filter(|tool| tool.asks()).take(MAX_TOOLS).collect();
+    let tools: Vec<_> = survey.asking().take(MAX_TOOLS).collect();
     let mut offers = vec![json!({})];
     if s.revision() >= Revision::V2025_11_25 && tools.iter().any(|tool| !tool.does(survey::Hint::Roots)) {
         offers.extend([

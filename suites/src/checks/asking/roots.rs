@@ -42,7 +42,8 @@ fn with_root(uri: String) -> impl Fn(Question) -> Option<Answer> {
 async fn root_that_is_gone(s: &Server) -> Verdict {
     const WHAT: &str = "a root that does not exist";
     let survey = survey::of(s).await?;
-    let tool = tools_asking(&survey, Hint::Roots)?[0];
+    let tools = tools_asking(&survey, Hint::Roots)?;
+    let tool = tools.iter().find(|tool| tool.asks()).unwrap_or(&tools[0]);
     // Many servers ask for roots only once.
     let s = &s.another().await?;
     let dialogue = Script::new(s, tool).answer(with_root("file:///caliper-no-such-folder/gone".into())).await;

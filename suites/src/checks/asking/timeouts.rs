@@ -41,8 +41,7 @@ struct Stalled<'a> {
 
 impl<'a> Stalled<'a> {
     async fn start(s: &'a Server, survey: &Survey) -> Verdict<Self> {
-        let tool =
-            survey.tools.iter().find(|tool| tool.asks()).ok_or_else(|| survey.lacks("asks for input"))?;
+        let tool = survey.asking().next().ok_or_else(|| survey.lacks("asks for input"))?;
         let is_question = |m: &Message| m.is_request() && Question::new(m.json()).is_some();
         s.connection
             .respond_with(Rc::new(move |request| plain_answer(request).filter(|_| !is_question(request))));

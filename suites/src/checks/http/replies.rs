@@ -201,7 +201,7 @@ async fn missing_meta_is_400(s: &Server) -> Verdict {
 async fn missing_capability_is_400(s: &Server) -> Verdict {
     let survey = survey_of(s).await?;
     s.offer(json!({}));
-    for tool in survey.tools.iter().filter(|tool| tool.asks()).take(3) {
+    for tool in survey.asking().take(3) {
         let reply = tool.call(s).send().await?;
         if reply.error_code() == Some(code::MISSING_CAPABILITY) {
             return expect_status(&reply, 400, "a call that needs an undeclared capability");

@@ -138,6 +138,13 @@ fn roots(faults: &mut Faults) {
         .server(SERVER_CHECKS_CAPABILITY, || assuming("roots", json!({})))
         .also(mrtr::DECLARED_CAPABILITIES_ONLY)
         .via(FEWER_CAPABILITIES);
+    faults
+        .server(SERVER_CHECKS_CAPABILITY, super::cancellation::asks_for_roots_meanwhile)
+        .named("asking-once")
+        .also(capability::NEGOTIATED_ONLY)
+        .on(OLD)
+        .settings("")
+        .via(FEWER_CAPABILITIES);
     faults.server(SERVER_SURVIVES_LIST_CHANGED, || on_request(Method::RootsChanged, |_, wire| wire.exit()));
     let crashes =
         || on_answer(|answer, wire| answer.to_string().contains("no-such-folder").then(|| wire.exit()));

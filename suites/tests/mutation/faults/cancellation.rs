@@ -47,6 +47,12 @@ fn busy_for(slow_calls: usize) -> impl Interceptor {
     })
 }
 
+/// Asks for roots once and of its own accord, as if by a timer that runs out during the first slow call.
+pub fn asks_for_roots_meanwhile() -> impl Interceptor {
+    let mut question = Some(json!({"jsonrpc": "2.0", "id": "on-a-timer", "method": "roots/list"}));
+    on_call("count", move |_, wire| question.take().into_iter().for_each(|question| wire.send(question)))
+}
+
 pub fn register(faults: &mut Faults) {
     use cancel::*;
     for silence in [NO_RESPONSE, NO_RESPONSE_LEGACY] {
@@ -80,6 +86,14 @@ pub fn register(faults: &mut Faults) {
         .on(OLD)
         .over(Transport::Http)
         .also([NO_RESPONSE_LEGACY, resume::RETRY_BEFORE_CLOSE])
+        .settings("");
+    faults
+        .server(RECEIVER_STOPS, || {
+            asks_for_roots_meanwhile().and(working_on(|message| message.get("result").is_some()))
+        })
+        .named("asking-for-roots-meanwhile")
+        .also([capability::NEGOTIATED_ONLY, roots::SERVER_CHECKS_CAPABILITY])
+        .on(OLD)
         .settings("");
     faults.server(RACE_SURVIVED, || on_late_cancel(Wire::exit));
     faults.server(RACE_SURVIVED, || on_late_cancel(Wire::stall)).named("hang").on(OLD);
