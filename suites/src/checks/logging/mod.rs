@@ -39,6 +39,8 @@ async fn ask_for_a_made_up_level(s: &Server) -> Verdict {
 async fn log_under_each_level(s: &Server) -> Verdict {
     declared(s)?;
     let survey = survey::of(s).await?;
+    let another = if has_unanswered_call_that_may_log(s) { Some(s.another().await?) } else { None };
+    let s = another.as_ref().unwrap_or(s);
     let stateless = s.revision().is_stateless();
     let _listening = if stateless { Listening::if_accepted(s, every_list()).await? } else { None };
     let known = survey.all(Hint::Logs).filter(|tool| !tool.changes_something() && !tool.does(Hint::OneTime));
@@ -63,6 +65,13 @@ async fn log_under_each_level(s: &Server) -> Verdict {
         call_under(s, None, &logging_tools).await?;
     }
     s.record(logging::ONLY_WHEN_REQUESTED, Ok(()))
+}
+
+/// On stdio such a call, which the survey has cancelled, could be the source of any log message from now on.
+fn has_unanswered_call_that_may_log(s: &Server) -> bool {
+    let talk = s.connection.talk();
+    s.transport() == Transport::Stdio
+        && talk.all_pending(Role::Client).any(|request| request.meta().get(meta_key::LOG_LEVEL).exists())
 }
 
 async fn set_each_level(s: &Server) -> Verdict {

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use super::tools::on_call;
 
 const SET: Method = Method::SetLevel;
 const CALLS: &str = "log-under-each-level";
@@ -20,6 +21,11 @@ pub fn register(faults: &mut Faults) {
 
     faults.server(logging::LEVEL_RESPECTED_LEGACY, lower_the_level).via(CALLS);
     faults.server(logging::LEVEL_RESPECTED, lower_the_level).via(CALLS);
+    faults
+        .server(logging::LEVEL_RESPECTED, || lower_the_level().and(on_call("count", |_, _| Flow::Drop)))
+        .named("beside-a-call-that-we-cancelled")
+        .settings("")
+        .via(CALLS);
     faults
         .server(logging::ONLY_WHEN_REQUESTED, || {
             on_request(Method::CallTool, |request, _| {
