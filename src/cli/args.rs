@@ -162,8 +162,8 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
 }
 
 impl RunArgs {
-    /// `verb` and `target` are the parts of a rerun line that go before and after these options.
-    pub fn options(&self, verb: &str, target: &str) -> Result<Options, Failure> {
+    /// `verb` is the part of a rerun line that goes before these options.
+    pub fn options(&self, verb: &str) -> Result<Options, Failure> {
         let selection =
             Selection { only: self.only.clone(), skip: self.skip.clone(), scenarios: self.scenario.clone() };
         selection.ensure_matches(&catalogue::ids())?;
@@ -183,7 +183,7 @@ impl RunArgs {
             seed: self.seed.unwrap_or(defaults.seed),
             calls: Policy { allow: self.call.clone(), no_calls: self.no_calls, disposable: self.disposable },
             settings: Settings::load(self.settings.as_deref())?,
-            rerun: Rerun { command: format!("mcp-caliper {verb}"), target: self.repeated() + target },
+            rerun: Rerun { command: format!("mcp-caliper {verb}"), target: self.repeated() },
             secrets: Secrets::of_environment(),
             ..defaults
         })

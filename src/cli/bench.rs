@@ -54,7 +54,7 @@ fn parse_load(glob: &str) -> Result<String, String> {
 
 impl BenchArgs {
     pub async fn run(self) -> Result<ExitCode, Failure> {
-        let mut options = self.run.options(&self.repeated(), &self.target.repeated())?;
+        let mut options = self.run.options(&self.repeated())?;
         let subject = self.target.subject(&mut options)?;
         let line = Rc::new(ProgressLine::start());
         let shown = Rc::downgrade(&line);

@@ -14,11 +14,11 @@ use crate::target::TargetArgs;
 
 pub async fn demo(args: &RunArgs) -> Result<ExitCode, Failure> {
     let subject = reference::stdio_subject(reference::Config::default(), || ());
-    run(Rc::new(subject), reference::open_up(args.options("demo", "")?), args).await
+    run(Rc::new(subject), reference::open_up(args.options("demo")?), args).await
 }
 
 pub async fn server(args: &RunArgs, target: &TargetArgs) -> Result<ExitCode, Failure> {
-    let mut options = args.options("server", &target.repeated())?;
+    let mut options = args.options("server")?;
     run(target.subject(&mut options)?, options, args).await
 }
 

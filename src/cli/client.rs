@@ -49,7 +49,7 @@ pub async fn check(
     transports: &TransportArgs,
     target: &TargetArgs,
 ) -> Result<ExitCode, Failure> {
-    let mut options = args.options("client", &target.repeated())?;
+    let mut options = args.options("client")?;
     let driver = Rc::new(target.driver(&mut options)?);
     let (suite, line) = (Rc::new(mcp_caliper_suites::suite()), ProgressLine::start());
     let show = |progress: mcp_caliper_harness::runner::Progress| line.show(progress);

@@ -94,7 +94,7 @@ pub async fn fuzz(
     target: &TargetArgs,
 ) -> Result<ExitCode, Failure> {
     let seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
-    let mut options = Options { seed, ..args.options("fuzz", &target.repeated())? };
+    let mut options = Options { seed, ..args.options("fuzz")? };
     let (suite, line) = (Rc::new(mcp_caliper_suites::suite()), ProgressLine::start());
     let show = |status| line.say(describe(status));
     let report = match side.transports(false)? {
@@ -121,7 +121,7 @@ pub async fn replay(
     if cases.is_empty() {
         return Err(format!("{} holds no .toml file", path.display()).into());
     }
-    let mut options = args.options("replay", &target.repeated())?;
+    let mut options = args.options("replay")?;
     let (suite, line) = (Rc::new(mcp_caliper_suites::suite()), ProgressLine::start());
     let show = |path: &Path| line.say(path.display().to_string());
     let report = match side.transports(cases.iter().all(|(_, case)| case.subject == Role::Client))? {

@@ -54,7 +54,7 @@ pub struct LoginArgs {
 
 impl LoginArgs {
     pub fn apply(&self, target: &mut HttpTarget, secrets: &Secrets) -> Result<(), Failure> {
-        self.client_secret.iter().for_each(|secret| secrets.add(secret));
+        self.secrets().for_each(|(_, secret)| secrets.add(secret));
         let scopes = self.scope.as_deref().map(Scopes::parse);
         let login = if let Some(port) = self.test_issuer {
             Login::TestIssuer(start_issuer(port, target, secrets)?, scopes.unwrap_or_default())
@@ -90,7 +90,7 @@ impl LoginArgs {
     }
 
     /// Those that are given, each with its flag.
-    pub fn secrets(&self) -> impl Iterator<Item = (&str, &str)> {
+    fn secrets(&self) -> impl Iterator<Item = (&str, &str)> {
         let all = [
             ("token", &self.token),
             ("client-secret", &self.client_secret),

@@ -35,13 +35,15 @@ pub struct TargetArgs {
 }
 
 impl TargetArgs {
-    /// Also tells `options` what to call the subject, and what to redact.
+    /// Also tells `options` what to call the subject, what to redact, and how a rerun line ends.
     pub fn subject(&self, options: &mut Options) -> Result<Rc<dyn Subject>, Failure> {
         let target = self.resolved(options)?;
-        Ok(match target.http_target(options)? {
+        let subject: Rc<dyn Subject> = match target.http_target(options)? {
             Some(http) => Rc::new(HttpSubject::new(http)),
             None => Rc::new(target.command(options)?),
-        })
+        };
+        options.rerun.target += &self.repeated(&options.secrets);
+        Ok(subject)
     }
 
     /// With `--config`, the chosen server as if the command line had spelled it out.
@@ -86,7 +88,9 @@ impl TargetArgs {
                 "name the client by a command after `--`; it is given its URL as one more argument".into()
             );
         }
-        self.command(options)
+        let command = self.command(options)?;
+        options.rerun.target += &self.repeated(&options.secrets);
+        Ok(command)
     }
 
     pub fn command(&self, options: &mut Options) -> Result<Command, Failure> {
@@ -112,14 +116,10 @@ impl TargetArgs {
     }
 
     /// The target as a rerun line has it. Each secret is left for the shell to fill in.
-    pub fn repeated(&self) -> String {
+    fn repeated(&self, known: &Secrets) -> String {
         let command: Vec<_> = self.command.iter().map(|word| word.to_string_lossy().into()).collect();
         let variables = self.env.iter().filter_map(|assignment| assignment.split_once('='));
-        let known = Secrets::of_environment();
-        known.add_command(&command, self.origin);
-        variables.clone().for_each(|(name, value)| known.add_variable(name, value));
-        self.http.add_secrets_to(&known);
-        let mut line = ShellLine::new(known);
+        let mut line = ShellLine::new(known.clone());
         let mut words: Vec<_> =
             variables.map(|(name, value)| format!("--env {}", line.variable(name, value))).collect();
         words.extend(self.http.repeated(&mut line));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use mcp_caliper_harness::http::Headers;
 use mcp_caliper_harness::runner::Options;
-use mcp_caliper_harness::secrets::{Secrets, ShellLine, quote};
+use mcp_caliper_harness::secrets::{ShellLine, quote};
 use mcp_caliper_harness::subject::Command;
 use mcp_caliper_harness::subject::http::{HttpTarget, Source};
 
@@ -88,15 +88,6 @@ impl UrlArgs {
                 .map_err(|cause| format!("--header-env: {cause}"))?;
         }
         Ok(headers)
-    }
-
-    pub fn add_secrets_to(&self, secrets: &Secrets) {
-        self.url.iter().for_each(|url| secrets.add_within(url));
-        self.headers()
-            .unwrap_or_default()
-            .iter()
-            .for_each(|(_, value)| secrets.add(&String::from_utf8_lossy(value)));
-        self.login.secrets().for_each(|(_, value)| secrets.add(value));
     }
 
     /// These options as a rerun line has them. A header's value is left for the shell to fill in.

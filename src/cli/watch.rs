@@ -36,7 +36,7 @@ fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
 
 pub async fn watch(watch: &WatchArgs, args: &RunArgs, target: &TargetArgs) -> Result<ExitCode, Failure> {
     let interrupt = interruption()?;
-    let mut options = args.options("watch", "")?;
+    let mut options = args.options("watch")?;
     let target = target.resolved(&mut options)?;
     let server = match target.http_target(&mut options)? {
         Some(http) => Server::Http(http.into()),

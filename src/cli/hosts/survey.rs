@@ -22,7 +22,7 @@ pub async fn check_each(args: &RunArgs, target: &TargetArgs) -> Result<ExitCode,
         return Err("a header would go to every server in the file: choose one with --name".into());
     }
     // A wrong option is no server's fault.
-    args.options("server", "")?;
+    args.options("server")?;
     let (interrupt, mut report) = (interruption()?.shared(), Report::begin());
     for server in &chosen {
         let mut one = target.clone();
@@ -53,7 +53,7 @@ async fn check_one(
     interrupt: impl Future<Output = ()>,
 ) -> Result<Report, Failure> {
     let hosted = target.hosts.only_server(&target.variables()?)?;
-    let mut options = args.options("server", &target.repeated())?;
+    let mut options = args.options("server")?;
     let suite = Rc::new(mcp_caliper_suites::suite());
     let mut report = match target.subject(&mut options) {
         Ok(subject) => {
