@@ -143,12 +143,20 @@ struct Group {
     _watchdog: Option<tokio::process::Child>,
 }
 
-impl Drop for Group {
-    fn drop(&mut self) {
+impl Group {
+    /// The group goes first and all at once: a script that saw its child die would go on to its next step.
+    fn kill(&mut self) {
+        let mut descendants = self.descendants.borrow_mut();
         // There is no id once the process has been reaped.
-        let descendants = self.leader.id().map_or_else(|| self.descendants.take(), Descendants::of);
+        descendants.add(self.leader.id().map(Descendants::of).unwrap_or_default());
         let _ = self.leader.start_kill();
         descendants.kill();
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.kill();
     }
 }
 
@@ -191,7 +199,7 @@ impl Process {
                     }
                     order = inbox.recv() => match order {
                         Some(Order::Terminate) => platform::terminate(group.leader.as_mut()),
-                        Some(Order::Kill) => drop(group.leader.start_kill()),
+                        Some(Order::Kill) => group.kill(),
                         None => return draining.abort(),
                     },
                 }
@@ -272,9 +280,7 @@ impl Process {
 
     /// Gives it no time to save.
     pub fn kill(&self) {
-        let descendants = self.descendants();
         let _ = self.orders.send(Order::Kill);
-        descendants.kill();
     }
 }
 
