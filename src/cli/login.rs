@@ -54,7 +54,7 @@ pub struct LoginArgs {
 
 impl LoginArgs {
     pub fn apply(&self, target: &mut HttpTarget, secrets: &Secrets) -> Result<(), Failure> {
-        self.secrets().for_each(|(_, secret)| secrets.add(secret));
+        self.add_secrets_to(secrets);
         let scopes = self.scope.as_deref().map(Scopes::parse);
         let login = if let Some(port) = self.test_issuer {
             Login::TestIssuer(start_issuer(port, target, secrets)?, scopes.unwrap_or_default())
@@ -87,6 +87,10 @@ impl LoginArgs {
             (false, Some(_), None) => return Err("--client-id needs --login or --client-secret".into()),
             (false, None, _) => None,
         })
+    }
+
+    pub fn add_secrets_to(&self, secrets: &Secrets) {
+        self.secrets().for_each(|(_, secret)| secrets.add(secret));
     }
 
     /// Those that are given, each with its flag.

@@ -101,6 +101,7 @@ impl TargetArgs {
         let env = self.variables()?.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
         let command = Command { program: program.clone(), args: args.into(), env, cwd: self.cwd.clone() };
         command.introduce(self.origin, options);
+        self.http.hide_unused_credentials(&options.secrets);
         Ok(command)
     }
 

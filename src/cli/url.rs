@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use mcp_caliper_harness::http::Headers;
 use mcp_caliper_harness::runner::Options;
-use mcp_caliper_harness::secrets::{ShellLine, quote};
+use mcp_caliper_harness::secrets::{Secrets, ShellLine, quote};
 use mcp_caliper_harness::subject::Command;
 use mcp_caliper_harness::subject::http::{HttpTarget, Source};
 
@@ -88,6 +88,15 @@ impl UrlArgs {
                 .map_err(|cause| format!("--header-env: {cause}"))?;
         }
         Ok(headers)
+    }
+
+    /// Without a URL no [`Self::target`] is made, yet the subject may have been given the same credentials.
+    pub fn hide_unused_credentials(&self, secrets: &Secrets) {
+        if !self.is_given() {
+            let headers = self.headers().unwrap_or_default();
+            headers.iter().for_each(|(_, value)| secrets.add(&String::from_utf8_lossy(value)));
+            self.login.add_secrets_to(secrets);
+        }
     }
 
     /// These options as a rerun line has them. A header's value is left for the shell to fill in.

@@ -65,6 +65,21 @@ fn a_secret_is_known_by_where_it_stands() {
 }
 
 #[test]
+fn a_credential_for_http_is_hidden_on_stdio_too() {
+    const SECRET: &str = "teacup-lantern";
+    for option in [format!("--token {SECRET}"), format!("--header 'X-Key: {SECRET}'")] {
+        let sandbox = Sandbox::new();
+        sandbox.write("server.sh", PRINTS_ITS_SETTINGS);
+        let check = format!("server {QUICK} --only stdio.stdout-clean --scenario none --out out {option}");
+        let ran =
+            Ran::of(sandbox.command(&format!("{check} -- sh server.sh CALIPER {SECRET}")).env_remove("PORT"));
+        ran.expect(1, "rerun");
+        let shown = [sandbox.read_all("out"), ran.stdout, ran.stderr].concat();
+        assert!(!shown.contains(SECRET), "{option}: {shown}");
+    }
+}
+
+#[test]
 fn a_rerun_line_runs_once_its_variables_are_set() {
     let sandbox = Sandbox::new();
     sandbox.write("server.sh", PRINTS_ITS_SETTINGS);
