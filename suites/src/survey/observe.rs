@@ -1,5 +1,6 @@
 //! Calling each tool, and working out which of the server's messages belong to which call.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -25,8 +26,6 @@ struct Call<'a> {
     started: Instant,
     /// When the barrier behind it was answered.
     overtaken: Duration,
-    /// Whether the server asked for roots while it ran, with nothing to say on whose behalf.
-    amid_roots: bool,
 }
 
 pub(super) async fn all(s: &Server, tools: &mut [Tool]) -> Verdict {
@@ -68,7 +67,7 @@ async fn round<'a>(s: &'a Server, name: &str, tools: Vec<&'a mut Tool>) -> Verdi
         let overtaken = overtake(s, &mut pending).await?.unwrap_or(Duration::MAX);
         // After a crash the calls must not overlap, or the wrong tool could be blamed.
         pending.within(if s.patience.confirming { PATIENCE } else { SLOW }).await?;
-        calls.push(Call { tool, pending, token, started, overtaken, amid_roots: false });
+        calls.push(Call { tool, pending, token, started, overtaken });
     }
     for call in &mut calls {
         call.conclude(s).await?;
@@ -133,7 +132,7 @@ impl Call<'_> {
 /// Puts each message down to the call that its progress token or its HTTP stream names, or else to the
 /// latest call that was running.
 fn attribute(messages: &[Rc<Message>], calls: &mut [Call]) {
-    let mut running = Vec::new();
+    let (mut running, mut amid_roots) = (Vec::new(), BTreeSet::new());
     for message in messages {
         let is_it = |other: Option<&Rc<Message>>| other.is_some_and(|other| Rc::ptr_eq(other, message));
         running.extend(calls.iter().position(|call| is_it(call.pending.request())));
@@ -146,7 +145,7 @@ fn attribute(messages: &[Rc<Message>], calls: &mut [Call]) {
             (Some(token), _) => calls.iter().position(|call| token == Id::from(&*call.token)),
             (None, Some(ticket)) => calls.iter().position(|call| call.pending.ticket() == Some(ticket)),
             (None, None) if what == Hint::Roots => {
-                running.last().into_iter().for_each(|&index| calls[index].amid_roots = true);
+                amid_roots.extend(running.last().copied());
                 continue;
             }
             (None, None) => running.last().copied(),
@@ -155,7 +154,7 @@ fn attribute(messages: &[Rc<Message>], calls: &mut [Call]) {
             calls[index].tool.seen.push(what);
         }
     }
-    calls.iter_mut().filter(|call| call.amid_roots).for_each(|call| call.tool.calls_amid_roots += 1);
+    amid_roots.into_iter().for_each(|index: usize| calls[index].tool.calls_amid_roots += 1);
 }
 
 impl Tool {

@@ -121,9 +121,11 @@ impl Tool {
     }
 
     pub fn does(&self, what: Hint) -> bool {
-        self.is_hinted(what)
-            || self.seen.contains(&what)
-            || (what == Hint::Roots && self.calls_amid_roots > 0)
+        self.is_hinted_or_seen(what) || (what == Hint::Roots && self.calls_amid_roots > 0)
+    }
+
+    fn is_hinted_or_seen(&self, what: Hint) -> bool {
+        self.is_hinted(what) || self.seen.contains(&what)
     }
 
     /// Whether the user says that it does `what`. Without that, a miss only warns.
@@ -134,8 +136,7 @@ impl Tool {
     /// Whether it asks us for sampling, roots or elicitation. Servers also ask for roots of their own accord, so
     /// one such request during one call does not count.
     pub fn asks(&self) -> bool {
-        let is_shown = |what| self.is_hinted(what) || self.seen.contains(&what);
-        [Hint::Sampling, Hint::Elicitation, Hint::Roots].into_iter().any(is_shown)
+        [Hint::Sampling, Hint::Elicitation, Hint::Roots].into_iter().any(|what| self.is_hinted_or_seen(what))
             || self.calls_amid_roots > 1
     }
 

@@ -2,7 +2,7 @@
 
 mod rules;
 
-use rules::LEVELS;
+use rules::{LEVELS, asked_level};
 
 use super::subscriptions::{Listening, every_list};
 use crate::catalog::List;
@@ -71,7 +71,7 @@ async fn log_under_each_level(s: &Server) -> Verdict {
 fn has_unanswered_call_that_may_log(s: &Server) -> bool {
     let talk = s.connection.talk();
     s.transport() == Transport::Stdio
-        && talk.all_pending(Role::Client).any(|request| request.meta().get(meta_key::LOG_LEVEL).exists())
+        && talk.all_pending(Role::Client).any(|request| asked_level(request).is_some())
 }
 
 async fn set_each_level(s: &Server) -> Verdict {

@@ -107,7 +107,7 @@ struct RequestLevel {
     any_asked: bool,
 }
 
-fn asked_level(request: &Message) -> Option<usize> {
+pub(super) fn asked_level(request: &Message) -> Option<usize> {
     let level = request.meta().get(meta_key::LOG_LEVEL);
     level.exists().then(|| severity(level).unwrap_or(0))
 }
