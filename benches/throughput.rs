@@ -5,19 +5,20 @@ mod common;
 use std::rc::Rc;
 use std::time::Duration;
 
+use checks::bench::Until;
+use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
+use engine::runner::{Options, RevisionChoice, block_on};
+use fuzzer::Session;
+use protocol::Era;
+use protocol::model::Choices;
+use reference::{Config, open_up, stdio_subject};
+
 use common::inputs::{IN_4_KB, Input, WHOLE};
 use common::round_trip::{Engine, IN_FLIGHT};
 use common::sides;
-use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
-use mcp_caliper_harness::Era;
-use mcp_caliper_harness::model::Choices;
-use mcp_caliper_harness::runner::{Options, RevisionChoice, block_on};
-use mcp_caliper_suites::bench::Until;
-use mcp_caliper_suites::fuzz::Session;
-use mcp_caliper_suites::reference::{Config, open_up, stdio_subject};
 
 fn reading(criterion: &mut Criterion) {
-    let rules = mcp_caliper_suites::suite().rules;
+    let rules = checks::suite().rules;
     for input in &Input::all() {
         sides::assert_lawful(input, &rules);
         for reads in [WHOLE, IN_4_KB] {
@@ -48,7 +49,7 @@ fn generation(criterion: &mut Criterion) {
         let options =
             open_up(Options { revisions: RevisionChoice::These(vec![revision]), ..Options::default() });
         let subject = Rc::new(stdio_subject(Config::default(), || ()));
-        let session = block_on(Session::open(subject, Rc::new(mcp_caliper_suites::suite()), options));
+        let session = block_on(Session::open(subject, Rc::new(checks::suite()), options));
         let mut session = session.expect("a runtime").expect("it starts");
         let mut generate = || {
             let mut choices = Choices::seeded(1);

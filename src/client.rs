@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fmt::Display;
 
-use mcp_caliper_harness::subject::Command;
+use engine::subject::Command;
 use tokio::io::DuplexStream;
 
 use crate::in_process::Tour;

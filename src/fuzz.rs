@@ -4,9 +4,9 @@ use std::future::pending;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use mcp_caliper_harness::report;
-use mcp_caliper_reports::ensure_writable_folder;
-use mcp_caliper_suites::fuzz::{self, Bounds, Case};
+use fuzzer::{self, Bounds, Case};
+use protocol::report;
+use reports::ensure_writable_folder;
 
 use crate::plan::{Plan, Target};
 use crate::{Client, Report, Server};
@@ -47,16 +47,16 @@ impl Plan {
     fn fuzz(&self, messages: u64) -> report::Report {
         let findings = self.filing.out.as_ref().map_or("caliper-findings".into(), |out| out.join("findings"));
         let bounds = Bounds { time: MAX_TIME, messages, shrink_time: SHRINK_TIME, findings: MAX_FINDINGS };
-        let plan = fuzz::Plan { bounds, seeds: Vec::new(), inputs: None, findings: Some(findings.clone()) };
+        let plan = fuzzer::Plan { bounds, seeds: Vec::new(), inputs: None, findings: Some(findings.clone()) };
         self.conduct(self.suite(), async |suite, mut options| {
             ensure_writable_folder(&findings)
                 .map_err(|error| format!("findings could not be saved: {error}"))?;
             Ok(if let Target::Client(tour) = &self.target {
                 let client = (self.driver(tour, &mut options, &self.panics()), tour.transports());
-                fuzz::fuzz_client(client, suite, options, &plan, &drop, pending()).await
+                fuzzer::fuzz_client(client, suite, options, &plan, &drop, pending()).await
             } else {
                 let server = self.subject(&mut options, &self.panics()).await?;
-                fuzz::fuzz_server(server, suite, options, &plan, &drop, pending()).await
+                fuzzer::fuzz_server(server, suite, options, &plan, &drop, pending()).await
             })
         })
     }
@@ -66,10 +66,10 @@ impl Plan {
             let cases = Case::load_all(&cases)?;
             Ok(if let Target::Client(tour) = &self.target {
                 let client = (self.driver(tour, &mut options, &self.panics()), tour.transports());
-                fuzz::replay_client(client, suite, options, &cases, &|_| (), pending()).await
+                fuzzer::replay_client(client, suite, options, &cases, &|_| (), pending()).await
             } else {
                 let server = self.subject(&mut options, &self.panics()).await?;
-                fuzz::replay_server(server, suite, options, &cases, &|_| (), pending()).await
+                fuzzer::replay_server(server, suite, options, &cases, &|_| (), pending()).await
             })
         })
     }

@@ -4,10 +4,11 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
+use checks::bench::{self, Choice, Purpose, Until};
+use checks::prelude as engine;
+use checks::prelude::{Stop, Verdict, ensure};
+use checks::requirements::bench::SERVED_UNDER_LOAD;
 use criterion::{Criterion, Throughput};
-use mcp_caliper_suites::bench::{self, Choice, Purpose, Until};
-use mcp_caliper_suites::prelude::{self as engine, Stop, Verdict, ensure};
-use mcp_caliper_suites::requirements::bench::SERVED_UNDER_LOAD;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
 use crate::{Report, Server};

@@ -9,8 +9,8 @@ macro_rules! shared_methods {
             use std::thread;
             use std::time::Duration;
 
-            use mcp_caliper_harness::runner::RevisionChoice;
-            use mcp_caliper_harness::subject::Command;
+            use engine::runner::RevisionChoice;
+            use engine::subject::Command;
 
             use crate::Report;
             use crate::in_process::Tour;

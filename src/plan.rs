@@ -8,16 +8,16 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use mcp_caliper_harness::Role;
-use mcp_caliper_harness::http::Headers;
-use mcp_caliper_harness::report::Report;
-use mcp_caliper_harness::runner::{Options, Progress, Suite, block_on, check_client, check_server};
-use mcp_caliper_harness::secrets::{Origin, Secrets};
-use mcp_caliper_harness::settings::Settings;
-use mcp_caliper_harness::subject::http::{HttpSubject, HttpTarget, Source};
-use mcp_caliper_harness::subject::{Command, Subject};
-use mcp_caliper_harness::venue::Driver;
-use mcp_caliper_reports::Filing;
+use engine::runner::{Options, Progress, Suite, block_on, check_client, check_server};
+use engine::subject::http::{HttpSubject, HttpTarget, Source};
+use engine::subject::{Command, Subject};
+use engine::venue::Driver;
+use protocol::Role;
+use protocol::http::Headers;
+use protocol::report::Report;
+use protocol::secrets::{Origin, Secrets};
+use protocol::settings::Settings;
+use reports::Filing;
 
 use crate::in_process::{self, MakeService, NO_PANIC, Panics, Serve, Tour};
 use crate::scenario::OwnScenario;
@@ -65,7 +65,7 @@ impl Plan {
 
     /// The built-in checks and the user's own.
     pub fn suite(&self) -> Suite {
-        let mut suite = mcp_caliper_suites::suite();
+        let mut suite = checks::suite();
         suite.requirements.push(&NO_PANIC);
         self.scenarios.iter().for_each(|scenario| scenario.join(&mut suite));
         if let Target::Client(tour) = &self.target {

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use mcp_caliper_harness::report;
-use mcp_caliper_reports::{Outcome, terminal};
+use protocol::report;
+use reports::{Outcome, terminal};
 
 /// The verdicts on a subject. It displays as `mcp-caliper` prints it, without colours.
 #[derive(Clone, Debug)]

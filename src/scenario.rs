@@ -4,14 +4,14 @@ use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use engine::peer::{self, Peer, Request};
+use engine::runner::{Server, Suite};
+use engine::subject::Outgoing;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
-use mcp_caliper_harness::gate::Author;
-use mcp_caliper_harness::judge::{Stop, Verdict, Violation, fail};
-use mcp_caliper_harness::peer::{self, Peer, Request};
-use mcp_caliper_harness::runner::{Server, Suite};
-use mcp_caliper_harness::subject::Outgoing;
-use mcp_caliper_harness::{Binds, Level, Method, Req, Requirement, Revisions};
+use protocol::gate::Author;
+use protocol::judge::{Stop, Verdict, Violation, fail};
+use protocol::{Binds, Level, Method, Req, Requirement, Revisions};
 use serde_json::Value;
 
 use crate::in_process::panic_message;

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use mcp_caliper_harness::subject::Command;
+use engine::subject::Command;
 use tokio::io::DuplexStream;
 
 use crate::options::shared_methods;

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use std::sync::mpsc;
 use std::thread;
 
-use mcp_caliper_harness::runner::block_on;
-use mcp_caliper_suites::fuzz::Session;
+use engine::runner::block_on;
+use fuzzer::Session;
 use proptest::prelude::{Strategy, any};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
@@ -95,7 +95,7 @@ async fn play(session: &mut Session, stream: &Stream) -> Result<(), String> {
     let (case, failed) = session.play(&stream.0).await.map_err(|cause| format!("no verdict: {cause}"))?;
     let failures: Vec<_> = failed
         .iter()
-        .map(|check| format!("FAIL  {}: {}", check.id, mcp_caliper_reports::loggable(&check.message)))
+        .map(|check| format!("FAIL  {}: {}", check.id, reports::loggable(&check.message)))
         .collect();
     if failures.is_empty() { Ok(()) } else { Err(format!("{}\n\n{case}", failures.join("\n"))) }
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 use std::sync::{Arc, LazyLock};
 
+use engine::runner::RevisionChoice;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
-use mcp_caliper_harness::report::{Report, Status};
-use mcp_caliper_harness::runner::RevisionChoice;
-use mcp_caliper_harness::{Revision, Role, Setting, Transport};
-use mcp_caliper_reports::Outcome;
+use protocol::report::{Report, Status};
+use protocol::{Revision, Role, Setting, Transport};
+use reports::Outcome;
 
 use crate::Server;
 use crate::in_process::NO_PANIC;
@@ -102,7 +102,7 @@ fn verdict(whole: &Report, revision: Revision, ids: &[&str]) -> Result<Completio
     report.stale.retain(|entry| ids.contains(&entry.id.as_str()));
     if report.error.is_none() && report.checks().all(|check| check.status == Status::Skip) {
         return Ok(Completion::ignored_with(match report.checks().next() {
-            Some(check) => mcp_caliper_reports::loggable(&check.message),
+            Some(check) => reports::loggable(&check.message),
             None if report.runs.is_empty() => format!("the server does not speak {revision}"),
             None => "it is for another transport".into(),
         }));

@@ -2,8 +2,8 @@
 
 use bytes::Bytes;
 use fastrand::Rng;
-use mcp_caliper_harness::framing::sse::Event;
-use mcp_caliper_harness::{Method, Revision, Role};
+use protocol::framing::sse::Event;
+use protocol::{Method, Revision, Role};
 use serde_json::{Value, json};
 
 pub const REVISION: Revision = Revision::V2025_11_25;

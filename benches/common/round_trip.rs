@@ -4,15 +4,14 @@ use std::io::Write;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use mcp_caliper_harness::connection::Connection;
-use mcp_caliper_harness::peer::{Patience, Peer, client_info};
-use mcp_caliper_harness::subject::Subject;
-use mcp_caliper_harness::{Method, Role, Setting};
-use mcp_caliper_suites::bench::{Measure, Until, Work, drive};
+use super::inputs::REVISION;
+use checks::bench::{Measure, Until, Work, drive};
+use engine::connection::Connection;
+use engine::peer::{Patience, Peer, client_info};
+use engine::subject::Subject;
+use protocol::{Method, Role, Setting};
 use serde_json::json;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-
-use super::inputs::REVISION;
 
 pub const IN_FLIGHT: usize = 64;
 
@@ -25,7 +24,7 @@ pub struct Engine {
 impl Engine {
     pub async fn open(subject: &dyn Subject) -> Self {
         let setting = Setting { role: Role::Server, revision: REVISION, transport: subject.transport() };
-        let rules = mcp_caliper_suites::suite().rules;
+        let rules = checks::suite().rules;
         let connection = Connection::open(subject, setting, &rules, Rc::default()).await.expect("it starts");
         let patience = Patience { timeout: Duration::from_secs(30), confirming: false };
         let peer = Peer::new(connection, patience, Rc::default());

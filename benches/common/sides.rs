@@ -3,14 +3,13 @@
 use std::hint::black_box;
 use std::time::Duration;
 
-use mcp_caliper_harness::framing::lines::LineFramer;
-use mcp_caliper_harness::framing::sse;
-use mcp_caliper_harness::judge::{Monitor, Rules};
-use mcp_caliper_harness::limits::FRAME_BYTES;
-use mcp_caliper_harness::wire::{Decoder, Item, Stamp};
-use mcp_caliper_harness::{Level, Role, Transport};
-
 use super::inputs::{Input, REVISION, Reads};
+use protocol::framing::lines::LineFramer;
+use protocol::framing::sse;
+use protocol::judge::{Monitor, Rules};
+use protocol::limits::FRAME_BYTES;
+use protocol::wire::{Decoder, Item, Stamp};
+use protocol::{Level, Role, Transport};
 
 /// The limit: it finds the newlines, and does nothing with them.
 pub fn memchr_alone(input: &Input, reads: Reads) -> usize {

@@ -13,8 +13,8 @@ mod serving;
 
 use std::path::Path;
 
-use mcp_caliper_harness::runner::block_on;
-use mcp_caliper_harness::subject::Command;
+use engine::runner::block_on;
+use engine::subject::Command;
 
 /// What a figure is meant to be.
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     if server.pop_if(|last| last == "--bench").is_none() {
         return Ok(());
     }
-    let rules = mcp_caliper_suites::suite().rules;
+    let rules = checks::suite().rules;
     let memory = reading::peaks_of_memory(&rules);
     reading::speed(&rules);
 

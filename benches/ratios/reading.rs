@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use mcp_caliper_harness::judge::Rules;
+use protocol::judge::Rules;
 
 use crate::common::inputs::{IN_4_KB, Input, Script, WHOLE};
 use crate::common::sides;

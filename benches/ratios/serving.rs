@@ -5,9 +5,9 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use mcp_caliper_harness::subject::Command;
-use mcp_caliper_suites::bench::Until;
-use mcp_caliper_suites::reference::{self, Config};
+use checks::bench::Until;
+use engine::subject::Command;
+use reference::{self, Config};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::common::round_trip::{BareLoop, Engine, IN_FLIGHT};

@@ -1,9 +1,9 @@
 //! The readers of users' files: cases, settings, baselines and saved reports.
 
-use mcp_caliper_harness::report::Report;
-use mcp_caliper_harness::settings::Settings;
-use mcp_caliper_reports::{Baseline, badge, html, junit, markdown, merge, read_json, terminal};
-use mcp_caliper_suites::fuzz::Case;
+use fuzzer::Case;
+use protocol::report::Report;
+use protocol::settings::Settings;
+use reports::{Baseline, badge, html, junit, markdown, merge, read_json, terminal};
 
 /// Each reader gets the same file. What it accepts can be used, and what it refuses has a message.
 pub fn files(input: &[u8]) {

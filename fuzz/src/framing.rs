@@ -1,8 +1,8 @@
 //! The newline framer and the SSE parser, each against an independent reading and in any chunking.
 
 use bytes::Bytes;
-use mcp_caliper_harness::framing::lines::LineFramer;
-use mcp_caliper_harness::framing::sse::{Item, Parser};
+use protocol::framing::lines::LineFramer;
+use protocol::framing::sse::{Item, Parser};
 
 use super::piece_sizes;
 

@@ -1,7 +1,7 @@
 //! The call gate, against a subject that reads whatever serde_json can make of our bytes.
 
-use mcp_caliper_harness::gate::{Author, Gate, GatedStream};
-use mcp_caliper_harness::json::Document;
+use protocol::gate::{Author, Gate, GatedStream};
+use protocol::json::Document;
 use serde_json::{Deserializer, Value, json};
 
 use super::piece_sizes;
@@ -10,7 +10,7 @@ use super::piece_sizes;
 pub fn gate(input: &[u8]) {
     let gate = Gate::default();
     let tools = json!({"tools": [{"name": "read", "annotations": {"readOnlyHint": true}}, {"name": "wipe"}]});
-    gate.learn_tools(mcp_caliper_harness::Json::MISSING, Document::from(&tools).root());
+    gate.learn_tools(protocol::Json::MISSING, Document::from(&tools).root());
     assert!(!(gate.admit(input, Author::Caliper).is_ok() && wipes(input)));
     assert!(!(gate.admit_http([("Mcp-Method", "ping")], input, Author::Caliper).is_ok() && wipes(input)));
     for size in piece_sizes(input) {

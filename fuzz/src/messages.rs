@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use mcp_caliper_harness::json::Document;
-use mcp_caliper_harness::judge::{Monitor, Rules};
-use mcp_caliper_harness::wire::{Decoder, Item, Stamp};
-use mcp_caliper_harness::{Json, Revision, Role, Transport};
+use protocol::json::Document;
+use protocol::judge::{Monitor, Rules};
+use protocol::wire::{Decoder, Item, Stamp};
+use protocol::{Json, Revision, Role, Transport};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -68,7 +68,7 @@ pub fn envelope(input: &[u8]) {
 
 /// The input is a dialogue, in which the server's lines begin with `<`. No rule minds how it is chunked.
 pub fn rules(input: &[u8]) {
-    thread_local!(static RULES: Rules = mcp_caliper_suites::suite().rules);
+    thread_local!(static RULES: Rules = checks::suite().rules);
     let revision = Revision::ALL[input.len() % Revision::ALL.len()];
     let breaches =
         |size| RULES.with(|rules| breaches(Monitor::new(rules, revision, Transport::Stdio), input, size));

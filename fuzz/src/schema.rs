@@ -1,6 +1,6 @@
 //! Values from a subject's JSON Schemas and URI templates.
 
-use mcp_caliper_suites::values::{Template, Values};
+use values::{Template, Values};
 
 pub fn schema(input: &[u8]) {
     match serde_json::from_slice(input) {
@@ -16,5 +16,5 @@ fn values(values: &Values) {
     assert!(schema.accepts(values.plain()));
     assert!(values.boundaries().iter().all(|value| schema.accepts(value)));
     assert!(values.near_misses().iter().all(|miss| !schema.accepts(&miss.value)));
-    assert!(mcp_caliper_suites::values::samples(values.valid()).take(4).all(|value| schema.accepts(&value)));
+    assert!(values::samples(values.valid()).take(4).all(|value| schema.accepts(&value)));
 }

@@ -4,12 +4,12 @@ use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
-use mcp_caliper_harness::Transport;
-use mcp_caliper_harness::runner::{Options, RevisionChoice};
-use mcp_caliper_harness::subject::Subject;
-use mcp_caliper_suites::fuzz::Session;
-use mcp_caliper_suites::reference::http::{self, HttpServer};
-use mcp_caliper_suites::reference::{self, Config, Server};
+use engine::runner::{Options, RevisionChoice};
+use engine::subject::Subject;
+use fuzzer::Session;
+use protocol::Transport;
+use reference::http::{self, HttpServer};
+use reference::{self, Config, Server};
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::LocalSet;
 
@@ -49,5 +49,5 @@ async fn open(transport: Transport) -> Session {
         Transport::Stdio => Rc::new(reference::stdio_subject(Config::default(), || ())),
         _ => Rc::new(http::subject(transport, options.timeout, || HttpServer::new(Server::default(), ()))),
     };
-    Session::open(subject, Rc::new(mcp_caliper_suites::suite()), options).await.expect("it starts")
+    Session::open(subject, Rc::new(checks::suite()), options).await.expect("it starts")
 }

@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use mcp_caliper_harness::report::{Report, Run, Status};
-use mcp_caliper_harness::text::counted;
-use mcp_caliper_harness::{Level, Revision};
+use protocol::report::{Report, Run, Status};
+use protocol::text::counted;
+use protocol::{Level, Revision};
 use shields::{BadgeParams, render_badge_svg};
 
 use crate::finding::{subject_title, subjects};

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 
-use mcp_caliper_harness::Level;
-use mcp_caliper_harness::report::{Check, Report, Run, Status};
-use mcp_caliper_harness::secrets::is_same_key;
-use mcp_caliper_harness::text::counted;
+use protocol::Level;
+use protocol::report::{Check, Report, Run, Status};
+use protocol::secrets::is_same_key;
+use protocol::text::counted;
 
 use crate::finding::{breaches, run_title, subject_title, subjects};
 use crate::tally::Tally;

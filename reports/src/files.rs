@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{fs, result};
 
-use mcp_caliper_harness::report::{FORMAT, Report};
+use protocol::report::{FORMAT, Report};
 use serde::Deserialize;
 use tempfile::NamedTempFile;
 

@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use mcp_caliper_harness::report::Report;
+use protocol::report::Report;
 
 use crate::files::{Result, ensure_writable, write_json};
 use crate::ownership::ensure_own;

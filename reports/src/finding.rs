@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use mcp_caliper_harness::report::{Check, Exhibit, Report, Run, StaleEntry, Status};
+use protocol::report::{Check, Exhibit, Report, Run, StaleEntry, Status};
 
 use crate::tally::Standing;
 use crate::text::{distinct, listed};

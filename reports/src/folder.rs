@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use mcp_caliper_harness::report::Report;
+use protocol::report::Report;
 
 use crate::files::{FileError, Result, ensure_writable, write_json, write_own};
 use crate::ownership::ensure_own;

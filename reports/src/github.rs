@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
-use mcp_caliper_harness::report::Report;
+use protocol::report::Report;
 
 use crate::files::{FileError, Result};
 use crate::finding::{errors, findings, stale_message, subject_title};

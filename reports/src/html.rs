@@ -1,7 +1,7 @@
 //! One self-contained page. Its markup, style and script are in `templates/`.
 
 use askama::Template;
-use mcp_caliper_harness::report::{Exhibit, Report, Run};
+use protocol::report::{Exhibit, Report, Run};
 
 use crate::finding::{
     Direction, Finding, errors, findings, report_title, run_title, stale_message, subject_title, subjects,
@@ -102,7 +102,7 @@ impl<'a> Page<'a> {
 
     fn cell(&self, run: &Run, area: Option<&str>) -> Cell {
         let checks = run.checks.iter().filter(|check| area.is_none_or(|area| check.area() == area));
-        let conformance = checks.filter(|check| check.level != mcp_caliper_harness::Level::Advice);
+        let conformance = checks.filter(|check| check.level != protocol::Level::Advice);
         Cell { tally: Tally::of(conformance, self.report.strict) }
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mcp_caliper_harness::report::{Check, Report, Run};
+use protocol::report::{Check, Report, Run};
 use quick_junit::{NonSuccessKind, SerializeError, TestCase, TestCaseStatus, TestSuite};
 
 use crate::finding::{Finding, errors, run_title, stale_message, subject_title};

@@ -1,6 +1,6 @@
 //! What `bench` measured, as rows of text and as places on a plot.
 
-use mcp_caliper_harness::report::{Load, Run};
+use protocol::report::{Load, Run};
 
 pub const HEADINGS: [&str; 5] = ["Load", "In flight", "Per second", "p50", "p99"];
 

@@ -1,6 +1,6 @@
 //! GitHub-flavoured Markdown, for a job summary or a pull request.
 
-use mcp_caliper_harness::report::{Report, Run};
+use protocol::report::{Report, Run};
 
 use crate::finding::{Finding, errors, findings, report_title, stale_message, subject_title, subjects};
 use crate::loads;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use mcp_caliper_harness::report::{Report, Unjudged};
+use protocol::report::{Report, Unjudged};
 
 use crate::finding::{report_title, subject_title};
 use crate::text::distinct;

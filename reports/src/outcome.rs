@@ -1,7 +1,7 @@
 //! The verdict on a whole report.
 
-use mcp_caliper_harness::report::Report;
-use mcp_caliper_harness::text::counted;
+use protocol::report::Report;
+use protocol::text::counted;
 
 use crate::finding::findings;
 use crate::tally::{Standing, Tally};

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use mcp_caliper_harness::Level;
-use mcp_caliper_harness::report::{Check, Status};
-use mcp_caliper_harness::text::counted;
+use protocol::Level;
+use protocol::report::{Check, Status};
+use protocol::text::counted;
 
 /// A check's status, read together with its level, the baseline and `--strict`. The worst comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -4,8 +4,8 @@
 //! wanted.
 
 use anstyle::{AnsiColor, Style};
-use mcp_caliper_harness::report::{Report, Run};
-use mcp_caliper_harness::text::{clip, counted};
+use protocol::report::{Report, Run};
+use protocol::text::{clip, counted};
 
 use crate::changes::{Changes, Kind};
 use crate::finding::{Direction, Finding, errors, findings, stale_message, subject_title, subjects};

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use mcp_caliper_harness::gate::Policy;
-use mcp_caliper_harness::runner::{Options, Rerun, RevisionChoice, Selection};
-use mcp_caliper_harness::secrets::{Secrets, quote};
-use mcp_caliper_harness::settings::Settings;
-use mcp_caliper_harness::{Revision, UnknownRevision};
+use engine::runner::{Options, Rerun, RevisionChoice, Selection};
+use protocol::gate::Policy;
+use protocol::secrets::{Secrets, quote};
+use protocol::settings::Settings;
+use protocol::{Revision, UnknownRevision};
 
 use crate::client::TransportArgs;
 use crate::fuzz::{FuzzArgs, SideArgs};

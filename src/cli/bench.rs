@@ -4,10 +4,10 @@ use std::process::ExitCode;
 use std::rc::Rc;
 use std::time::Duration;
 
+use checks::bench::{self, Choice, Plan};
 use clap::Args;
-use mcp_caliper_harness::runner::check_server;
-use mcp_caliper_harness::secrets::quote;
-use mcp_caliper_suites::bench::{self, Choice, Plan};
+use engine::runner::check_server;
+use protocol::secrets::quote;
 
 use crate::Failure;
 use crate::args::{RunArgs, parse_duration};

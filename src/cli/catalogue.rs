@@ -3,11 +3,11 @@
 use std::fmt::{self, Write};
 use std::process::ExitCode;
 
-use mcp_caliper_harness::runner::Suite;
-use mcp_caliper_harness::text::unknown_id;
-use mcp_caliper_harness::{Binds, Level, Req, Revision, Revisions, Role, Transport, Unchecked};
-use mcp_caliper_reports::markdown::inline;
-use mcp_caliper_suites::{bench, requirements};
+use checks::{bench, requirements};
+use engine::runner::Suite;
+use protocol::text::unknown_id;
+use protocol::{Binds, Level, Req, Revision, Revisions, Role, Transport, Unchecked};
+use reports::markdown::inline;
 use serde::Serialize;
 
 use crate::Failure;
@@ -69,7 +69,7 @@ impl Entry {
 
 /// The checks of every command.
 fn suite() -> Suite {
-    let mut suite = mcp_caliper_suites::suite();
+    let mut suite = checks::suite();
     bench::register(&mut suite, bench::Plan::default());
     suite
 }

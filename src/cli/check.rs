@@ -3,9 +3,9 @@
 use std::process::ExitCode;
 use std::rc::Rc;
 
-use mcp_caliper_harness::runner::{Options, check_server};
-use mcp_caliper_harness::subject::Subject;
-use mcp_caliper_suites::reference;
+use engine::runner::{Options, check_server};
+use engine::subject::Subject;
+use reference;
 
 use crate::Failure;
 use crate::args::RunArgs;
@@ -34,7 +34,7 @@ pub async fn serve_reference(port: Option<u16>) -> Result<ExitCode, Failure> {
 }
 
 async fn run(subject: Rc<dyn Subject>, options: Options, args: &RunArgs) -> Result<ExitCode, Failure> {
-    let (suite, line) = (Rc::new(mcp_caliper_suites::suite()), ProgressLine::start());
+    let (suite, line) = (Rc::new(checks::suite()), ProgressLine::start());
     let report =
         check_server(subject, suite, options, &|progress| line.show(progress), interruption()?).await;
     drop(line);

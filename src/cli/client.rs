@@ -4,9 +4,9 @@ use std::process::ExitCode;
 use std::rc::Rc;
 
 use clap::{Args, ValueEnum};
-use mcp_caliper_harness::Transport;
-use mcp_caliper_harness::runner::check_client;
-use mcp_caliper_harness::subject::interruption;
+use engine::runner::check_client;
+use engine::subject::interruption;
+use protocol::Transport;
 
 use crate::Failure;
 use crate::args::RunArgs;
@@ -51,8 +51,8 @@ pub async fn check(
 ) -> Result<ExitCode, Failure> {
     let mut options = args.options("client")?;
     let driver = Rc::new(target.driver(&mut options)?);
-    let (suite, line) = (Rc::new(mcp_caliper_suites::suite()), ProgressLine::start());
-    let show = |progress: mcp_caliper_harness::runner::Progress| line.show(progress);
+    let (suite, line) = (Rc::new(checks::suite()), ProgressLine::start());
+    let show = |progress: engine::runner::Progress| line.show(progress);
     let report = check_client(driver, &transports.chosen(), suite, options, &show, interruption()?).await;
     drop(line);
     args.output.deliver(report)

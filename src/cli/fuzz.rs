@@ -6,13 +6,11 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use clap::Args;
-use mcp_caliper_harness::runner::Options;
-use mcp_caliper_harness::text::counted;
-use mcp_caliper_harness::{Role, Transport};
-use mcp_caliper_reports::ensure_writable_folder;
-use mcp_caliper_suites::fuzz::{
-    Bounds, Case, Plan, Status, fuzz_client, fuzz_server, replay_client, replay_server,
-};
+use engine::runner::Options;
+use fuzzer::{Bounds, Case, Plan, Status, fuzz_client, fuzz_server, replay_client, replay_server};
+use protocol::text::counted;
+use protocol::{Role, Transport};
+use reports::ensure_writable_folder;
 
 use crate::Failure;
 use crate::args::{RunArgs, parse_duration};
@@ -95,7 +93,7 @@ pub async fn fuzz(
 ) -> Result<ExitCode, Failure> {
     let seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
     let mut options = Options { seed, ..args.options("fuzz")? };
-    let (suite, line) = (Rc::new(mcp_caliper_suites::suite()), ProgressLine::start());
+    let (suite, line) = (Rc::new(checks::suite()), ProgressLine::start());
     let show = |status| line.say(describe(status));
     let report = match side.transports(false)? {
         Some(transports) => {
@@ -122,7 +120,7 @@ pub async fn replay(
         return Err(format!("{} holds no .toml file", path.display()).into());
     }
     let mut options = args.options("replay")?;
-    let (suite, line) = (Rc::new(mcp_caliper_suites::suite()), ProgressLine::start());
+    let (suite, line) = (Rc::new(checks::suite()), ProgressLine::start());
     let show = |path: &Path| line.say(path.display().to_string());
     let report = match side.transports(cases.iter().all(|(_, case)| case.subject == Role::Client))? {
         Some(transports) => {

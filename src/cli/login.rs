@@ -4,10 +4,10 @@ use std::io::Write;
 use std::rc::Rc;
 
 use clap::Args;
-use mcp_caliper_harness::oauth::{Access, Browser, Client, Flow, Identity, Login, Samples, Scopes};
-use mcp_caliper_harness::secrets::{Secrets, quote};
-use mcp_caliper_harness::subject::http::{HttpTarget, Source};
-use mcp_caliper_suites::reference::oauth::{Issuer, serve_issuer};
+use engine::oauth::{Access, Browser, Client, Flow, Identity, Login, Samples, Scopes};
+use engine::subject::http::{HttpTarget, Source};
+use protocol::secrets::{Secrets, quote};
+use reference::oauth::{Issuer, serve_issuer};
 
 use crate::Failure;
 

@@ -18,7 +18,7 @@ mod watch;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use mcp_caliper_harness::runner::block_on;
+use engine::runner::block_on;
 
 use args::{Cli, Verb};
 

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use mcp_caliper_harness::report::Report;
-use mcp_caliper_reports::{Filing, Outcome, github, loggable, render_json, terminal};
+use protocol::report::Report;
+use reports::{Filing, Outcome, github, loggable, render_json, terminal};
 
 use crate::{Failure, catalogue};
 

@@ -3,9 +3,9 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
+use engine::runner::Progress;
+use engine::subject;
 use indicatif::ProgressBar;
-use mcp_caliper_harness::runner::Progress;
-use mcp_caliper_harness::subject;
 
 use crate::output::print_aside;
 

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use mcp_caliper_harness::report::Report;
-use mcp_caliper_reports::{Changes, SCHEMA, merge, read_json, rehearse_folder, terminal, write_folder};
+use protocol::report::Report;
+use reports::{Changes, SCHEMA, merge, read_json, rehearse_folder, terminal, write_folder};
 
 use crate::Failure;
 use crate::output::print;

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use clap::Args;
-use mcp_caliper_harness::runner::Options;
-use mcp_caliper_harness::secrets::{Origin, Secrets, ShellLine};
-use mcp_caliper_harness::subject::http::{HttpSubject, HttpTarget};
-use mcp_caliper_harness::subject::{Command, Subject};
-use mcp_caliper_reports::loggable;
+use engine::runner::Options;
+use engine::subject::http::{HttpSubject, HttpTarget};
+use engine::subject::{Command, Subject};
+use protocol::secrets::{Origin, Secrets, ShellLine};
+use reports::loggable;
 
 use crate::Failure;
 use crate::hosts::HostArgs;

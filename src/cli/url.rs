@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use mcp_caliper_harness::http::Headers;
-use mcp_caliper_harness::runner::Options;
-use mcp_caliper_harness::secrets::{Secrets, ShellLine, quote};
-use mcp_caliper_harness::subject::Command;
-use mcp_caliper_harness::subject::http::{HttpTarget, Source};
+use engine::runner::Options;
+use engine::subject::Command;
+use engine::subject::http::{HttpTarget, Source};
+use protocol::http::Headers;
+use protocol::secrets::{Secrets, ShellLine, quote};
 
 use crate::Failure;
 use crate::login::LoginArgs;

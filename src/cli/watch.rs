@@ -6,11 +6,11 @@ use std::process::ExitCode;
 use std::rc::Rc;
 
 use clap::Args;
-use mcp_caliper_harness::proxy::transcript::Recorder;
-use mcp_caliper_harness::proxy::{Passing, Upstream, Witness, relay_http, relay_stdio};
-use mcp_caliper_harness::secrets::Secrets;
-use mcp_caliper_harness::subject::http::HttpTarget;
-use mcp_caliper_harness::subject::{Command, interruption};
+use engine::proxy::transcript::Recorder;
+use engine::proxy::{Passing, Upstream, Witness, relay_http, relay_stdio};
+use engine::subject::http::HttpTarget;
+use engine::subject::{Command, interruption};
+use protocol::secrets::Secrets;
 use tokio::net::TcpListener;
 
 use crate::Failure;
@@ -53,7 +53,7 @@ pub async fn watch(watch: &WatchArgs, args: &RunArgs, target: &TargetArgs) -> Re
         let recorder = recorder.clone();
         move |passing: Passing| recorder.iter().for_each(|recorder| recorder.record(&passing))
     };
-    let witness = Witness::new(Rc::new(mcp_caliper_suites::suite()), options, onlooker);
+    let witness = Witness::new(Rc::new(checks::suite()), options, onlooker);
     let ended = match server {
         Server::Stdio(command) => relay_stdio(&witness, &command, interrupt).await.map_err(Failure::from),
         Server::Http(http) => {

@@ -2,8 +2,8 @@
 
 use std::rc::{Rc, Weak};
 
-use mcp_caliper_harness::connection::Connection;
-use mcp_caliper_harness::subject::{Ending, Unreachable};
+use engine::connection::Connection;
+use engine::subject::{Ending, Unreachable};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;

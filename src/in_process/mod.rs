@@ -9,22 +9,24 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
 
+use engine::connection::Connection;
+use engine::http;
+use engine::subject::http::{HttpSubject, Source};
+use engine::subject::{InMemory, Link, Subject, Unreachable};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, LocalBoxFuture};
 use hyper::body::{Body, Incoming};
 use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
-use mcp_caliper_harness::connection::Connection;
-use mcp_caliper_harness::subject::http::{HttpSubject, Source};
-use mcp_caliper_harness::subject::{InMemory, Link, Subject, Unreachable};
-use mcp_caliper_harness::{Transport, http};
+use protocol::Transport;
 use tokio::io::DuplexStream;
 use tokio::task::spawn_local;
 
-use guest::Guest;
 pub use panics::{NO_PANIC, Panics, judge, message as panic_message};
 pub use tour::{Tour, tour};
+
+use guest::Guest;
 
 /// Serves one stream. The user's code runs only once the future is polled.
 pub type Serve = Arc<dyn Fn(DuplexStream) -> BoxFuture<'static, ()> + Send + Sync>;

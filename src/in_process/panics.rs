@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 use std::panic::{self, PanicHookInfo};
 use std::sync::{Arc, Mutex, Once, PoisonError};
 
-use mcp_caliper_harness::report::{Breach, Check, Report, Status};
-use mcp_caliper_harness::text::clip;
-use mcp_caliper_harness::{Binds, Level, Requirement, Revision, Revisions, Role};
+use protocol::report::{Breach, Check, Report, Status};
+use protocol::text::clip;
+use protocol::{Binds, Level, Requirement, Revision, Revisions, Role};
 use tokio::sync::watch;
 
 const MESSAGE_CHARS: usize = 1000;

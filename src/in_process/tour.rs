@@ -4,12 +4,12 @@ use std::fmt::Display;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use checks::requirements::{robustness, stdio, subscribe};
+use engine::runner::Suite;
+use engine::subject::Command;
+use engine::venue::{Child, Driver, InProcess, Net, Target};
 use futures_util::future::BoxFuture;
-use mcp_caliper_harness::Transport;
-use mcp_caliper_harness::runner::Suite;
-use mcp_caliper_harness::subject::Command;
-use mcp_caliper_harness::venue::{Child, Driver, InProcess, Net, Target};
-use mcp_caliper_suites::requirements::{robustness, stdio, subscribe};
+use protocol::Transport;
 use tokio::io::DuplexStream;
 
 use super::{Guest, Panics};

@@ -7,14 +7,14 @@ use std::rc::Rc;
 use std::sync::mpsc;
 use std::{fs, thread};
 
-use mcp_caliper_harness::http::StatusCode;
-use mcp_caliper_harness::oauth::{AUTHORIZATION, Claims, Scopes, TestIssuer, bearer_token, listen};
-use mcp_caliper_harness::runner::block_on;
-use mcp_caliper_harness::secrets::Secrets;
-use mcp_caliper_suites::reference::Server;
-use mcp_caliper_suites::reference::http::layer::{after, instead};
-use mcp_caliper_suites::reference::http::{HttpServer, Layer, Response};
-use mcp_caliper_suites::reference::oauth::{Guard, Issuer, Policy};
+use engine::oauth::{AUTHORIZATION, Claims, Scopes, TestIssuer, bearer_token, listen};
+use engine::runner::block_on;
+use protocol::http::StatusCode;
+use protocol::secrets::Secrets;
+use reference::Server;
+use reference::http::layer::{after, instead};
+use reference::http::{HttpServer, Layer, Response};
+use reference::oauth::{Guard, Issuer, Policy};
 use serde_json::json;
 
 use crate::sandbox::{Ran, Sandbox};

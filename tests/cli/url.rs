@@ -7,12 +7,12 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use mcp_caliper_harness::Method;
-use mcp_caliper_harness::http::{StatusCode, header};
-use mcp_caliper_harness::runner::block_on;
-use mcp_caliper_suites::reference::Server;
-use mcp_caliper_suites::reference::http::layer::{after, around, before, instead};
-use mcp_caliper_suites::reference::http::{HttpServer, Layer, Request, Response};
+use engine::runner::block_on;
+use protocol::Method;
+use protocol::http::{StatusCode, header};
+use reference::Server;
+use reference::http::layer::{after, around, before, instead};
+use reference::http::{HttpServer, Layer, Request, Response};
 use serde_json::json;
 use tokio::net::TcpSocket;
 

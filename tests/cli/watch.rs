@@ -4,7 +4,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, Command, Stdio};
 
-use mcp_caliper_harness::report::{Report, Run, Status};
+use protocol::report::{Report, Run, Status};
 
 use crate::sandbox::Sandbox;
 

@@ -1,8 +1,8 @@
 //! One known failure, and the entries that a report calls for.
 
-use mcp_caliper_harness::report::{Report, Run, Status};
-use mcp_caliper_harness::secrets::is_same_key;
-use mcp_caliper_harness::{Revision, Transport};
+use protocol::report::{Report, Run, Status};
+use protocol::secrets::is_same_key;
+use protocol::{Revision, Transport};
 use serde::{Deserialize, Serialize};
 
 use crate::finding::{breaches, subjects};

@@ -7,16 +7,16 @@ use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use mcp_caliper_harness::Level;
-use mcp_caliper_harness::report::{Excuse, Report, StaleEntry, Status};
-use mcp_caliper_harness::text::unknown_id;
+use protocol::Level;
+use protocol::report::{Excuse, Report, StaleEntry, Status};
+use protocol::text::unknown_id;
 use serde::Deserialize;
 use toml::Spanned;
 
-use self::entry::Entry;
 use crate::files::{self, FileError, Result};
 use crate::finding::breaches;
 use crate::text::{listed, loggable};
+use entry::Entry;
 
 /// The version of the file's format.
 const FORMAT: u32 = 1;

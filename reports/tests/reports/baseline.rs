@@ -1,7 +1,7 @@
 use std::fs;
 
-use mcp_caliper_harness::report::{Report, Status};
 use mcp_caliper_reports::{Baseline, Outcome, Update};
+use protocol::report::{Report, Status};
 use tempfile::NamedTempFile;
 
 use crate::{checks, mended, sample_path, set_status};

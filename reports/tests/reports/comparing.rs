@@ -1,8 +1,8 @@
 use insta::assert_snapshot;
-use mcp_caliper_harness::Transport;
-use mcp_caliper_harness::report::{Breach, Report, Status};
 use mcp_caliper_reports::terminal::{self, Options};
 use mcp_caliper_reports::{Changes, merge};
+use protocol::Transport;
+use protocol::report::{Breach, Report, Status};
 
 use crate::{checks, mended, sample, set_status};
 

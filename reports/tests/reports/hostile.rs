@@ -3,9 +3,9 @@
 use std::fs;
 use std::process::Command;
 
-use mcp_caliper_harness::report::{Report, StaleEntry, Unjudged};
 use mcp_caliper_reports::terminal::{self, Options};
 use mcp_caliper_reports::{Changes, badge, github, html, junit, markdown};
+use protocol::report::{Report, StaleEntry, Unjudged};
 use serde_json::Value;
 
 use crate::{mended, sample};

@@ -9,7 +9,7 @@ mod schema;
 
 use std::path::{Path, PathBuf};
 
-use mcp_caliper_harness::report::{Check, Report, Status};
+use protocol::report::{Check, Report, Status};
 
 fn sample_path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reports/samples").join(name)

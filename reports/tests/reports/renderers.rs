@@ -1,8 +1,8 @@
 use insta::assert_snapshot;
-use mcp_caliper_harness::Role;
-use mcp_caliper_harness::report::{Report, Status};
 use mcp_caliper_reports::terminal::{self, Options};
 use mcp_caliper_reports::{Outcome, badge, github, html, junit, markdown};
+use protocol::Role;
+use protocol::report::{Report, Status};
 
 use crate::{checks, mended, sample, set_status};
 

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use mcp_caliper_harness::report::{
-    Breach, Check, Excuse, Exhibit, Identity, Load, Report, Run, StaleEntry, Unjudged,
-};
+use protocol::report::{Breach, Check, Excuse, Exhibit, Identity, Load, Report, Run, StaleEntry, Unjudged};
 use serde::de::value::Error;
 use serde::de::{DeserializeOwned, Deserializer, Error as _, Visitor};
 use serde_json::Value;

@@ -9,13 +9,14 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use clap::Args;
-use mcp_caliper_harness::secrets::{ShellLine, quote};
-use mcp_caliper_reports::loggable;
+use protocol::secrets::{ShellLine, quote};
+use reports::loggable;
 
-use self::file::{Entry, HostFile, Listed};
-pub use self::survey::check_each;
-use self::variables::Variables;
+pub use survey::check_each;
+
 use crate::Failure;
+use file::{Entry, HostFile, Listed};
+use variables::Variables;
 
 #[derive(Args, Clone, Default)]
 pub struct HostArgs {

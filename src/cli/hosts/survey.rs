@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::process::ExitCode;
 use std::rc::Rc;
 
+use engine::runner::check_server;
 use futures_util::FutureExt;
-use mcp_caliper_harness::report::{Report, Run, Unjudged};
-use mcp_caliper_harness::runner::check_server;
+use protocol::report::{Report, Run, Unjudged};
 
 use super::HostArgs;
 use crate::Failure;
@@ -54,7 +54,7 @@ async fn check_one(
 ) -> Result<Report, Failure> {
     let hosted = target.hosts.only_server(&target.variables()?)?;
     let mut options = args.options("server")?;
-    let suite = Rc::new(mcp_caliper_suites::suite());
+    let suite = Rc::new(checks::suite());
     let mut report = match target.subject(&mut options) {
         Ok(subject) => {
             let line = ProgressLine::start();

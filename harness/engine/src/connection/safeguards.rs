@@ -1,0 +1,45 @@
+//! What protects a subject from us, and us from it. All connections to one subject share it.
+
+use std::rc::Rc;
+
+use protocol::Method;
+use protocol::gate::{Gate, Policy};
+use protocol::secrets::{Learned, Secrets};
+use protocol::settings::Settings;
+use protocol::wire::Message;
+
+use super::Throttle;
+use super::budget::AnswerBudget;
+use crate::subject::ExitHistory;
+
+#[derive(Debug, Default)]
+pub struct Safeguards {
+    pub gate: Rc<Gate>,
+    pub exits: ExitHistory,
+    pub throttle: Throttle,
+    pub(super) answers: AnswerBudget,
+    secrets: Secrets,
+}
+
+impl Safeguards {
+    pub fn new(policy: &Policy, settings: &Settings, secrets: Secrets) -> Self {
+        let gate = Rc::new(Gate::new(policy.clone(), settings));
+        Self { gate, secrets, ..Self::default() }
+    }
+
+    /// Takes note of what an answer lists: what may be called, and what may not be shown.
+    pub(super) fn learn(&self, request: &Message, response: &Message) {
+        use Method::{ListPrompts, ListResourceTemplates, ListResources, ListTools};
+        self.gate.learn(request, response);
+        if matches!(
+            request.envelope.known,
+            Some(ListTools | ListPrompts | ListResources | ListResourceTemplates)
+        ) {
+            let uris =
+                response.result().get("resources").items().map(|it| (Learned::Resource, it.get("uri")));
+            for (kind, value) in uris.chain([(Learned::Cursor, response.result().get("nextCursor"))]) {
+                value.as_str().inspect(|value| self.secrets.learn(kind, value, !self.gate.is_disposable()));
+            }
+        }
+    }
+}

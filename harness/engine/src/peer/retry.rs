@@ -1,0 +1,97 @@
+//! Telling whether a request was refused for our load, and whether to send it again.
+
+use protocol::judge::{Stop, Verdict};
+use protocol::{Method, Transport};
+
+use super::{Peer, Reply};
+use crate::connection::{Persistence, Refusal, Throttle};
+use crate::subject::http::HttpLink;
+
+pub const LIMITED: &str =
+    "the server limits how much it is asked, and refused this; run it with the limit lifted";
+
+impl Peer {
+    pub fn throttle(&self) -> &Throttle {
+        &self.connection.safeguards.throttle
+    }
+
+    /// Whether `refusal` is about our load. One that does not say so is, if a plain request gets it too for a while.
+    pub(super) async fn is_about_load(&self, refusal: &Refusal, reply: &Reply, may_ask: bool) -> bool {
+        let opens = reply.request().is_some_and(|sent| sent.is(Method::Initialize));
+        match self.link_with_sessions().filter(|_| opens && reply.http_status != Some(401)) {
+            _ if self.throttle().knows(refusal) => {}
+            Some(link) if link.is_full().await => self.throttle().learn(refusal.clone()),
+            _ if may_ask && !opens && self.is_open() => drop(self.barrier().await),
+            _ => {}
+        }
+        self.throttle().knows(refusal)
+    }
+
+    /// On HTTP+SSE it is the stream that opens a session, not `initialize`.
+    fn link_with_sessions(&self) -> Option<&HttpLink> {
+        self.connection.http().filter(|_| self.transport() == Transport::Http)
+    }
+
+    /// Whether a barrier may be sent.
+    pub(crate) fn is_open(&self) -> bool {
+        let has_input = self.connection.link().is_some_and(|link| !link.is_input_closed());
+        has_input && (self.revision().is_stateless() || self.connection.talk().initialized)
+    }
+
+    /// Waits until a request of `method` that was refused `times` already is worth sending again, if it ever is.
+    pub(super) async fn await_room(
+        &self,
+        refusal: &Refusal,
+        method: Option<Method>,
+        times: u32,
+    ) -> Verdict<bool> {
+        // Neither a handler's backend nor a cap on subscriptions need relent with time.
+        let may_last = matches!(
+            method,
+            Some(
+                Method::CallTool
+                    | Method::ReadResource
+                    | Method::GetPrompt
+                    | Method::Complete
+                    | Method::Listen
+            )
+        );
+        if may_last && times == 1 && self.is_open() {
+            // It waits for longer, if the limit is on every request.
+            self.barrier().await?;
+        }
+        let persistence = if may_last { Persistence::Brief } else { Persistence::Long };
+        match self.link_with_sessions().filter(|_| method == Some(Method::Initialize)) {
+            Some(link) if link.make_room().await => Ok(true),
+            // The other scenarios keep theirs until they are done.
+            Some(link) if link.has_sessions() => Err(self.stopped_by_limit(Some(refusal))),
+            _ => Ok(self.throttle().wait(refusal, persistence, times).await),
+        }
+    }
+
+    /// Gives up a request that may get through when its scenario runs by itself.
+    pub(crate) fn stopped_by_limit(&self, refusal: Option<&Refusal>) -> Stop {
+        self.throttle().handle(self.scenario.clone(), refusal, |hindrance| hindrance.was_stopped = true);
+        Stop::Skip(LIMITED.into())
+    }
+
+    /// A barrier that was served before and is refused now, for no reason that it gives, is tried a few times more.
+    /// If it is then served, the refusal was about load.
+    pub(super) async fn persistent_barrier(&self) -> Verdict<Reply> {
+        let mut reply = self.one_barrier().await?;
+        let Some(refusal) = reply.refusal().filter(|_| self.common.barrier_was_served.get()) else {
+            self.common.barrier_was_served.update(|served| served || reply.is_result());
+            return Ok(reply);
+        };
+        let mut times = 0;
+        while reply.refusal().as_ref() == Some(&refusal)
+            && self.throttle().wait(&refusal, Persistence::Brief, times).await
+        {
+            (reply, times) = (self.one_barrier().await?, times + 1);
+        }
+        if reply.is_result() {
+            self.throttle().learn(refusal);
+        }
+        Ok(reply)
+    }
+}

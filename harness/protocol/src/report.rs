@@ -1,0 +1,256 @@
+//! The outcome of a command, as `--json` writes it.
+//!
+//! Saved reports must open in every later release: add fields with a default, and never rename one.
+//! `reports/report.schema.json` describes each field to users.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Level, Req, Revision, Role, Transport};
+
+/// The version of the JSON format.
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub format: u32,
+    /// The version of mcp-caliper that wrote it.
+    #[serde(default)]
+    pub caliper: String,
+    /// When the command began, in RFC 3339 form.
+    #[serde(default)]
+    pub started: String,
+    pub runs: Vec<Run>,
+    /// Why there is no verdict, or only part of one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// Whether warnings other than advice fail the run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub strict: bool,
+    /// Entries of the baseline that now pass. They fail the run until they are removed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stale: Vec<StaleEntry>,
+    /// Where there are several subjects, those with no verdict.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unjudged: Vec<Unjudged>,
+    /// Lines for the summary that concern no single run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// The user's data behind each stand-in. It is for the terminal, and is never saved.
+    #[serde(skip)]
+    pub stand_ins: BTreeMap<String, String>,
+}
+
+impl Default for Report {
+    fn default() -> Self {
+        Self {
+            format: FORMAT,
+            caliper: env!("CARGO_PKG_VERSION").into(),
+            started: String::new(),
+            runs: Vec::new(),
+            error: None,
+            strict: false,
+            stale: Vec::new(),
+            unjudged: Vec::new(),
+            notes: Vec::new(),
+            stand_ins: BTreeMap::new(),
+        }
+    }
+}
+
+/// One of several subjects, and why it has no verdict.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unjudged {
+    pub label: String,
+    pub error: String,
+}
+
+/// An entry of the baseline that no longer names a failure.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StaleEntry {
+    pub id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    /// Where it stands, as `file:line`.
+    pub place: String,
+}
+
+/// One subject, on one revision and transport.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub subject: Identity,
+    /// What the user calls the subject, such as its name in a host's configuration.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    pub revision: Revision,
+    pub transport: Transport,
+    pub seconds: f64,
+    /// How many messages we sent.
+    pub sent: u64,
+    #[serde(default)]
+    pub seed: u64,
+    /// Whether `--only`, `--skip`, `--scenario` or an interruption left checks out.
+    #[serde(default)]
+    pub partial: bool,
+    /// Lines for the summary, such as which tools were not called.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// The names of the tools that the subject listed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<String>,
+    /// What `bench` measured, with ping first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub loads: Vec<Load>,
+    /// Under `bench`, the time from the subject's launch to its first answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start_up_ms: Option<f64>,
+    /// Under `bench`, the most that the subject's processes had resident at the end of a load.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory_bytes: Option<u64>,
+    pub checks: Vec<Check>,
+}
+
+/// One kind of request, sent again and again. Rate and latencies are of the answers that count.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Load {
+    pub name: String,
+    pub in_flight: usize,
+    pub per_second: f64,
+    pub p50_ms: f64,
+    pub p99_ms: f64,
+    /// How many answers count.
+    #[serde(default)]
+    pub served: u64,
+    /// How many do not: errors, and results that break a rule.
+    #[serde(default)]
+    pub discounted: u64,
+}
+
+/// What a subject calls itself.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub role: Role,
+    pub name: String,
+    pub version: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Fail,
+    Warn,
+    Pass,
+    Skip,
+}
+
+/// The verdict on one requirement.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    pub id: String,
+    pub level: Level,
+    pub status: Status,
+    /// What went wrong, why it was skipped, or for a pass what was required.
+    pub message: String,
+    pub spec: String,
+    pub evidence: Vec<Exhibit>,
+    /// A command that runs this check again.
+    pub rerun: String,
+    /// The tool, path or cause that `message` is about. Stable, so that a baseline can name it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    /// Breaches of the same requirement under other keys.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<Breach>,
+    /// How many times the requirement was breached or, for a pass, met.
+    #[serde(default)]
+    pub count: u64,
+    /// The scenario that drew the verdict.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scenario: Option<String>,
+    /// One line on how to mend it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
+    /// The end of the subject's stderr, where it crashed or hung.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stderr: Option<String>,
+    /// The saved case of a fuzz finding.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reproducer: Option<PathBuf>,
+    /// Set where the baseline names every breach. The status stays as it is, but the run does not fail.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baselined: Option<Excuse>,
+}
+
+/// What a baseline says of a known failure.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Excuse {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+/// A further breach of a check's requirement.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Breach {
+    pub key: String,
+    pub message: String,
+}
+
+/// One line of evidence: a message cut down to what matters, or something that happened.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Exhibit {
+    /// Milliseconds since the connection was opened.
+    pub ms: f64,
+    /// Who sent it. An event such as an exit has no sender.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<Role>,
+    pub text: String,
+}
+
+impl Report {
+    pub fn checks(&self) -> impl Iterator<Item = &Check> {
+        self.runs.iter().flat_map(|run| &run.checks)
+    }
+
+    /// A report of a command that begins now.
+    pub fn begin() -> Self {
+        let started = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+        Self { started, ..Self::default() }
+    }
+}
+
+impl Check {
+    /// A skip that says nothing yet.
+    pub fn new(requirement: Req, revision: Revision) -> Self {
+        Self {
+            id: requirement.id.into(),
+            level: requirement.level_in(revision),
+            status: Status::Skip,
+            message: String::new(),
+            spec: requirement.link(revision),
+            evidence: Vec::new(),
+            rerun: String::new(),
+            key: None,
+            others: Vec::new(),
+            count: 0,
+            scenario: None,
+            remedy: None,
+            stderr: None,
+            reproducer: None,
+            baselined: None,
+        }
+    }
+
+    /// The part of the id before the dot.
+    pub fn area(&self) -> &str {
+        self.id.split_once('.').map_or(&self.id, |(area, _)| area)
+    }
+}
+
+impl Run {
+    pub fn count(&self, status: Status) -> usize {
+        self.checks.iter().filter(|check| check.status == status).count()
+    }
+}

@@ -1,0 +1,174 @@
+//! One JSON-RPC message, with its exact text.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::envelope::Name;
+use super::{Envelope, Id, Kind};
+use crate::json::{Document, Type};
+use crate::{Json, Method, Role};
+
+/// Names one thing that we sent, so that its answer can be found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Ticket(pub u64);
+
+/// How some bytes came to be on the wire.
+#[derive(Clone, Debug)]
+pub struct Stamp {
+    pub from: Role,
+    /// The time since the connection was opened.
+    pub at: Duration,
+    /// False for a probe of ours that breaks the protocol, or strains it, on purpose.
+    pub lawful: bool,
+    /// For what we sent, its ticket. For what we received, the ticket of the HTTP exchange that carried it.
+    pub ticket: Option<Ticket>,
+    /// The scenario that sent it.
+    pub scenario: Option<Rc<str>>,
+    /// Whether it is the body of an HTTP error, which need not name the request that it refuses.
+    pub in_refusal: bool,
+}
+
+impl Stamp {
+    pub fn new(from: Role, at: Duration) -> Self {
+        Self { from, at, lawful: true, ticket: None, scenario: None, in_refusal: false }
+    }
+}
+
+/// A JSON object that was meant as a message, however malformed.
+#[derive(Debug)]
+pub struct Message {
+    pub stamp: Stamp,
+    pub envelope: Envelope,
+    /// `None` where the member is missing.
+    pub id: Option<Id>,
+    /// Whether it came inside an array.
+    pub batched: bool,
+    /// For a response, the method of its request. It decides how much of it evidence may show.
+    pub(super) answers: Cell<Option<Method>>,
+    pub(crate) broke_a_rule: Cell<bool>,
+    document: Document,
+}
+
+impl Message {
+    pub(super) fn new(text: &str, envelope: Envelope, stamp: Stamp, batched: bool) -> Self {
+        Self::of(Document::parse_or_keep(text), envelope, stamp, batched)
+    }
+
+    /// Reads the envelope and the payload of an ordinary message in one pass. Anything else is `None`.
+    #[inline]
+    pub(super) fn read(text: &str, stamp: &Stamp) -> Option<Self> {
+        let mut envelope = Envelope::EMPTY;
+        let document =
+            Document::parse_quickly(text, |name, place| envelope.note(Name::of(name), text, place))?;
+        envelope.jsonrpc.is_some().then(|| Self::of(document, envelope, stamp.clone(), false))
+    }
+
+    #[inline]
+    fn of(document: Document, envelope: Envelope, stamp: Stamp, batched: bool) -> Self {
+        let id = envelope.id.clone().map(|range| Id::parse(&document.text()[range]));
+        Self {
+            stamp,
+            envelope,
+            id,
+            batched,
+            answers: Cell::new(None),
+            broke_a_rule: Cell::new(false),
+            document,
+        }
+    }
+
+    /// A copy that differs only in its payload.
+    pub fn with_text(&self, text: &str) -> Option<Self> {
+        let (answers, broke_a_rule) = (self.answers.clone(), self.broke_a_rule.clone());
+        Some(Self { batched: self.batched, answers, broke_a_rule, ..Self::read(text, &self.stamp)? })
+    }
+
+    pub fn text(&self) -> &str {
+        self.document.text()
+    }
+
+    /// Whether a rule found that it breaks a MUST.
+    pub fn broke_a_rule(&self) -> bool {
+        self.broke_a_rule.get()
+    }
+
+    pub fn sender(&self) -> Role {
+        self.stamp.from
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.envelope.kind()
+    }
+
+    pub fn is_request(&self) -> bool {
+        self.kind() == Kind::Request
+    }
+
+    pub fn is_response(&self) -> bool {
+        self.kind() == Kind::Response
+    }
+
+    /// Whether it is a response with an error. `"error": null` beside a result is not one.
+    pub fn is_error(&self) -> bool {
+        !matches!(self.envelope.error, Type::Missing | Type::Null)
+    }
+
+    pub fn is_result(&self) -> bool {
+        self.envelope.result != Type::Missing && !self.is_error()
+    }
+
+    /// Whether it is a request or notification of `method`.
+    pub fn is(&self, method: Method) -> bool {
+        self.envelope.known == Some(method) && !self.is_response()
+    }
+
+    /// The method as text, known or not. `None` where it is missing or not a string.
+    pub fn method_name(&self) -> Option<Cow<'_, str>> {
+        match self.envelope.known {
+            Some(method) => Some(method.as_str().into()),
+            None => self.json().get("method").as_str().map(Cow::from),
+        }
+    }
+
+    /// The `jsonrpc` member as it was written.
+    pub fn raw_version(&self) -> Option<&str> {
+        self.text().get(self.envelope.jsonrpc.clone()?)
+    }
+
+    /// The `id` member as it was written.
+    pub fn raw_id(&self) -> Option<&str> {
+        self.text().get(self.envelope.id.clone()?)
+    }
+
+    /// The whole message.
+    pub fn json(&self) -> Json<'_> {
+        self.document.root()
+    }
+
+    pub fn params(&self) -> Json<'_> {
+        self.member("params", self.envelope.params)
+    }
+
+    pub fn result(&self) -> Json<'_> {
+        self.member("result", self.envelope.result)
+    }
+
+    pub fn error(&self) -> Json<'_> {
+        self.member("error", self.envelope.error)
+    }
+
+    pub fn error_code(&self) -> Option<i64> {
+        self.error().get("code").as_i64()
+    }
+
+    /// The `_meta` of its params or result.
+    pub fn meta(&self) -> Json<'_> {
+        if self.is_response() { self.result() } else { self.params() }.get("_meta")
+    }
+
+    fn member(&self, name: &str, found: Type) -> Json<'_> {
+        if found == Type::Missing { Json::MISSING } else { self.json().get(name) }
+    }
+}

@@ -1,0 +1,229 @@
+//! What a client keeps, and for how long. A driver reads each resource that it is shown, so a URI that is
+//! listed twice is read twice, unless a cache answers.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Duration;
+
+use reference::Wire;
+use reference::intercept::{on_request, on_result, remove};
+use reference::stage::{Cue, Outcome, Refusal, done};
+use tokio::time::sleep;
+
+use super::questions::is_retry;
+use super::steps::{first_call, needs_calls, needs_request, shown};
+use crate::prelude::*;
+
+const SHORT_TTL: Duration = Duration::from_millis(100);
+/// In the order of the list. The failing one is the control, since an error is never kept.
+const SHELF: &str = "lasting lasting other zero zero bare bare asks asks brief slow brief watched changes watched fails fails negative negative";
+
+pub(super) fn register(suite: &mut Suite) {
+    use caching::*;
+    let others =
+        [RETRY_NOT_CACHED, ZERO_TTL_STALE, FRESH_WITHIN_TTL, REFETCH_WHEN_STALE, NOTIFICATION_INVALIDATES];
+    suite.client(KEY_INCLUDES_PARAMS, resources_read_twice).also(others);
+    suite.client(NO_TTL_POLLING, idle_with_a_short_ttl).also(POLLING_JITTER_BACKOFF);
+}
+
+pub fn uri(name: &str) -> String {
+    format!("test://shelf/item?name={name}")
+}
+
+pub fn reads<'v>(visit: &'v Visit, name: &str) -> Vec<&'v Said> {
+    let is_first_round = |read: &&Said| !read.params().get("requestState").exists();
+    visit
+        .of(Method::ReadResource)
+        .filter(|read| read.params().get("uri") == uri(name).as_str())
+        .filter(is_first_round)
+        .collect()
+}
+
+/// Lists a resource for each word of `names`, and hands each read to `read` with its name.
+pub fn shelving(names: &'static str, read: impl AsyncFn(&str, &Cue) -> Outcome + 'static) -> Stage {
+    let list = async move |_| {
+        let items = names
+            .split(' ')
+            .enumerate()
+            .map(|(nth, name)| json!({"name": format!("{name}-{nth}"), "uri": uri(name)}));
+        Ok(json!({"resources": items.collect::<Vec<_>>()}))
+    };
+    Stage::new().answering(Method::ListResources, list).answering(Method::ReadResource, async move |cue| {
+        let name = cue.params()["uri"].as_str().and_then(|uri| uri.rsplit('=').next());
+        read(name.unwrap_or_default(), &cue).await
+    })
+}
+
+pub fn contents(name: &str) -> Value {
+    json!({"contents": [{"uri": uri(name), "text": name}]})
+}
+
+async fn read(name: &str, cue: &Cue, listens: &RefCell<Vec<Wire>>) -> Outcome {
+    let mut result = contents(name);
+    match name {
+        "fails" => return Err(Refusal::error(code::INTERNAL_ERROR, "Try again")),
+        "asks" if !is_retry(cue.params()) => {
+            return Ok(json!({"resultType": "input_required", "requestState": "asked"}));
+        }
+        "zero" => result["ttlMs"] = 0.into(),
+        "negative" => result["ttlMs"] = (-60_000).into(),
+        "brief" => result["ttlMs"] = json!(SHORT_TTL.as_millis()),
+        "slow" => sleep(SHORT_TTL * 4).await,
+        "changes" => {
+            for listen in listens.borrow().iter() {
+                let tag = json!({meta_key::SUBSCRIPTION_ID: listen.request().id});
+                listen.notify(Method::ResourceUpdated, json!({"uri": uri("watched"), "_meta": tag}));
+            }
+            listens.take();
+            sleep(SHORT_TTL * if cue.venue.patience.confirming { 10 } else { 2 }).await;
+        }
+        _ => {}
+    }
+    Ok(result)
+}
+
+async fn resources_read_twice(c: &Client) -> Verdict {
+    needs_request(c, Method::ReadResource)?;
+    let listens = Rc::new(RefCell::new(Vec::new()));
+    let watching = listens.clone();
+    let watch = on_request(Method::Listen, move |listen, wire| {
+        let uris = listen["params"]["notifications"]["resourceSubscriptions"].as_array();
+        uris.filter(|uris| uris.contains(&uri("watched").into()))
+            .inspect(|_| watching.borrow_mut().push(wire.clone()));
+    });
+    let acknowledge = reference::intercept::on_sent(Method::ListenAcknowledged, |ack, wire| {
+        ack["params"]["notifications"] = wire.params()["notifications"].clone();
+    });
+    let no_hints = on_result(Method::ReadResource, |result| {
+        if result["contents"][0]["uri"] == uri("bare") {
+            ["ttlMs", "cacheScope"].into_iter().for_each(|hint| remove(result, hint));
+        }
+    });
+    let stage = shelving(SHELF, async move |name, cue| read(name, cue, &listens).await);
+    let visit = c.visit(stage.intercept(watch).intercept(acknowledge).intercept(no_hints).unlawful()).await?;
+    let count = |name| reads(&visit, name).len();
+    if count("lasting") > 0 && count("other") == 0 {
+        return blames_the_cache(c, &visit).await;
+    }
+    if count("lasting") == 0 || count("fails") == 0 {
+        return skip("the driver does not read every resource that it is shown");
+    }
+    judge_repeats(c, &visit);
+    Ok(())
+}
+
+/// The driver may not have asked for the second URI. It shows that it does once nothing can be kept.
+async fn blames_the_cache(c: &Client, visit: &Visit) -> Verdict {
+    let stale = on_result(Method::ReadResource, |result| result["ttlMs"] = 0.into());
+    let control = c.visit(shelving(SHELF, async |name, _| Ok(contents(name))).intercept(stale)).await?;
+    if reads(&control, "other").is_empty() {
+        return skip("the driver does not read every resource that it is shown");
+    }
+    let message =
+        "while one resource was fresh, the client never asked for another whose URI differs in its query";
+    fail(shown(message, reads(visit, "lasting")).remedy("key the cache on the method and all params"))
+}
+
+fn judge_repeats(c: &Client, visit: &Visit) {
+    use caching::*;
+    let repeats = ["fails", "zero"].into_iter().any(|name| reads(visit, name).len() > 1);
+    let again = |requirement: Req, name: &str, what: &str| {
+        let verdict = match reads(visit, name)[..] {
+            [only] if repeats => {
+                let proof = [only].into_iter().chain(visit.response_to(only));
+                fail(
+                    shown(format!("a second read was answered from the cache, {what}"), proof)
+                        .key(name)
+                        .tentative(),
+                )
+            }
+            [] | [_] => skip("the driver does not read a resource twice when it is listed twice"),
+            _ => Ok(()),
+        };
+        c.record(requirement, verdict);
+    };
+    again(ZERO_TTL_STALE, "zero", "though ttlMs was 0");
+    again(ZERO_TTL_STALE, "negative", "though ttlMs was negative");
+    again(ZERO_TTL_STALE, "bare", "though it had no ttlMs, as results of older servers have none");
+    again(RETRY_NOT_CACHED, "asks", "though the result came from a retry after input_required");
+    let waited = reads(visit, "slow")
+        .first()
+        .and_then(|slow| visit.response_to(slow))
+        .zip(reads(visit, "fails").first().copied());
+    // A driver that reads side by side asked for the second copy before the first had expired.
+    if waited.is_some_and(|(slow, later)| slow.index < later.index) {
+        again(REFETCH_WHEN_STALE, "brief", "after ttlMs had run out");
+        match visit.by_server().any(|said| said.is(Method::ResourceUpdated)) {
+            true => again(NOTIFICATION_INVALIDATES, "watched", "after notifications/resources/updated"),
+            false => c.record(
+                NOTIFICATION_INVALIDATES,
+                skip("the driver does not subscribe to the resources that it reads"),
+            ),
+        }
+    }
+    let lasting = reads(visit, "lasting");
+    let fresh =
+        ensure(lasting.len() < 2, || shown("a resource was read again well within its ttlMs", lasting));
+    c.record(
+        FRESH_WITHIN_TTL,
+        if repeats { fresh } else { skip("the driver does not read a resource twice") },
+    );
+}
+
+/// The requests for the list of tools while the client had nothing to do.
+fn polls<'v>(visit: &'v Visit, call: &Said) -> Vec<&'v Said> {
+    let end = visit.response_to(call).map_or(usize::MAX, |response| response.index);
+    visit.after(call).filter(|said| said.index < end && said.is(Method::ListTools)).collect()
+}
+
+async fn idle_with_a_short_ttl(c: &Client) -> Verdict {
+    const POLLING: usize = 4;
+    needs_calls(c)?;
+    let lists = Cell::new(0);
+    let brief = on_result(Method::ListTools, |list| list["ttlMs"] = json!(SHORT_TTL.as_millis()));
+    let failing = reference::intercept::on_response(Method::ListTools, move |response, _| {
+        if lists.replace(lists.get() + 1) > POLLING * 2 {
+            remove(response, "result");
+            response["error"] = json!({"code": code::INTERNAL_ERROR, "message": "Overloaded"});
+        }
+    });
+    let stage = Stage::new().intercept(brief).intercept(failing).brief().tool("idles", async |cue| {
+        if cue.venue.until(SHORT_TTL * 12, |visit| visit.of(Method::ListTools).count() > POLLING).await {
+            sleep(SHORT_TTL * 25).await;
+        }
+        done()
+    });
+    let visit = c.visit(stage).await?;
+    let polls = polls(&visit, first_call(&visit, "idles")?);
+    let is_polling = polls.len() >= POLLING;
+    c.record(
+        caching::POLLING_JITTER_BACKOFF,
+        if is_polling { backs_off(&visit, &polls) } else { skip("the client does not poll") },
+    );
+    ensure(!is_polling, || {
+        shown(
+            format!(
+                "with nothing to do, the client listed the tools {} times as their ttlMs ran out",
+                polls.len()
+            ),
+            polls.iter().copied().take(3),
+        )
+    })
+}
+
+/// Jitter cannot be told from the noise of a busy machine, so only the backoff is judged.
+fn backs_off(visit: &Visit, polls: &[&Said]) -> Verdict {
+    let failed: Vec<_> =
+        polls.iter().copied().filter(|poll| visit.response_to(poll).is_some_and(|r| r.is_error())).collect();
+    let gaps: Vec<_> = failed.windows(2).map(|pair| pair[1].stamp.at - pair[0].stamp.at).collect();
+    if failed.is_empty() {
+        return skip("the client had stopped polling before a poll was refused");
+    }
+    let is_steady = gaps.len() >= 8 && gaps.iter().rev().take(4).min() < Some(&(SHORT_TTL * 3 / 2));
+    ensure(!is_steady, || {
+        shown(
+            format!("the client polled on at the same pace through {} errors", failed.len()),
+            failed.iter().copied().take(3),
+        )
+    })
+}

@@ -1,0 +1,157 @@
+//! A call that fails: the client has to notice, and to lose no more than that call.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use futures_util::{StreamExt, stream};
+use protocol::http::{Method as Verb, StatusCode};
+use reference::http::layer::{around, instead};
+use reference::http::{Layer, Piece, Request as HttpRequest, Response};
+use reference::stage::{Outcome, Refusal};
+use tokio::sync::Notify;
+
+use super::outcome::after_error;
+use super::steps::{expect_an_end, expect_next_step, first_call, needs_calls, shown};
+use crate::prelude::*;
+use crate::requirements::robustness::SURVIVES_FAILED_CALL;
+
+const TOOL: &str = "fails";
+/// A client that does nothing for this long after a failure is waiting for its own time-out.
+const LONG_WAIT: Duration = Duration::from_millis(1500);
+/// A GET that comes sooner than this after a call was already under way.
+const UNDER_WAY: Duration = Duration::from_millis(100);
+
+static NOTICES: [Req; 2] = [robustness::NOTICES_FAILED_EXCHANGE, sse::CLIENT_NOTICES_FAILURE];
+
+pub(super) fn register(suite: &mut Suite) {
+    suite.client(NOTICES, failed_exchanges).also(SURVIVES_FAILED_CALL);
+    suite.client(SURVIVES_FAILED_CALL, each_kind_of_error);
+}
+
+/// On HTTP+SSE, ends the stream at the first POST for which `fatal` holds.
+pub fn ending_the_stream(fatal: fn(&HttpRequest) -> bool) -> impl Layer {
+    let (end, has_ended) = (Rc::new(Notify::new()), Cell::new(false));
+    around(async move |request, next| {
+        if fatal(&request) && !has_ended.replace(true) {
+            end.notify_waiters();
+            return Response::empty(StatusCode::ACCEPTED);
+        }
+        let (mut response, end) = (next.run(request).await, end.clone());
+        response.map_stream(|pieces| pieces.take_until(async move { end.notified().await }));
+        response
+    })
+}
+
+fn is_the_call(request: &HttpRequest) -> bool {
+    request.message["params"]["name"] == TOOL
+}
+
+/// What goes wrong, and the stage on which it does.
+fn failures(transport: Transport) -> Vec<(&'static str, Stage)> {
+    let with =
+        |response: fn() -> Response| Stage::new().layer(instead(move |it| is_the_call(it).then(response)));
+    let gateway = (
+        "status 502 in answer to a call",
+        with(|| Response::whole(StatusCode::BAD_GATEWAY, "text/html", "<h1>Bad gateway</h1>")),
+    );
+    if transport == Transport::Sse {
+        let ending = Stage::new().layer(ending_the_stream(is_the_call));
+        return vec![gateway, ("the end of its stream during a call", ending)];
+    }
+    vec![
+        gateway,
+        (
+            "status 400 with an error that has no id",
+            with(|| Response::refusal(StatusCode::BAD_REQUEST, "This request is not allowed")),
+        ),
+        (
+            "a stream that ended without the response",
+            with(|| Response::stream(stream::iter([Piece::Raw(": working\n\n".into())]))),
+        ),
+        (
+            "a connection that broke inside the response",
+            with(|| Response::stream(stream::iter([Piece::Raw("data: {\"jso".into()), Piece::Cut]))),
+        ),
+        (
+            "an HTML page in answer to a call",
+            with(|| Response::whole(StatusCode::OK, "text/html", "<h1>Please log in</h1>")),
+        ),
+        (
+            "JSON that is no response in answer to a call",
+            with(|| Response::json(StatusCode::OK, &json!({"message": "Please log in"}))),
+        ),
+    ]
+}
+
+async fn failed_exchanges(c: &Client) -> Verdict {
+    needs_calls(c)?;
+    let judge = async |(what, stage): (&str, Stage)| {
+        let visit = c.visit(stage.listing(json!({"name": TOOL})).unlawful().brief()).await?;
+        let call = first_call(&visit, TOOL)?;
+        let noticed = notices(c, &visit, call, what);
+        if noticed.is_ok() && visit.exchange_of(call).and_then(|exchange| exchange.status()) >= Some(400) {
+            let survived = needs_persistence(c).await.and_then(|()| expect_next_step(c, &visit, what));
+            c.record(SURVIVES_FAILED_CALL, survived);
+        }
+        c.record(NOTICES, noticed);
+        Ok::<_, Stop>(())
+    };
+    try_join_all(failures(c.transport()).into_iter().map(judge)).await?;
+    skip("the driver never exits")
+}
+
+/// A client with a time-out comes to an end either way, and gives itself away by how long that takes.
+fn notices(c: &Client, visit: &Visit, call: &Said, what: &str) -> Verdict {
+    let Some(next) = visit.cancellation_of(call).or(visit.calls(NEXT_STEP).next()) else {
+        return expect_an_end(c, visit, what);
+    };
+    let meanwhile = call.stamp.at + UNDER_WAY..next.stamp.at;
+    let has_tried_again = visit.mcp_exchanges().any(|exchange| {
+        meanwhile.contains(&exchange.at)
+            && (exchange.request.method == Verb::GET || exchange.body == body_of(visit, call))
+    }) || visit.calls(TOOL).count() > 1;
+    let waited = next.stamp.at.saturating_sub(call.stamp.at);
+    ensure(waited < LONG_WAIT || has_tried_again, || {
+        let message = format!("after {what}, the client waited {} s more for the response", waited.as_secs());
+        shown(message, [call, next])
+            .key(what)
+            .remedy("fail the request as soon as its response can no longer come")
+            .tentative()
+    })
+}
+
+fn body_of<'v>(visit: &'v Visit, call: &Said) -> &'v [u8] {
+    visit.exchange_of(call).map_or(&[], |exchange| &exchange.body)
+}
+
+async fn needs_persistence(c: &Client) -> Verdict {
+    if after_error(c).await?.goes_on { Ok(()) } else { skip("the driver stops at the first call that fails") }
+}
+
+/// Each has a tool of its own, so the place where the client stops names the cause.
+async fn each_kind_of_error(c: &Client) -> Verdict {
+    needs_persistence(c).await?;
+    let error =
+        |code: i64, data: Value| Err(Refusal::Error(json!({"code": code, "message": "No", "data": data})));
+    let mut kinds: Vec<(&str, Outcome)> = vec![
+        ("a result with isError", Ok(json!({"content": [{"type": "text", "text": "No"}], "isError": true}))),
+        ("error -32602 with text as its data", error(code::INVALID_PARAMS, json!("Try another"))),
+        ("an error with a code of the server's own", error(4001, json!([1, {"a": null}]))),
+        ("error -32601 in answer to a call", error(code::METHOD_NOT_FOUND, Value::Null)),
+    ];
+    if c.revision().is_stateless() {
+        let needed = json!({"requiredCapabilities": {"extensions": {"com.example/needed": {}}}});
+        kinds.push(("error -32021 in answer to a call", error(code::MISSING_CAPABILITY, needed)));
+    }
+    let tool = |nth: usize| format!("{TOOL}_{nth}");
+    let stage = kinds.iter().cloned().enumerate().fold(Stage::new(), |stage, (nth, (_, outcome))| {
+        stage.tool(&tool(nth), async move |_| outcome.clone())
+    });
+    let visit = c.visit(stage.unlawful().brief()).await?;
+    match kinds.iter().enumerate().rfind(|(nth, _)| visit.called(&tool(*nth))) {
+        Some((_, (what, _))) => expect_next_step(c, &visit, what),
+        None => skip("the driver did not call the tools that fail"),
+    }
+}

@@ -1,0 +1,106 @@
+//! Trying many oddities for the price of one launch: all at once, and one by one only if the client trips.
+//!
+//! Most bend the way in which the list of tools arrives, so a call of a listed tool proves that it was read.
+
+use futures_util::future::try_join_all;
+use protocol::judge::Reqs;
+use reference::Wire;
+use reference::intercept::on_request;
+
+use super::outcome::reports_failure;
+use super::steps::{needs_calls, shown};
+use crate::prelude::*;
+
+const WIDE_TOOL: &str = "wide_text";
+/// Characters of two, three and four bytes, often enough that any even cut falls inside one.
+const WIDE_TEXT: &str = "é€😀é€😀é€😀é€😀é€😀";
+
+pub struct Quirk {
+    judges: Vec<Req>,
+    /// Completes "given …".
+    what: &'static str,
+    bend: Box<dyn Fn(Stage) -> Stage>,
+    /// Whether only the exit status can show that it was understood.
+    needs_status: bool,
+    is_mild: bool,
+}
+
+impl Quirk {
+    /// For one that bends what no later step depends on, such as the result of a call.
+    pub fn by_status(self) -> Self {
+        Self { needs_status: true, ..self }
+    }
+
+    /// For one that a client may have a right to refuse.
+    pub fn mild(self) -> Self {
+        Self { is_mild: true, ..self }
+    }
+}
+
+pub fn quirk(judges: impl Reqs, what: &'static str, bend: impl Fn(Stage) -> Stage + 'static) -> Quirk {
+    Quirk {
+        judges: judges.as_slice().into(),
+        what,
+        bend: Box::new(bend),
+        needs_status: false,
+        is_mild: false,
+    }
+}
+
+/// A quirk that sends something ahead of the list of tools.
+pub fn ahead(judges: impl Reqs, what: &'static str, send: fn(&Wire)) -> Quirk {
+    quirk(judges, what, move |stage| {
+        stage.intercept(on_request(Method::ListTools, move |_, wire| send(wire)))
+    })
+}
+
+/// Adds a tool whose only lawful argument shows, when it comes back, whether wide characters arrived whole.
+pub fn with_wide_text(stage: Stage) -> Stage {
+    let text = json!({"type": "string", "const": WIDE_TEXT});
+    let schema = json!({"type": "object", "properties": {"text": text}, "required": ["text"]});
+    stage.listing(json!({"name": WIDE_TOOL, "inputSchema": schema}))
+}
+
+/// Records a verdict for each quirk that applies. What `base` does to all of them is the first one's.
+pub async fn understands(c: &Client, base: impl Fn() -> Stage, mut quirks: Vec<Quirk>) -> Verdict {
+    needs_calls(c)?;
+    quirks.retain(|quirk| quirk.judges.pick(c.run().setting).is_some());
+    let trips = async |chosen: &[Quirk], what: &str| -> Verdict<Option<Violation>> {
+        let needs_status = chosen.iter().any(|quirk| quirk.needs_status);
+        let stage = if needs_status { base() } else { base().brief() };
+        let visit = c.visit(chosen.iter().fold(stage, |stage, quirk| (quirk.bend)(stage))).await?;
+        let refusal = (needs_status && reports_failure(c, &visit)).then(|| {
+            visit
+                .violation(format!("given {what}, the client reported a failure: it {}", visit.end))
+                .key(what)
+        });
+        Ok(misreading(&visit, what).or(refusal))
+    };
+    let mut found = vec![None; quirks.len()];
+    let all = quirks.iter().map(|quirk| quirk.what).collect::<Vec<_>>().join(" together with ");
+    if trips(&quirks, &all).await?.is_some() {
+        found = try_join_all(quirks.chunks(1).map(|one| trips(one, one[0].what))).await?;
+        match found.iter().flatten().count() {
+            0 if quirks.len() > 1 => found[0] = trips(&quirks, &all).await?.map(Violation::mild),
+            count if count == quirks.len() => found.truncate(1),
+            _ => {}
+        }
+    }
+    for (quirk, violation) in quirks.iter().zip(found) {
+        let violation = violation.map(|found| if quirk.is_mild { found.mild() } else { found });
+        c.record(quirk.judges.clone(), violation.map_or(Ok(()), fail));
+    }
+    Ok(())
+}
+
+fn misreading(visit: &Visit, what: &str) -> Option<Violation> {
+    if !visit.called(NEXT_STEP) {
+        let message = format!("given {what}, the client did not go on to call a tool: it {}", visit.end);
+        return Some(visit.violation(message).key(what));
+    }
+    let call = visit.calls(WIDE_TOOL).next()?;
+    let echo = call.params().path("arguments.text");
+    let is_garbled = echo.as_str().is_some_and(|text| !text.is_ascii() && !WIDE_TEXT.contains(text));
+    is_garbled
+        .then(|| shown(format!("given {what}, the client read {WIDE_TEXT:?} as {echo}"), [call]).key(what))
+}

@@ -1,0 +1,147 @@
+//! Results that are lawful but uncommon, and results of another revision.
+
+use std::cell::Cell;
+
+use reference::intercept::{on_outgoing, on_result, remove};
+use reference::stage::done;
+
+use super::outcome::{needs_telling_status, succeeded};
+use super::quirks::{Quirk, quirk, understands};
+use super::steps::{first_call, needs_calls, shown};
+use crate::prelude::*;
+use crate::requirements::robustness::{READS_LAWFUL_RESULTS, STAYS_UP};
+
+const UNKNOWN_TYPE: &str = "com.example/unheard-of";
+/// A PNG of one pixel.
+const PIXEL: &str =
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
+/// A WAV with no samples.
+const SILENCE: &str = "UklGRiQAAABXQVZFZm10IBAAAAABAAEAQB8AAEAfAAABAAgAZGF0YQAAAAA=";
+
+pub(super) fn register(suite: &mut Suite) {
+    suite.client(READS_LAWFUL_RESULTS, uncommon_results).also(STAYS_UP);
+    suite.client(jsonrpc::RESULT_TYPE_ABSENT, results_without_a_type);
+    suite.client(jsonrpc::RESULT_TYPE_UNKNOWN_INVALID, unknown_result_type);
+}
+
+fn returning(tool: &'static str, what: &'static str, result: Value) -> Quirk {
+    let bend = move |stage: Stage| {
+        let result = result.clone();
+        stage.tool(tool, async move |_| Ok(result.clone()))
+    };
+    quirk(READS_LAWFUL_RESULTS, what, bend).by_status()
+}
+
+fn call_results(revision: Revision) -> Vec<Quirk> {
+    use Revision::*;
+    let of = |block: Value| json!({"content": [block]});
+    let structured = |value: Value| json!({"content": [{"type": "text", "text": value.to_string()}], "structuredContent": value});
+    let annotated = |priority: Value| json!({"type": "text", "text": "", "annotations": {"audience": ["user"], "priority": priority}});
+    let embedded = [
+        json!({"type": "resource", "resource": {"uri": "test://embedded/text", "text": "Hello."}}),
+        json!({"type": "resource", "resource": {"uri": "test://embedded/blob", "blob": PIXEL}}),
+    ];
+    let image = json!({"type": "image", "data": PIXEL, "mimeType": "image/png"});
+    let audio = json!({"type": "audio", "data": SILENCE, "mimeType": "audio/wav"});
+    let link = json!({"type": "resource_link", "uri": "test://linked/item", "name": "item"});
+    let all = [
+        (
+            V2024_11_05,
+            "nothing",
+            "a tool result whose content is empty",
+            json!({"content": [], "isError": false}),
+        ),
+        (
+            V2024_11_05,
+            "annotated",
+            "a tool result with annotations on empty text",
+            json!({"content": [annotated(json!(1)), annotated(json!(0.5))]}),
+        ),
+        (V2024_11_05, "image", "a tool result with an image", of(image)),
+        (V2024_11_05, "embedded", "a tool result with embedded resources", json!({"content": embedded})),
+        (V2025_03_26, "audio", "a tool result with audio", of(audio)),
+        (V2025_06_18, "link", "a tool result with a resource_link", of(link)),
+        (V2025_06_18, "object", "structuredContent with no outputSchema", structured(json!({"a": null}))),
+        (V2026_07_28, "array", "structuredContent that is an array", structured(json!([1, 2]))),
+    ];
+    let known = all.into_iter().filter(|(since, ..)| *since <= revision);
+    known.map(|(_, tool, what, result)| returning(tool, what, result)).collect()
+}
+
+async fn uncommon_results(c: &Client) -> Verdict {
+    let mut quirks = call_results(c.revision());
+    quirks.push(quirk(READS_LAWFUL_RESULTS, "tools with no description and no properties", |stage| {
+        stage.intercept(on_result(Method::ListTools, |list| {
+            for tool in list["tools"].as_array_mut().into_iter().flatten() {
+                remove(tool, "description");
+                remove(&mut tool["inputSchema"], "properties");
+            }
+        }))
+    }));
+    quirks.push(quirk(STAYS_UP, "progress in fractions, with no total", with_progress).by_status());
+    if !c.revision().is_stateless() {
+        quirks
+            .push(quirk(STAYS_UP, "notifications/tools/list_changed during a call", with_change).by_status());
+    }
+    understands(c, Stage::new, quirks).await
+}
+
+fn with_progress(stage: Stage) -> Stage {
+    stage.tool("progresses", async |cue| {
+        let token = cue.request().meta(meta_key::PROGRESS_TOKEN);
+        for progress in [0.0, 0.5].into_iter().filter(|_| !token.is_null()) {
+            cue.notify(Method::Progress, json!({"progressToken": token, "progress": progress}));
+        }
+        done()
+    })
+}
+
+fn with_change(stage: Stage) -> Stage {
+    let has_changed = Cell::new(false);
+    stage.tool("changes_the_list", async move |cue| {
+        if !has_changed.replace(true) {
+            cue.notify(Method::ToolsChanged, Value::Null);
+        }
+        done()
+    })
+}
+
+/// The text asks this for servers of earlier revisions, and ours claims the newest, so it only warns. It is
+/// all that a client of one era can be shown; one of both also meets a server that is truly older.
+async fn results_without_a_type(c: &Client) -> Verdict {
+    let untyped =
+        quirk(jsonrpc::RESULT_TYPE_ABSENT, "results with no resultType after server/discover", |stage| {
+            stage.intercept(on_outgoing(|message, wire| {
+                let is_exempt = wire.is_for(Method::Discover) || wire.is_for(Method::Listen);
+                if let Some(result) = message.get_mut("result").filter(|_| !is_exempt) {
+                    remove(result, "resultType");
+                }
+            }))
+        });
+    understands(c, || Stage::plain().unlawful(), vec![untyped.by_status().mild()]).await
+}
+
+async fn unknown_result_type(c: &Client) -> Verdict {
+    needs_calls(c)?;
+    let with_unknown = |method| {
+        Stage::new().intercept(on_result(method, |it| it["resultType"] = UNKNOWN_TYPE.into())).unlawful()
+    };
+    let visit = c.visit(with_unknown(Method::ListTools).brief()).await?;
+    let Some(list) = visit.of(Method::ListTools).find_map(|list| visit.response_to(list)) else {
+        return skip("the client did not list the tools");
+    };
+    if let Some(call) = visit.calls(NEXT_STEP).next() {
+        return fail(shown(
+            "the client called a tool from a list whose resultType it cannot know",
+            [list, call],
+        ));
+    }
+    c.record(jsonrpc::RESULT_TYPE_UNKNOWN_INVALID, Ok(()));
+    needs_telling_status(c).await?;
+    let visit = c.visit(with_unknown(Method::CallTool)).await?;
+    let result = visit.response_to(first_call(&visit, NEXT_STEP)?);
+    ensure(!succeeded(&visit), || {
+        shown("the client took for a success a tool result whose resultType it cannot know", result)
+            .showing([visit.end_exhibit()])
+    })
+}

@@ -1,0 +1,122 @@
+//! Clients: how they follow a server's tasks in either design, and how they run their own.
+
+mod augmenting;
+mod desk;
+mod extension;
+mod job;
+mod receiving;
+
+use std::rc::Rc;
+
+use crate::checks::client::steps::expect_next_step;
+use crate::prelude::*;
+use desk::Desk;
+use job::{Beat, Job};
+
+pub(super) fn register(suite: &mut Suite) {
+    augmenting::register(suite);
+    extension::register(suite);
+    receiving::register(suite);
+    suite.client([tasks::POLLS_UNTIL_DONE, tasks::EXT_POLLS_UNTIL_DONE], tasks_that_end_badly);
+}
+
+/// Long enough to show the pace of a client's polls.
+const USUAL: &[Beat] = &[Beat::Working, Beat::Working, Beat::Working, Beat::Working, Beat::Completed];
+
+/// A client's visit to a server whose tasks go well. The other scenarios build on it.
+struct FirstVisit {
+    visit: Rc<Visit>,
+    jobs: Vec<Rc<Job>>,
+}
+
+/// It is skipped for a client that has no use for tasks.
+async fn first_visit(c: &Client) -> Verdict<Rc<FirstVisit>> {
+    c.once(async |c| {
+        let desk = Desk::new();
+        let stage = desk.offer(desk.stage(), "optional_job", "optional", USUAL);
+        let stage = desk.offer(stage, "required_job", "required", USUAL);
+        let forbidding = json!({"name": "never_a_job", "execution": {"taskSupport": "forbidden"}});
+        let stage = if c.revision().is_stateless() { stage } else { stage.listing(forbidding) };
+        let visit = c.visit(stage).await?;
+        match desk.jobs() {
+            jobs if !jobs.is_empty() => Ok(FirstVisit { visit, jobs }),
+            _ if c.revision().is_stateless() => skip("the client declares the tasks extension in no call"),
+            _ => skip("the client calls no tool as a task"),
+        }
+    })
+    .await
+}
+
+/// Skips unless the client is known to follow a task that goes well.
+async fn follows_tasks(c: &Client) -> Verdict {
+    match first_visit(c).await?.jobs.iter().all(|job| job.is_settled()) {
+        true => Ok(()),
+        false => skip("the client does not follow a task to its end"),
+    }
+}
+
+/// Launches the client against one tool, and gives the first task that it made.
+async fn visit_with(c: &Client, desk: Desk, beats: &'static [Beat]) -> Verdict<(Rc<Visit>, Rc<Job>)> {
+    let visit = c.visit(desk.offer(desk.stage(), "job", "required", beats)).await?;
+    desk.jobs()
+        .into_iter()
+        .next()
+        .map_or_else(|| skip("this time the client made no task"), |job| Ok((visit, job)))
+}
+
+async fn tasks_that_end_badly(c: &Client) -> Verdict {
+    const ENDINGS: [(&str, &[Beat]); 3] = [
+        ("failing_job", &[Beat::Working, Beat::Failed]),
+        ("cancelled_job", &[Beat::Working, Beat::Cancelled]),
+        ("expiring_job", &[Beat::Working, Beat::Expired]),
+    ];
+    follows_tasks(c).await?;
+    let desk = Desk::new();
+    let offer = |stage, (name, beats)| desk.offer(stage, name, "required", beats);
+    let visit = c.visit(ENDINGS.into_iter().fold(desk.stage(), offer)).await?;
+    for job in desk.jobs() {
+        ensure(!job.is_pestered(), || {
+            visit
+                .violation(format!("the client keeps polling a task that {}", job.ending()))
+                .key(job.ending())
+        })?;
+    }
+    // A driver may well stop at the first tool that fails.
+    if visit.exit().is_some() { Ok(()) } else { expect_next_step(c, &visit, "a task that did not complete") }
+}
+
+/// Passes if the client saw the task end, or cancelled it.
+fn expect_settled(visit: &Visit, job: &Job) -> Verdict {
+    ensure(job.is_settled(), || {
+        let message = match job.polls() {
+            0 => "the client was given a task, but never polled or cancelled it",
+            _ => "the client stopped polling a task that had not ended, and did not cancel it",
+        };
+        visit.violation(message).tentative()
+    })
+}
+
+/// What the client has declared that it can be asked.
+fn questions_for(c: &Client) -> impl Iterator<Item = Method> {
+    let has_forms =
+        c.declares("elicitation.form") || c.declares("elicitation") && !c.declares("elicitation.url");
+    has_forms
+        .then_some(Method::Elicit)
+        .into_iter()
+        .chain(c.declares("sampling").then_some(Method::CreateMessage))
+}
+
+fn question_for(c: &Client) -> Verdict<(Method, Value)> {
+    match questions_for(c).next() {
+        Some(method) => Ok((method, params_of(method))),
+        None => skip("the client declares neither forms nor sampling"),
+    }
+}
+
+fn params_of(question: Method) -> Value {
+    if question == Method::Elicit {
+        let schema = json!({"type": "object", "properties": {"name": {"type": "string"}}});
+        return json!({"message": "What shall the job be called?", "requestedSchema": schema});
+    }
+    json!({"messages": [{"role": "user", "content": {"type": "text", "text": "Name a job."}}], "maxTokens": 20})
+}

@@ -1,0 +1,206 @@
+//! A stream as a file: a seed, a kept input, or the reproducer of a finding.
+//!
+//! Saved cases must open in every later release: add fields with a default, and never rename one.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
+
+use protocol::secrets::Secrets;
+use protocol::{Revision, Role, Setting, Transport};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::step::{MAX_FILL, Step};
+use crate::transcript;
+
+const FORMAT: u32 = 1;
+const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_FOLDER_DEPTH: usize = 8;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    format: u32,
+    /// What the subject is.
+    #[serde(default = "server", skip_serializing_if = "is_server")]
+    pub subject: Role,
+    pub revision: Revision,
+    /// How many times the steps are played, with new ids each time. A race needs many.
+    #[serde(default = "once", skip_serializing_if = "is_once")]
+    pub repeat: u16,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finding: Option<Noted>,
+    #[serde(default, rename = "step")]
+    pub steps: Vec<Step>,
+}
+
+/// What a case did to the subject on which it was found.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Noted {
+    pub id: String,
+    pub message: String,
+    /// It happened on `reproduced` of `tried` fresh starts.
+    pub reproduced: u32,
+    pub tried: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stderr: Option<String>,
+}
+
+/// A case that cannot be read or written.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {problem}", path.display())]
+pub struct CaseError {
+    path: PathBuf,
+    problem: Problem,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("not a saved case: {0}")]
+    Syntax(#[from] toml::de::Error),
+    #[error(transparent)]
+    Unwritable(#[from] toml::ser::Error),
+    #[error("it has format {0}, and this release reads only format {FORMAT}; update mcp-caliper")]
+    Newer(u32),
+    #[error("it is larger than {} MiB", MAX_FILE_BYTES >> 20)]
+    TooLarge,
+    #[error("step {0} stands for more than {limit} MiB", limit = MAX_FILL >> 20)]
+    FillTooLarge(usize),
+    #[error("line {line} of the transcript: {cause}")]
+    Transcript { line: usize, cause: String },
+    #[error("the transcript holds no session")]
+    NoSession,
+}
+
+impl Case {
+    pub fn new(subject: Role, revision: Revision, steps: Vec<Step>) -> Self {
+        Self { format: FORMAT, subject, revision, repeat: 1, finding: None, steps }
+    }
+
+    /// The same case with other steps.
+    pub fn with(&self, steps: Vec<Step>) -> Self {
+        Self { repeat: self.repeat, ..Self::new(self.subject, self.revision, steps) }
+    }
+
+    /// A step may hold a secret that the server has handed out, as in a URI.
+    pub fn redacted(mut self, secrets: &Secrets) -> Self {
+        self.steps
+            .iter_mut()
+            .filter_map(Step::message_mut)
+            .for_each(|send| secrets.redact_message(&mut send.text));
+        if let Some(noted) = &mut self.finding {
+            secrets.redact_sentence(&mut noted.message);
+            noted.stderr.iter_mut().for_each(|text| secrets.redact(text));
+        }
+        self
+    }
+
+    pub fn applies_to(&self, transport: Transport) -> bool {
+        transport != Transport::Stdio || !self.steps.iter().any(Step::needs_http)
+    }
+
+    pub fn is_for(&self, setting: Setting) -> bool {
+        (self.subject, self.revision) == (setting.role, setting.revision)
+            && self.applies_to(setting.transport)
+    }
+
+    pub fn messages(&self) -> usize {
+        self.steps.iter().filter_map(Step::message).count()
+    }
+
+    pub fn parse(text: &str) -> Result<Self, Problem> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let Versioned { format } = toml::from_str(text)?;
+        if format > FORMAT {
+            return Err(Problem::Newer(format));
+        }
+        let case: Self = toml::from_str(text)?;
+        let fill = |step: &Step| Some(step.message()?.fill.as_ref()?.size());
+        match case.steps.iter().position(|step| fill(step) > Some(MAX_FILL)) {
+            Some(index) => Err(Problem::FillTooLarge(index + 1)),
+            None => Ok(case),
+        }
+    }
+
+    pub fn load(path: &Path) -> Result<Self, CaseError> {
+        at(path, || match fs::metadata(path)?.len() {
+            ..=MAX_FILE_BYTES => Self::parse(&fs::read_to_string(path)?),
+            _ => Err(Problem::TooLarge),
+        })
+    }
+
+    /// The cases in a file or a transcript, or those in a folder and below it, in the order of their paths.
+    pub fn load_all(path: &Path) -> Result<Vec<(PathBuf, Self)>, CaseError> {
+        if path.is_file()
+            && let Some(cases) = at(path, || transcript::load(path))?
+        {
+            return Ok(cases.into_iter().map(|case| (path.into(), case)).collect());
+        }
+        let mut files = Vec::new();
+        list(path, MAX_FOLDER_DEPTH, &mut files)?;
+        files.sort();
+        files.into_iter().map(|file| Self::load(&file).map(|case| (file, case))).collect()
+    }
+
+    /// Writes it into `folder`, under a name that its steps decide, so that folders can be merged.
+    pub fn save(&self, folder: &Path, label: &str) -> Result<PathBuf, CaseError> {
+        at(folder, || {
+            let digest = Sha256::digest(toml::to_string(&self.with(self.steps.clone()))?);
+            let digest = u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]]);
+            let path = folder.join(format!("{label}-{digest:08x}.toml"));
+            fs::create_dir_all(folder)?;
+            // A run that is killed must not leave half a file for the next one to trip over.
+            let partial = path.with_extension(format!("{}.partial", std::process::id()));
+            fs::write(&partial, toml::to_string(self)?)?;
+            fs::rename(partial, &path)?;
+            Ok(path)
+        })
+    }
+}
+
+/// The text of its file.
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&toml::to_string(self).map_err(|_| fmt::Error)?)
+    }
+}
+
+fn at<T>(path: &Path, work: impl FnOnce() -> Result<T, Problem>) -> Result<T, CaseError> {
+    work().map_err(|problem| CaseError { path: path.into(), problem })
+}
+
+fn list(path: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<(), CaseError> {
+    if !path.is_dir() {
+        files.push(path.into());
+        return Ok(());
+    }
+    let entries: Vec<_> = at(path, || Ok(fs::read_dir(path)?.collect::<Result<_, _>>()?))?;
+    for entry in entries.iter().map(fs::DirEntry::path) {
+        let is_case = entry.extension().is_some_and(|extension| extension == "toml");
+        if if entry.is_dir() { depth > 0 } else { is_case } {
+            list(&entry, depth.saturating_sub(1), files)?;
+        }
+    }
+    Ok(())
+}
+
+fn server() -> Role {
+    Role::Server
+}
+
+fn is_server(role: &Role) -> bool {
+    *role == Role::Server
+}
+
+fn once() -> u16 {
+    1
+}
+
+fn is_once(repeat: &u16) -> bool {
+    *repeat == 1
+}

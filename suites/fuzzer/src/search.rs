@@ -1,0 +1,341 @@
+//! The search loop: make a round, play it, learn from it, and look into whatever went wrong.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Duration;
+
+use engine::runner::Selection;
+use engine::subject::Unreachable;
+use protocol::model::Choices;
+use protocol::text::clip;
+use protocol::{Level, Setting};
+use tokio::time::Instant;
+
+use crate::arena::{Arena, Cost, Episode, Symptom};
+use crate::case::Case;
+use crate::fairness::holds_after_any_input;
+use crate::finding::Finding;
+use crate::guide::Guide;
+use crate::history::History;
+use crate::step::Step;
+use crate::triage::Triage;
+
+/// Long enough to keep the subject busy, and short enough to leave few suspects.
+const ROUND_TIME: Duration = Duration::from_millis(25);
+const MAX_ROUND: usize = 400;
+/// Cheap rounds overlap in runs of this many.
+const OVERLAPPING_ROUNDS: usize = 12;
+/// Breaches of one requirement under further keys are not looked into.
+const MAX_KEYS: usize = 3;
+
+/// How far a search goes.
+#[derive(Clone, Copy, Debug)]
+pub struct Bounds {
+    pub time: Duration,
+    pub messages: u64,
+    /// For confirming and shrinking in each revision, on top of `time`.
+    pub shrink_time: Duration,
+    pub findings: usize,
+}
+
+impl Bounds {
+    /// The part that falls to each of several runs.
+    pub fn shared_among(self, runs: usize) -> Self {
+        let runs = runs.max(1) as u32;
+        Self { time: self.time / runs, messages: self.messages / u64::from(runs), ..self }
+    }
+}
+
+/// How far a search has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Status {
+    pub setting: Setting,
+    pub searched: Duration,
+    pub of: Duration,
+    pub sent: u64,
+    pub kept: usize,
+    pub findings: usize,
+    /// The id of what is being confirmed and shrunk.
+    pub examining: Option<&'static str>,
+}
+
+/// All that a search has come up with. It outlives the search, which may be dropped at any moment.
+#[derive(Debug, Default)]
+pub struct Harvest {
+    pub findings: RefCell<Vec<Finding>>,
+    /// The finding that is being worked on.
+    pub unfinished: RefCell<Option<Finding>>,
+    /// Episodes that drew a new kind of answer.
+    pub inputs: RefCell<Vec<Vec<Step>>>,
+    pub notes: RefCell<Vec<String>>,
+    /// The time and the messages of the search proper.
+    pub searched: Cell<(Duration, u64)>,
+}
+
+pub struct Search<'a, A> {
+    arena: A,
+    bounds: Bounds,
+    selection: &'a Selection,
+    harvest: &'a Harvest,
+    show: &'a dyn Fn(Status),
+    choices: Choices<'static>,
+    guide: Guide,
+    history: History,
+    /// Symptoms that have been looked into, whatever came of it.
+    examined: Vec<Symptom>,
+    examining_time: Duration,
+    serial: u64,
+    round_size: usize,
+    ended: bool,
+}
+
+impl<'a, A: Arena> Search<'a, A> {
+    pub fn new(
+        arena: A,
+        (bounds, seed): (Bounds, u64),
+        selection: &'a Selection,
+        harvest: &'a Harvest,
+        show: &'a dyn Fn(Status),
+    ) -> Self {
+        Self {
+            arena,
+            bounds,
+            selection,
+            harvest,
+            show,
+            choices: Choices::seeded(seed),
+            guide: Guide::default(),
+            history: History::default(),
+            examined: Vec::new(),
+            examining_time: Duration::ZERO,
+            serial: 0,
+            round_size: 8,
+            ended: false,
+        }
+    }
+
+    pub async fn run(mut self, corpus: &[Case]) -> Result<(), Unreachable> {
+        let outcome = self.search(corpus).await;
+        self.arena.rest().await;
+        outcome
+    }
+
+    async fn search(&mut self, corpus: &[Case]) -> Result<(), Unreachable> {
+        let setting = self.arena.setting();
+        let corpus = corpus.iter().filter(|case| case.is_for(setting));
+        let (kept, others): (Vec<_>, Vec<_>) = corpus.partition(|case| self.guide.keep(&case.steps));
+        for steps in self.arena.tour() {
+            self.play_given([steps]).await?;
+        }
+        for cases in others.chunks(1).chain(kept.chunks(32)) {
+            self.play_given(cases.iter().map(|case| case.steps.clone())).await?;
+        }
+        while !self.is_over() {
+            let cost = self.guide.next_cost();
+            let rounds = if cost == Cost::Cheap && self.arena.round_size(cost).is_none() {
+                OVERLAPPING_ROUNDS
+            } else {
+                1
+            };
+            for left in (0..rounds).rev() {
+                let overlap = left > 0 && !self.is_over();
+                self.play_generated(cost, overlap).await?;
+                if !overlap {
+                    break;
+                }
+            }
+        }
+        let symptoms = self.arena.wind_up().await;
+        self.examine_all(symptoms).await
+    }
+
+    fn is_over(&self) -> bool {
+        let (searched, sent) = self.harvest.searched.get();
+        self.has_found_enough()
+            || searched + self.examining_time.saturating_sub(self.bounds.shrink_time) >= self.bounds.time
+            || sent >= self.bounds.messages
+    }
+
+    fn admit(&mut self, steps: Vec<Step>, cost: Cost) -> Option<Rc<Episode>> {
+        self.serial += 1;
+        let episode = Episode::new(self.serial, steps, self.arena.setting());
+        self.guide.admit(&episode, cost).then(|| Rc::new(episode))
+    }
+
+    async fn play_given(&mut self, episodes: impl IntoIterator<Item = Vec<Step>>) -> Result<(), Unreachable> {
+        if !self.is_over() {
+            let started = Instant::now();
+            let mut round = Vec::new();
+            for mut steps in episodes {
+                self.arena.adopt(&mut steps);
+                round.extend(self.admit(steps, Cost::Timed));
+            }
+            self.play(round, false, started).await?;
+        }
+        Ok(())
+    }
+
+    async fn play_generated(&mut self, cost: Cost, overlap: bool) -> Result<(), Unreachable> {
+        let started = Instant::now();
+        let size = self.arena.round_size(cost).unwrap_or(match cost {
+            Cost::Cheap => self.round_size,
+            Cost::Race => 40,
+            Cost::Timed => 4,
+            Cost::Heavy | Cost::Restart => 1,
+        });
+        let mut round = Vec::with_capacity(size);
+        for _ in 0..size {
+            let kept =
+                self.guide.pick(&mut self.choices).filter(|_| cost == Cost::Cheap && self.choices.one_in(3));
+            let steps = match kept {
+                Some([kept, other]) => self.arena.mutate(kept, other, &mut self.choices),
+                None => self.arena.episode(cost, &mut self.choices),
+            };
+            round.extend(self.admit(steps, cost));
+        }
+        let fills =
+            round.iter().flat_map(|episode| &episode.steps).filter_map(|step| step.message()?.fill.as_ref());
+        let least =
+            Duration::from_nanos(fills.map(|fill| fill.size() as u64 * 5).sum::<u64>() + size as u64 * 5_000);
+        let took = self.play(round, overlap, started).await?;
+        if cost == Cost::Cheap {
+            self.round_size =
+                if took < ROUND_TIME { size * 5 / 4 + 1 } else { size * 4 / 5 }.clamp(8, MAX_ROUND);
+        }
+        // An empty round, or one on a paused clock, must not look free.
+        self.guide.charge(cost, took.max(least).max(Duration::from_millis(2)));
+        Ok(())
+    }
+
+    /// Returns the time that counts as searching.
+    async fn play(
+        &mut self,
+        round: Vec<Rc<Episode>>,
+        overlap: bool,
+        started: Instant,
+    ) -> Result<Duration, Unreachable> {
+        let played = self.arena.play(&round, overlap).await?;
+        let took = started.elapsed().saturating_sub(played.lost);
+        let messages =
+            round.iter().flat_map(|episode| &episode.steps).filter_map(Step::message).count() - played.unsent;
+        self.harvest.searched.update(|(time, sent)| (time + took, sent + messages.max(1) as u64));
+        self.examining_time += played.lost;
+        if played.restarted {
+            self.history = History::default();
+        }
+        self.history.record(round, overlap);
+        for (episode, answer) in &played.answers {
+            if self.guide.consider(episode, *answer) {
+                self.harvest.inputs.borrow_mut().push(episode.steps.clone());
+            }
+        }
+        self.examine_all(played.symptoms).await?;
+        (self.show)(self.status(None));
+        Ok(took)
+    }
+
+    async fn examine_all(&mut self, symptoms: Vec<Symptom>) -> Result<(), Unreachable> {
+        for symptom in symptoms {
+            if self.is_worth_a_look(&symptom) {
+                let started = Instant::now();
+                self.examine(symptom).await?;
+                self.examining_time += started.elapsed();
+            }
+        }
+        Ok(())
+    }
+
+    fn is_worth_a_look(&self, symptom: &Symptom) -> bool {
+        let similar = || self.examined.iter().filter(|known| known.requirement == symptom.requirement);
+        let is_wanted = symptom.requirement.level != Level::Advice
+            && self.selection.includes(symptom.requirement)
+            && self.examining_time < self.bounds.shrink_time + self.bounds.time
+            && similar().count() < MAX_KEYS
+            && !similar().any(|known| known.is_like(symptom));
+        // Even a crash that is not to be reported has to be understood, or else it would use up the time.
+        !self.has_found_enough() && (symptom.fatal || is_wanted)
+    }
+
+    fn has_found_enough(&self) -> bool {
+        self.ended || self.harvest.findings.borrow().len() >= self.bounds.findings
+    }
+
+    async fn examine(&mut self, symptom: Symptom) -> Result<(), Unreachable> {
+        (self.show)(self.status(Some(symptom.requirement.id)));
+        let Harvest { findings, unfinished, .. } = self.harvest;
+        let left = self.bounds.shrink_time.saturating_sub(self.examining_time);
+        let mut triage = Triage { arena: &mut self.arena, symptom: &symptom, best: unfinished };
+        let examined = async {
+            if triage.reproduce(&self.history).await? {
+                triage.shrink(left.min(self.bounds.shrink_time / if symptom.fatal { 2 } else { 10 })).await;
+            }
+            let shrunk = unfinished.borrow().clone();
+            let is_known =
+                |shrunk: &Finding| findings.borrow().iter().any(|known| known.has_the_cause_of(shrunk));
+            let confirmed = if shrunk.as_ref().is_some_and(is_known) {
+                unfinished.take()
+            } else {
+                triage.confirm().await?
+            };
+            Ok::<_, Unreachable>((shrunk, confirmed))
+        };
+        let (shrunk, confirmed) = match examined.await {
+            Ok(examined) => examined,
+            Err(_) if symptom.fatal => (None, Some(self.last_finding(&symptom))),
+            Err(unreachable) => return Err(unreachable),
+        };
+        if symptom.fatal {
+            // Also where it was only slow: that costs as much.
+            shrunk
+                .filter(Finding::is_explained)
+                .and_then(|shrunk| shrunk.culprit())
+                .into_iter()
+                .for_each(|class| self.guide.shun(class));
+        }
+        match confirmed {
+            Some(finding) if self.selection.includes(symptom.requirement) => {
+                findings.borrow_mut().push(finding)
+            }
+            // It may have been a delay, or our own doing.
+            None if symptom.violation.tentative || !holds_after_any_input(symptom.requirement) => {}
+            None => self.note_unconfirmed(&symptom),
+            Some(_) => {}
+        }
+        self.examined.extend((!symptom.fatal).then_some(symptom));
+        Ok(())
+    }
+
+    /// The subject is down and we cannot bring it back, so the search ends with what we know.
+    fn last_finding(&mut self, symptom: &Symptom) -> Finding {
+        self.ended = true;
+        let Setting { role, revision, .. } = self.arena.setting();
+        let unconfirmed = Finding::new(symptom.clone(), Case::new(role, revision, self.history.recent()));
+        self.harvest.unfinished.take().unwrap_or(Finding { reproduced: 0, tried: 0, ..unconfirmed })
+    }
+
+    fn note_unconfirmed(&self, Symptom { requirement, violation, .. }: &Symptom) {
+        let note = format!(
+            "seen, but not again on a fresh start: {}: {}",
+            requirement.id,
+            clip(&violation.message, 160)
+        );
+        let mut notes = self.harvest.notes.borrow_mut();
+        if notes.len() < 10 && !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+
+    fn status(&self, examining: Option<&'static str>) -> Status {
+        let (searched, sent) = self.harvest.searched.get();
+        let (kept, findings) = (self.guide.kept(), self.harvest.findings.borrow().len());
+        Status {
+            setting: self.arena.setting(),
+            searched,
+            of: self.bounds.time,
+            sent,
+            kept,
+            findings,
+            examining,
+        }
+    }
+}

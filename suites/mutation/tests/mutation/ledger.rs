@@ -1,0 +1,60 @@
+//! The ledger, the suite and the faults agree.
+
+use std::collections::HashSet;
+
+use checks::{bench, requirements, suite};
+use libtest_mimic::Trial;
+use protocol::{Era, Req, Role};
+
+use crate::complain;
+use crate::mutant::Mutant;
+
+const ROLES: [Role; 2] = [Role::Server, Role::Client];
+
+pub fn trials(faults: &[Mutant], variants: &[Mutant]) -> Vec<Trial> {
+    let covered: HashSet<_> = faults.iter().map(|fault| (fault.target, fault.role)).collect();
+    let variant_names = variants.iter().map(|variant| format!("lawful::{}", variant.name()));
+    let mutant_names: Vec<_> = faults.iter().map(Mutant::name).chain(variant_names).collect();
+    vec![
+        Trial::test("ledger::every-check-has-a-fault", move || complain(without_a_fault(&covered))),
+        Trial::test("ledger::a-requirement-has-a-check-or-a-reason", || complain(misfiled())),
+        Trial::test("ledger::names-are-unique", move || {
+            let ids = requirements::all().map(|requirement| requirement.id.to_owned());
+            let scenarios = suite().server_scenarios.into_iter().flat_map(|s| {
+                let eras = s.era.map_or(vec![Era::Handshake, Era::Stateless], |era| vec![era]);
+                eras.into_iter().map(move |era| format!("{} in {era:?}", s.name))
+            });
+            let of_clients = suite().client_scenarios.into_iter().map(|s| format!("client {}", s.name));
+            complain(repeated(ids.chain(scenarios).chain(of_clients).chain(mutant_names)))
+        }),
+    ]
+}
+
+fn without_a_fault(covered: &HashSet<(Req, Role)>) -> Vec<String> {
+    let suite = suite();
+    let pairs =
+        requirements::all().flat_map(|requirement| ROLES.iter().map(move |role| (requirement, *role)));
+    let bare = pairs.filter(|(requirement, role)| {
+        suite.checks(requirement, *role) && !covered.contains(&(requirement, *role))
+    });
+    bare.map(|(requirement, role)| format!("{} has no {role} fault", requirement.id)).collect()
+}
+
+fn misfiled() -> Vec<String> {
+    let mut suite = suite();
+    bench::register(&mut suite, bench::Plan::default());
+    let problem = |requirement: Req| match (
+        ROLES.iter().any(|role| suite.checks(requirement, *role)),
+        requirement.unchecked.is_some(),
+    ) {
+        (true, true) => Some(format!("{} is checked, yet says why it is not", requirement.id)),
+        (false, false) => Some(format!("{} has neither a check nor a reason", requirement.id)),
+        _ => None,
+    };
+    requirements::all().filter_map(problem).collect()
+}
+
+fn repeated(names: impl Iterator<Item = String>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    names.filter(|name| !seen.insert(name.clone())).map(|name| format!("{name} is used twice")).collect()
+}

@@ -1,0 +1,265 @@
+//! The reference server or client with one behaviour changed: a fault, or a lawful variant.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use protocol::judge::Reqs;
+use protocol::report::Status;
+use protocol::{Level, Req, Revision, Role, Transport};
+use reference::client::Tamper;
+use reference::http::{HttpServer, Layer, Options};
+use reference::{Config, Interceptor};
+
+use crate::protected::Protection;
+
+type Intercept = Arc<dyn Fn() -> Box<dyn Interceptor> + Send + Sync>;
+
+/// What a mutant does to a check.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// It fails a MUST, and warns of anything less.
+    Breach,
+    Warning,
+    Lawful,
+    /// Lawful, and it leaves the check nothing to judge.
+    Unexercised,
+}
+
+#[derive(Clone)]
+pub struct Mutant {
+    /// The check that a fault turns red, or that a lawful variant comes nearest to breaking.
+    pub target: Req,
+    kind: Kind,
+    /// The role of the changed peer.
+    pub role: Role,
+    pub revision: Revision,
+    pub transport: Transport,
+    pub config: Config,
+    causes: Vec<(Req, Kind)>,
+    pub via: Vec<&'static str>,
+    /// Whether every check that passes without the change has to pass with it.
+    pub hides_nothing: bool,
+    pub blames: Option<&'static str>,
+    /// A `caliper.toml` in place of the reference server's own.
+    pub settings: Option<&'static str>,
+    pub calls: &'static [&'static str],
+    pub interceptor: Intercept,
+    pub mended: Option<Intercept>,
+    /// A shell script that serves in place of the reference server.
+    pub script: Option<&'static str>,
+    /// Bends the server's HTTP.
+    pub http: Arc<dyn Fn(HttpServer) -> HttpServer + Send + Sync>,
+    /// Set for a fault of the client.
+    pub tamper: Option<Arc<dyn Fn() -> Tamper + Send + Sync>>,
+    /// Puts the server behind OAuth.
+    pub protection: Option<Protection>,
+    variant: &'static str,
+}
+
+impl Mutant {
+    /// The status that its target has to get.
+    pub fn expected(&self) -> Status {
+        self.status(self.target, self.kind)
+    }
+
+    /// Every finding of a whole run. There may be neither more nor fewer.
+    pub fn findings(&self) -> BTreeMap<&'static str, Status> {
+        let all = self.causes.iter().copied().chain([(self.target, self.kind)]);
+        all.map(|(requirement, kind)| (requirement.id, self.status(requirement, kind)))
+            .filter(|(_, status)| matches!(status, Status::Fail | Status::Warn))
+            .collect()
+    }
+
+    fn status(&self, requirement: Req, kind: Kind) -> Status {
+        match kind {
+            Kind::Breach if requirement.level_in(self.revision) == Level::Must => Status::Fail,
+            Kind::Breach | Kind::Warning => Status::Warn,
+            Kind::Lawful => Status::Pass,
+            Kind::Unexercised => Status::Skip,
+        }
+    }
+
+    /// The same set-up with the fault mended, if it has one of its own.
+    pub fn control(&self) -> Option<Self> {
+        let tamper = self.tamper.is_some().then(|| Arc::new(Tamper::default) as _);
+        Some(Self { interceptor: self.mended.clone()?, tamper, ..self.clone() })
+    }
+
+    pub fn name(&self) -> String {
+        format!(
+            "{}::{}::{}{}",
+            self.role,
+            self.target.id,
+            if self.variant.is_empty() { "" } else { "as-" },
+            self.variant
+        )
+        .trim_end_matches(':')
+        .into()
+    }
+
+    /// Tells it from others of the same requirement.
+    pub fn named(&mut self, variant: &'static str) -> &mut Self {
+        self.variant = variant;
+        self
+    }
+
+    /// The default is the newest revision that has the requirement.
+    pub fn on(&mut self, revision: Revision) -> &mut Self {
+        self.revision = revision;
+        self
+    }
+
+    /// The default is the requirement's own transport, or else stdio.
+    pub fn over(&mut self, transport: Transport) -> &mut Self {
+        self.transport = transport;
+        self
+    }
+
+    pub fn http_options(&mut self, options: Options) -> &mut Self {
+        let bend = self.http.clone();
+        self.http = Arc::new(move |server| bend(server).options(options));
+        self
+    }
+
+    pub fn config(&mut self, config: Config) -> &mut Self {
+        self.config = config;
+        self
+    }
+
+    /// The `caliper.toml` that its check needs. The server without the fault must then pass that check.
+    pub fn settings(&mut self, toml: &'static str) -> &mut Self {
+        self.settings = Some(toml);
+        self.mended.get_or_insert(Arc::new(|| Box::new(())));
+        self
+    }
+
+    /// For a check that the reference server gives nothing to judge: what makes it pass instead.
+    pub fn mended<I: Interceptor>(
+        &mut self,
+        interceptor: impl Fn() -> I + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.mended = Some(Arc::new(move || Box::new(interceptor())));
+        self
+    }
+
+    /// The globs of `--call`, in place of one for every tool.
+    pub fn allowing(&mut self, globs: &'static [&'static str]) -> &mut Self {
+        self.calls = globs;
+        self
+    }
+
+    /// Other requirements that the fault truly breaks. A whole run has to report each of them.
+    pub fn causes(&mut self, requirements: impl Reqs) -> &mut Self {
+        self.causes.extend(requirements.as_slice().iter().map(|requirement| (*requirement, Kind::Breach)));
+        self
+    }
+
+    /// The same, for MUSTs whose evidence is too weak to fail.
+    pub fn causes_warning(&mut self, requirements: impl Reqs) -> &mut Self {
+        self.causes.extend(requirements.as_slice().iter().map(|requirement| (*requirement, Kind::Warning)));
+        self
+    }
+
+    /// The scenario that draws it. Without one, a fault that a rule finds may cost a whole run.
+    pub fn via(&mut self, scenario: &'static str) -> &mut Self {
+        self.via.push(scenario);
+        self
+    }
+
+    /// The scenario that the report has to name as the cause.
+    pub fn blames(&mut self, scenario: &'static str) -> &mut Self {
+        self.blames = Some(scenario);
+        self
+    }
+
+    /// For a breach of a MUST whose evidence is too weak to fail.
+    pub fn only_warns(&mut self) -> &mut Self {
+        self.kind = Kind::Warning;
+        self
+    }
+
+    pub fn hiding_nothing(&mut self, holds: bool) -> &mut Self {
+        self.hides_nothing = holds;
+        self
+    }
+
+    /// The same set-up around an unchanged server.
+    pub fn unchanged(&self) -> Self {
+        Self { interceptor: Arc::new(|| Box::new(())), http: Arc::new(|server| server), ..self.clone() }
+    }
+
+    /// For a lawful variant that leaves its check nothing to judge, so that a pass would be unearned.
+    pub fn skips(&mut self) -> &mut Self {
+        self.kind = Kind::Unexercised;
+        self
+    }
+}
+
+pub struct Mutants(pub Vec<Mutant>, Kind);
+
+impl Mutants {
+    pub fn of(kind: Kind) -> Self {
+        Self(Vec::new(), kind)
+    }
+
+    /// Adds a mutant of the client. `tamper` is called once for each launch.
+    pub fn client(
+        &mut self,
+        target: Req,
+        tamper: impl Fn() -> Tamper + Send + Sync + 'static,
+    ) -> &mut Mutant {
+        let mutant = self.server(target, || ());
+        mutant.role = Role::Client;
+        mutant.tamper = Some(Arc::new(tamper));
+        mutant
+    }
+
+    /// Adds one that only a real process can have. `script` is a stdio server for `sh`.
+    pub fn process(&mut self, target: Req, script: &'static str) -> &mut Mutant {
+        let mutant = self.server(target, || ());
+        mutant.script = Some(script);
+        mutant
+    }
+
+    /// Adds a change to the server's HTTP. `layer` is called each time that the server starts.
+    pub fn http<L: Layer>(
+        &mut self,
+        target: Req,
+        layer: impl Fn() -> L + Send + Sync + 'static,
+    ) -> &mut Mutant {
+        let mutant = self.server(target, || ());
+        mutant.http = Arc::new(move |server| server.layer(layer()));
+        mutant.over(target.transport.unwrap_or(Transport::Http))
+    }
+
+    /// Adds a mutant of the server. `interceptor` is called once for each connection.
+    pub fn server<I: Interceptor>(
+        &mut self,
+        target: Req,
+        interceptor: impl Fn() -> I + Send + Sync + 'static,
+    ) -> &mut Mutant {
+        self.0.push(Mutant {
+            target,
+            kind: self.1,
+            role: Role::Server,
+            revision: target.revisions.last,
+            transport: target.transport.unwrap_or(Transport::Stdio),
+            config: Config::default(),
+            causes: Vec::new(),
+            via: Vec::new(),
+            hides_nothing: false,
+            blames: None,
+            settings: None,
+            calls: &["*"],
+            mended: None,
+            script: None,
+            interceptor: Arc::new(move || Box::new(interceptor())),
+            http: Arc::new(|server| server),
+            tamper: None,
+            protection: None,
+            variant: "",
+        });
+        let last = self.0.len() - 1;
+        &mut self.0[last]
+    }
+}

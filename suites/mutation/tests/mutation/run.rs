@@ -1,0 +1,96 @@
+//! Running the suite in-process, on a paused clock, so that time-outs cost nothing.
+
+use std::rc::Rc;
+
+use engine::runner::{Options, RevisionChoice, Selection, block_on, check_server};
+use engine::subject::{Command, Subject};
+use libtest_mimic::Failed;
+use protocol::report::Report;
+use protocol::{Revision, Transport};
+use reference::http::{self, HttpServer};
+use reference::{self, Config, Server};
+
+use crate::mutant::Mutant;
+
+pub fn correct(config: Config, revision: Revision) -> Result<Report, Failed> {
+    check(Rc::new(reference::stdio_subject(config, || ())), options_for(revision))
+}
+
+pub fn correct_over(
+    transport: Transport,
+    config: Config,
+    options: http::Options,
+    revision: Revision,
+) -> Result<Report, Failed> {
+    let start = move || HttpServer::new(Server::new(config), ()).options(options);
+    check(over_http(transport, start), options_for(revision))
+}
+
+fn over_http(transport: Transport, start: impl Fn() -> HttpServer + 'static) -> Rc<dyn Subject> {
+    Rc::new(http::subject(transport, Options::default().timeout, start))
+}
+
+pub fn mutant(mutant: &Mutant, selection: Selection) -> Result<Report, Failed> {
+    if let Some(tamper) = mutant.tamper.clone() {
+        let settings = mutant.settings.unwrap_or_default().parse()?;
+        let options = Options { selection, settings, ..Options::default() };
+        return crate::clients::check(move || tamper(), mutant.transport, mutant.revision, options);
+    }
+    if let Some(protection) = &mutant.protection {
+        let report = protection.check(mutant.revision, selection)?;
+        // A fault may lock us out, as long as the report names it.
+        let is_named = report.checks().any(|check| check.id == mutant.target.id && crate::is_red(check));
+        return if is_named { Ok(report) } else { error_free(report) };
+    }
+    let (subject, options) = (server_of(mutant), Options { selection, ..options_of(mutant)? });
+    if mutant.script.is_none() {
+        return check(subject, options);
+    }
+    let suite = Rc::new(checks::suite());
+    Ok(block_on(check_server(subject, suite, options, &|_| (), std::future::pending()))?)
+}
+
+/// For a mutant of the server that is not behind OAuth.
+pub fn server_of(mutant: &Mutant) -> Rc<dyn Subject> {
+    let (config, interceptor, bend) = (mutant.config, mutant.interceptor.clone(), mutant.http.clone());
+    match (mutant.script, mutant.transport) {
+        (Some(script), _) => Rc::new(Command {
+            program: "sh".into(),
+            args: vec!["-c".into(), script.into()],
+            ..Command::default()
+        }),
+        (None, Transport::Stdio) => Rc::new(reference::stdio_subject(config, move || interceptor())),
+        (None, http) => over_http(http, move || bend(HttpServer::new(Server::new(config), interceptor()))),
+    }
+}
+
+pub fn options_of(mutant: &Mutant) -> Result<Options, Failed> {
+    let mut options = options_for(mutant.revision);
+    options.calls.allow = mutant.calls.iter().map(ToString::to_string).collect();
+    if let Some(toml) = mutant.settings {
+        options.settings = toml.parse()?;
+    }
+    Ok(options)
+}
+
+pub fn options_for(revision: Revision) -> Options {
+    reference::open_up(Options { revisions: RevisionChoice::These(vec![revision]), ..Options::default() })
+}
+
+pub fn check(subject: Rc<dyn Subject>, options: Options) -> Result<Report, Failed> {
+    error_free(check_with(subject, options)?)
+}
+
+pub fn check_with(subject: Rc<dyn Subject>, options: Options) -> Result<Report, Failed> {
+    let suite = Rc::new(checks::suite());
+    on_a_paused_clock(check_server(subject, suite, options, &|_| (), std::future::pending()))
+}
+
+pub fn on_a_paused_clock(run: impl Future<Output = Report>) -> Result<Report, Failed> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build()?;
+    Ok(tokio::task::LocalSet::new().block_on(&runtime, run))
+}
+
+pub fn error_free(report: Report) -> Result<Report, Failed> {
+    report.error.clone().map_or(Ok(report), |error| Err(error.into()))
+}

@@ -1,0 +1,189 @@
+//! Validation against a subject's schema: offline, and at a bounded cost.
+
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{Draft, ReferencingError, ValidationError, Validator};
+use protocol::text::clip;
+use serde_json::Value;
+
+use crate::examples::MAX_SAFE_INTEGER;
+use crate::graph::Graph;
+use crate::keywords::{self, Guessed};
+
+/// Why we cannot work with a schema. Only the first two are the subject's fault.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unusable {
+    #[error("is not a valid JSON Schema: {0}")]
+    Invalid(String),
+    #[error("has a $ref that leads nowhere: {0}")]
+    DanglingRef(String),
+    #[error("has a $ref to another document, which we never fetch")]
+    ExternalRef,
+    #[error("is in a dialect that we do not know")]
+    UnknownDialect,
+    #[error("is too large, or its references or alternatives multiply past our limit")]
+    TooCostly,
+    #[error("is nested more than {} levels deep, or has too many values", protocol::json::MAX_DEPTH)]
+    TooDeep,
+    #[error("cannot be compiled: {0}")]
+    Unsupported(String),
+    #[error("admits no value that we can build")]
+    NoValue,
+    #[error("admits only values that could name real data, and --disposable is not set")]
+    NoSafeValue,
+}
+
+impl From<ReferencingError> for Unusable {
+    fn from(error: ReferencingError) -> Self {
+        match error {
+            ReferencingError::Unretrievable { .. } => Self::ExternalRef,
+            ReferencingError::PointerToNowhere { .. } | ReferencingError::NoSuchAnchor { .. } => {
+                Self::DanglingRef(clip(&error.to_string(), 120).into_owned())
+            }
+            _ => Self::Unsupported(clip(&error.to_string(), 120).into_owned()),
+        }
+    }
+}
+
+/// What a schema with no `$schema` is written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Undeclared {
+    Draft2020,
+    AnyDraft,
+}
+
+/// The dialect in which `schema` is valid.
+pub fn dialect_of(schema: &Value, undeclared: Undeclared) -> Result<Draft, Unusable> {
+    let draft = Draft::Draft202012.detect(schema);
+    let may_be_older = undeclared == Undeclared::AnyDraft && schema.get("$schema").is_none();
+    check_against_metaschema(schema, draft).or_else(|error| {
+        let mut older = [Draft::Draft7, Draft::Draft4].into_iter().filter(|_| may_be_older);
+        older.find_map(|draft| check_against_metaschema(schema, draft).ok()).ok_or(error)
+    })
+}
+
+fn check_against_metaschema(schema: &Value, draft: Draft) -> Result<Draft, Unusable> {
+    let metaschema = match draft {
+        Draft::Draft4 => jsonschema::draft4::meta::validator(),
+        Draft::Draft6 => jsonschema::draft6::meta::validator(),
+        Draft::Draft7 => jsonschema::draft7::meta::validator(),
+        Draft::Draft201909 => jsonschema::draft201909::meta::validator(),
+        Draft::Draft202012 => jsonschema::draft202012::meta::validator(),
+        _ => return Err(Unusable::UnknownDialect),
+    };
+    if metaschema.is_valid(schema) {
+        return Ok(draft);
+    }
+    // The formats of a metaschema, such as that of `pattern`, are only recommended.
+    let mut errors = metaschema.iter_errors(schema);
+    match errors.find(|error| !matches!(error.kind(), ValidationErrorKind::Format { .. })) {
+        Some(error) => Err(Unusable::Invalid(locate(&error, &error.to_string()))),
+        None => Ok(draft),
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fit {
+    Fits,
+    /// Where and how. It quotes no text of the value, which may be private.
+    Breaks(String),
+    /// Finding out would cost too much, or needs a pattern or a value that we cannot read exactly.
+    Undecided,
+}
+
+/// A compiled schema. `format`, `contentEncoding` and `contentMediaType` are not asserted.
+pub struct Schema {
+    graph: Graph,
+    validator: Validator,
+    guessed: Guessed,
+}
+
+impl Schema {
+    pub fn new(schema: &Value) -> Result<Self, Unusable> {
+        let draft = dialect_of(schema, Undeclared::AnyDraft)?;
+        let graph = Graph::new(schema, draft)?;
+        let guessed = Guessed::default();
+        let validator = keywords::options(guessed.clone()).with_draft(draft).build(schema);
+        let validator =
+            validator.map_err(|error| Unusable::Unsupported(locate(&error, &error.to_string())))?;
+        Ok(Self { graph, validator, guessed })
+    }
+
+    /// Whether every `$ref` of `schema` can be followed, which is cheaper to learn than compiling it.
+    pub fn follow_refs(schema: &Value, draft: Draft) -> Result<(), Unusable> {
+        Graph::new(schema, draft).map(drop)
+    }
+
+    pub fn check(&self, value: &Value) -> Fit {
+        if !self.graph.can_afford(value) {
+            return Fit::Undecided;
+        }
+        let Err(first) = self.validator.validate(value) else {
+            return if self.guessed.take() { Fit::Undecided } else { Fit::Fits };
+        };
+        let error =
+            Some(first).filter(is_proven).or_else(|| self.validator.iter_errors(value).find(is_proven));
+        let is_sure = !(self.guessed.take() && self.graph.negates() || self.graph.misreads_names());
+        error.filter(|_| is_sure).map_or(Fit::Undecided, |error| {
+            Fit::Breaks(locate(&error, &error.masked_with(outline(error.instance())).to_string()))
+        })
+    }
+
+    pub fn accepts(&self, value: &Value) -> bool {
+        let is_valid = self.graph.can_afford(value) && self.validator.is_valid(value);
+        !self.guessed.take() && is_valid
+    }
+
+    pub(super) fn graph(&self) -> &Graph {
+        &self.graph
+    }
+}
+
+/// Whether the error would stand if we had read the value exactly.
+fn is_proven(error: &ValidationError) -> bool {
+    use ValidationErrorKind::*;
+    match error.kind() {
+        BacktrackLimitExceeded { .. } => false,
+        Type { .. } | Required { .. } | FalseSchema | MinItems { .. } | MaxItems { .. } => true,
+        AdditionalProperties { unexpected } => unexpected.iter().any(|name| is_decoded(name)),
+        Minimum { limit } | Maximum { limit } | ExclusiveMinimum { limit } | ExclusiveMaximum { limit } => {
+            is_exact(error.instance()) || limit.as_f64() != error.instance().as_f64()
+        }
+        AnyOf { context } | OneOfNotValid { context } => {
+            context.iter().all(|branch| branch.iter().any(is_proven))
+        }
+        _ => is_exact(error.instance()),
+    }
+}
+
+/// Reading rounds a large number, and puts replacement characters for a lone surrogate.
+fn is_exact(value: &Value) -> bool {
+    match value {
+        Value::String(text) => is_decoded(text),
+        Value::Number(number) => {
+            !number.is_f64() || number.as_f64().is_some_and(|n| n.abs() <= MAX_SAFE_INTEGER)
+        }
+        Value::Array(items) => items.iter().all(is_exact),
+        Value::Object(members) => members.iter().all(|(name, member)| is_decoded(name) && is_exact(member)),
+        Value::Null | Value::Bool(_) => true,
+    }
+}
+
+fn is_decoded(text: &str) -> bool {
+    !text.contains(char::REPLACEMENT_CHARACTER)
+}
+
+fn locate(error: &ValidationError, what: &str) -> String {
+    match error.instance_path().as_str() {
+        "" => clip(what, 160).into_owned(),
+        path => format!("at {}, {}", clip(path, 120), clip(what, 160)),
+    }
+}
+
+fn outline(value: &Value) -> String {
+    match value {
+        Value::String(_) => "a string".into(),
+        Value::Array(_) => "an array".into(),
+        Value::Object(_) => "an object".into(),
+        scalar => scalar.to_string(),
+    }
+}
