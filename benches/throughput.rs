@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use checks::bench::Until;
 use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
-use engine::runner::{Options, RevisionChoice, block_on};
-use fuzzer::Session;
+use engine::runner::{Options, RevisionChoice, Subject, block_on};
+use fuzzer::StreamPlayer;
 use protocol::Era;
 use protocol::model::Choices;
 use reference::{Config, open_up, stdio_subject};
@@ -18,7 +18,7 @@ use common::round_trip::{Engine, IN_FLIGHT};
 use common::sides;
 
 fn reading(criterion: &mut Criterion) {
-    let rules = checks::suite().rules;
+    let rules = checks::suite().rules.clone();
     for input in &Input::all() {
         sides::assert_lawful(input, &rules);
         for reads in [WHOLE, IN_4_KB] {
@@ -49,7 +49,8 @@ fn generation(criterion: &mut Criterion) {
         let options =
             open_up(Options { revisions: RevisionChoice::These(vec![revision]), ..Options::default() });
         let subject = Rc::new(stdio_subject(Config::default(), || ()));
-        let session = block_on(Session::open(subject, Rc::new(checks::suite()), options));
+        let session =
+            block_on(StreamPlayer::open(Subject::Server(subject), checks::suite().context(options)));
         let mut session = session.expect("a runtime").expect("it starts");
         let mut generate = || {
             let mut choices = Choices::seeded(1);

@@ -3,11 +3,10 @@
 use std::ffi::OsString;
 use std::fmt::Display;
 
-use engine::subject::Command;
+use protocol::Transport;
 use tokio::io::DuplexStream;
 
-use crate::in_process::Tour;
-use crate::options::shared_methods;
+use crate::in_process::ClientSource;
 use crate::plan::{Plan, Target};
 
 /// An MCP client to check. Its options are those of `mcp-caliper client`.
@@ -23,7 +22,7 @@ impl Client {
     /// A program that connects to its last argument: a URL, or an executable to start. It is checked on stdio
     /// and Streamable HTTP, as far as it speaks them.
     pub fn command(program: impl Into<OsString>) -> Self {
-        Self::new(Tour::Command(Command { program: program.into(), ..Command::default() }))
+        Self { plan: Plan::of(Target::Client(ClientSource::Command), program.into()) }
     }
 
     /// A stdio client in this process. `drive` is called for each launch, on a new runtime, with the server's
@@ -33,7 +32,7 @@ impl Client {
         F: Future<Output = Result<(), E>> + Send + 'static,
         E: Display,
     {
-        Self::new(Tour::Stdio(crate::in_process::tour(drive)))
+        Self::new(ClientSource::Stdio(crate::in_process::drive_with(drive)))
     }
 
     /// As [`stdio`](Self::stdio), with the URL of a Streamable HTTP server on loopback.
@@ -42,11 +41,16 @@ impl Client {
         F: Future<Output = Result<(), E>> + Send + 'static,
         E: Display,
     {
-        Self::new(Tour::Http(crate::in_process::tour(drive)))
+        Self::new(ClientSource::Http(crate::in_process::drive_with(drive)))
     }
 
-    fn new(tour: Tour) -> Self {
-        Self { plan: Plan::new(Target::Client(tour)) }
+    fn new(source: ClientSource) -> Self {
+        Self { plan: Plan::of(Target::Client(source), OsString::new()) }
+    }
+
+    setters! { plan:
+        /// Checks it on this transport alone. It may be repeated.
+        transport(transport: Transport) => plan.transports.push(transport);
     }
 }
 

@@ -1,22 +1,27 @@
 #![doc = include_str!("../docs/library.md")]
 #![warn(missing_docs)]
 
+#[macro_use]
+mod options;
+
 mod client;
-mod fuzz;
 mod in_process;
 #[cfg(feature = "criterion")]
 mod loads;
-mod options;
-mod plan;
+#[doc(hidden)]
+pub mod plan;
 mod report;
 mod scenario;
 mod server;
 mod stream;
+mod test_run;
 #[cfg(feature = "test-main")]
 mod trials;
 
 pub use client::Client;
-pub use report::{Check, Report, Status};
+pub use protocol::report::Evidence;
+pub use protocol::{Level, Role, Transport};
+pub use report::{Changes, Check, Report, Status};
 pub use scenario::{Failure, Reply, Session};
 pub use server::Server;
 pub use stream::{Player, Stream};

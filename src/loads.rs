@@ -5,12 +5,12 @@ use std::thread;
 use std::time::Duration;
 
 use checks::bench::{self, Choice, Purpose, Until};
-use checks::prelude as engine;
-use checks::prelude::{Stop, Verdict, ensure};
+use checks::prelude::{self, Verdict, ensure};
 use checks::requirements::bench::SERVED_UNDER_LOAD;
 use criterion::{Criterion, Throughput};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
+use crate::plan::{Job, Plan};
 use crate::{Report, Server};
 
 /// A load that the engine is ready to drive. It goes on to the next once this is dropped.
@@ -30,20 +30,17 @@ impl Server {
     pub fn bench(self, criterion: &mut Criterion, group: &str) {
         let (offers, offered) = mpsc::channel();
         let engine = thread::spawn(move || {
-            let mut suite = self.plan.suite();
+            let plan = Plan { job: Job::Bench, ..self.plan };
+            let mut suite = plan.suite();
             suite.server_scenarios.clear();
             suite
-                .server(SERVED_UNDER_LOAD, async move |s: &engine::Server| {
+                .server(SERVED_UNDER_LOAD, async move |s: &prelude::Server| {
                     offer_loads(&s.another().await?, &offers).await
                 })
                 .named("loads")
                 .fresh()
                 .closes();
-            self.plan.conduct(suite, async |suite, options| {
-                let mut report = self.plan.check(suite, options).await?;
-                bench::tidy(&mut report);
-                Ok(report)
-            })
+            plan.run_until(&suite, std::future::pending())
         });
         let mut group = criterion.benchmark_group(group);
         for offer in offered {
@@ -67,7 +64,7 @@ impl Offer {
     }
 }
 
-async fn offer_loads(s: &engine::Server, offers: &mpsc::Sender<Offer>) -> Verdict {
+async fn offer_loads(s: &prelude::Server, offers: &mpsc::Sender<Offer>) -> Verdict {
     let choice = Choice::default();
     for candidate in choice.candidates(s).await? {
         let levels = choice.levels(s, &candidate).await?;
@@ -86,18 +83,10 @@ async fn offer_loads(s: &engine::Server, offers: &mpsc::Sender<Offer>) -> Verdic
                     ensure(wrong == 0, || format!("{wrong} of {count} answers were errors, or broke a rule"))
                         .map(|()| measure.elapsed)
                 });
-                reply.send(time.clone().map_err(describe)).ok();
+                reply.send(time.clone().map_err(|stop| stop.into_violation().message)).ok();
                 time?;
             }
         }
     }
     Ok(())
-}
-
-fn describe(stop: Stop) -> String {
-    match stop {
-        Stop::Skip(reason) => reason,
-        Stop::Violation(violation) => violation.message,
-        Stop::Lost(loss) => loss.violation.message,
-    }
 }

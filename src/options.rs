@@ -1,112 +1,90 @@
 //! The methods that `Server` and `Client` have in common.
 
+/// Methods that each change the plan, and return the subject.
+macro_rules! setters {
+    ($plan:ident: $($(#[$doc:meta])+ $name:ident($($argument:ident: $type:ty),*) => $change:expr;)+) => {$(
+        $(#[$doc])+
+        pub fn $name(mut self, $($argument: $type),*) -> Self {
+            let $plan = &mut self.plan;
+            $change;
+            self
+        }
+    )+};
+}
+
 /// They are inherent methods, so that a test needs no trait in scope.
 macro_rules! shared_methods {
     ($subject:ident) => {
         const _: () = {
             use std::ffi::OsString;
             use std::path::PathBuf;
-            use std::thread;
             use std::time::Duration;
 
-            use engine::runner::RevisionChoice;
-            use engine::subject::Command;
-
             use crate::Report;
-            use crate::in_process::Tour;
-            use crate::plan::Target;
+            use crate::plan::Job;
 
             impl $subject {
-                /// Adds arguments to a [`command`](Self::command).
-                pub fn args(self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
-                    self.with_command("args", |command| command.args.extend(args.into_iter().map(Into::into)))
-                }
-
-                /// Sets a variable for a [`command`](Self::command). Unless its value is plainly a word,
-                /// number or path, it is redacted in the report.
-                pub fn env(self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
-                    self.with_command("env", |command| command.env.push((name.into(), value.into())))
-                }
-
-                /// Sets the working folder of a [`command`](Self::command).
-                pub fn current_dir(self, folder: impl Into<PathBuf>) -> Self {
-                    self.with_command("current_dir", |command| command.cwd = Some(folder.into()))
-                }
-
-                /// Checks this revision, such as `"2025-11-25"`, or `"all"`. It may be repeated. The default is the newest of
-                /// each era that the subject speaks.
-                pub fn revision(mut self, revision: &str) -> Self {
-                    match (revision.parse(), &mut self.plan.options.revisions) {
-                        (_, choice) if revision == "all" => *choice = RevisionChoice::All,
-                        (Err(unknown), _) => self.plan.mistake = Some(format!("{unknown}")),
-                        (Ok(_), RevisionChoice::All) => {}
-                        (Ok(revision), RevisionChoice::These(chosen)) => chosen.push(revision),
-                        (Ok(revision), choice) => *choice = RevisionChoice::These(vec![revision]),
-                    }
-                    self
-                }
-
-                /// Checks only the requirements whose id matches a glob, such as `"tools.*"`. It may be repeated.
-                pub fn only(mut self, glob: impl Into<String>) -> Self {
-                    self.plan.options.selection.only.push(glob.into());
-                    self
-                }
-
-                /// Leaves out the requirements whose id matches a glob. It may be repeated.
-                pub fn skip(mut self, glob: impl Into<String>) -> Self {
-                    self.plan.options.selection.skip.push(glob.into());
-                    self
-                }
-
-                /// The limit for start-up and for each answer. The default is 10 seconds.
-                pub fn timeout(mut self, timeout: Duration) -> Self {
-                    self.plan.options.timeout = timeout;
-                    self
-                }
-
-                /// The seed of all generated values. The default is fixed.
-                pub fn seed(mut self, seed: u64) -> Self {
-                    self.plan.options.seed = seed;
-                    self
-                }
-
-                /// Reads its settings from this file, in place of `caliper.toml`.
-                pub fn settings(mut self, path: impl Into<PathBuf>) -> Self {
-                    self.plan.settings = Some(path.into());
-                    self
-                }
-
-                /// Fails on warnings too, except advice.
-                pub fn strict(mut self) -> Self {
-                    self.plan.filing.strict = true;
-                    self
-                }
-
-                /// Excuses the known failures in this file. With `MCP_CALIPER_UPDATE_BASELINE=1` in the environment, the file
-                /// is made to match the run.
-                pub fn baseline(mut self, path: impl Into<PathBuf>) -> Self {
-                    self.plan.filing.baseline = Some(path.into());
-                    self.plan.filing.update_baseline =
-                        std::env::var("MCP_CALIPER_UPDATE_BASELINE").is_ok_and(|it| it == "1");
-                    self
-                }
-
-                /// Writes the report into this folder as JSON, JUnit, Markdown, HTML and badges.
-                pub fn out(mut self, folder: impl Into<PathBuf>) -> Self {
-                    self.plan.filing.out = Some(folder.into());
-                    self
+                setters! { plan:
+                    /// Adds arguments to a [`command`](Self::command).
+                    args(args: impl IntoIterator<Item = impl Into<OsString>>) =>
+                        plan.command_for("args").args.extend(args.into_iter().map(Into::into));
+                    /// Sets a variable for a [`command`](Self::command). Unless its value is plainly a word, number or
+                    /// path, it is redacted in the report.
+                    env(name: impl Into<OsString>, value: impl Into<OsString>) =>
+                        plan.command_for("env").env.push((name.into(), value.into()));
+                    /// Sets the working folder of a [`command`](Self::command).
+                    current_dir(folder: impl Into<PathBuf>) => plan.command_for("current_dir").cwd = Some(folder.into());
+                    /// Checks this revision, such as `"2025-11-25"`, or `"all"`. It may be repeated. The default is the
+                    /// newest of each era that the subject speaks.
+                    revision(revision: &str) => if let Err(unknown) = plan.options.revisions.add(revision) {
+                        plan.mistake = Some(unknown.to_string())
+                    };
+                    /// Checks only the requirements whose id matches a glob, such as `"tools.*"`. It may be repeated.
+                    only(glob: impl Into<String>) => plan.options.selection.only.push(glob.into());
+                    /// Leaves out the requirements whose id matches a glob. It may be repeated.
+                    skip(glob: impl Into<String>) => plan.options.selection.skip.push(glob.into());
+                    /// Runs only the scenarios whose name matches a glob, as `--scenario` does. It may be repeated.
+                    only_scenario(glob: impl Into<String>) => plan.options.selection.scenarios.push(glob.into());
+                    /// The limit for start-up and for each answer. The default is 10 seconds.
+                    timeout(timeout: Duration) => plan.options.timeout = timeout;
+                    /// How many copies of a stdio server may run at once, in place of one. On HTTP it counts sessions,
+                    /// and for a client launches.
+                    jobs(jobs: usize) => plan.options.jobs = Some(jobs);
+                    /// The seed of all generated values. The default is fixed.
+                    seed(seed: u64) => plan.options.seed = seed;
+                    /// Reads its settings from this file, in place of `caliper.toml`.
+                    settings(path: impl Into<PathBuf>) => plan.settings = Some(path.into());
+                    /// Fails on warnings too, except advice.
+                    strict() => plan.output.strict = true;
+                    /// Excuses the known failures in this file. With `MCP_CALIPER_UPDATE_BASELINE=1` in the environment,
+                    /// the file is made to match the run.
+                    baseline(path: impl Into<PathBuf>) => (plan.output.baseline, plan.output.update_baseline) =
+                        (Some(path.into()), std::env::var("MCP_CALIPER_UPDATE_BASELINE").is_ok_and(|it| it == "1"));
+                    /// Writes the report to this file as JSON.
+                    json(path: impl Into<PathBuf>) => plan.output.json = Some(path.into());
+                    /// Writes the report into this folder as JSON, JUnit, Markdown, HTML and badges.
+                    out(folder: impl Into<PathBuf>) => plan.output.out = Some(folder.into());
+                    /// When fuzzing, starts from the cases in this folder, and adds the inputs that draw a new kind of
+                    /// answer.
+                    corpus(folder: impl Into<PathBuf>) => plan.fuzz.corpus = Some(folder.into());
+                    /// When fuzzing, saves the case of each finding here. The default is `findings` in the
+                    /// [`corpus`](Self::corpus) or the [`out`](Self::out) folder, or else `caliper-findings`.
+                    findings(folder: impl Into<PathBuf>) => plan.fuzz.findings = Some(folder.into());
+                    /// When fuzzing, how long to confirm and shrink in each revision. The default is a minute.
+                    shrink_time(time: Duration) => plan.fuzz.bounds.shrink_time = time;
+                    /// When fuzzing, stops a revision's search after this many findings. The default is 10.
+                    max_findings(count: usize) => plan.fuzz.bounds.findings = count;
                 }
 
                 /// Checks the subject, on a thread of its own, and waits for the report.
                 pub fn run(self) -> Report {
-                    Report::from_thread(|| self.plan.carry_out())
+                    Report::from_thread(move || self.plan.run())
                 }
 
-                /// As [`run`](Self::run), but the caller's runtime stays free meanwhile, so it may be serving a server under test.
+                /// As [`run`](Self::run), but the caller's runtime stays free meanwhile, so it may be serving a server
+                /// under test.
                 pub async fn run_async(self) -> Report {
-                    let (done, report) = tokio::sync::oneshot::channel();
-                    thread::spawn(|| done.send(self.plan.carry_out()).ok());
-                    Report::new(report.await.expect("mcp-caliper itself panicked"))
+                    Report::from_task(move || self.plan.run()).await
                 }
 
                 /// Checks the subject.
@@ -124,12 +102,23 @@ macro_rules! shared_methods {
                     self.run_async().await.assert_passed();
                 }
 
-                fn with_command(mut self, option: &str, change: impl FnOnce(&mut Command)) -> Self {
-                    match &mut self.plan.target {
-                        Target::Command(command) | Target::Client(Tour::Command(command)) => change(command),
-                        _ => self.plan.mistake = Some(format!("`{option}` is only for `command`")),
-                    }
-                    self
+                /// Sends about this many generated messages, as `mcp-caliper fuzz` does, from the [`seed`](Self::seed).
+                /// Each finding is shrunk, and saved among the [`findings`](Self::findings).
+                pub fn fuzz(mut self, messages: u64) -> Report {
+                    (self.plan.job, self.plan.fuzz.bounds.messages) = (Job::Fuzz, messages);
+                    self.run()
+                }
+
+                /// As [`fuzz`](Self::fuzz), for this long over all revisions.
+                pub fn fuzz_for(mut self, time: Duration) -> Report {
+                    (self.plan.job, self.plan.fuzz.bounds.time) = (Job::Fuzz, time);
+                    self.run()
+                }
+
+                /// Plays a saved case, each in a folder, or a transcript.
+                pub fn replay(mut self, cases: impl Into<PathBuf>) -> Report {
+                    self.plan.job = Job::Replay(cases.into());
+                    self.run()
                 }
             }
 
@@ -142,5 +131,3 @@ macro_rules! shared_methods {
         };
     };
 }
-
-pub(crate) use shared_methods;

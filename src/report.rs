@@ -1,12 +1,17 @@
 //! The outcome of a test.
 
-use std::fmt;
+use std::path::Path;
+use std::{fmt, io};
 
-use protocol::report;
+use protocol::report::{self, Evidence};
+use protocol::{Level, Transport};
 use reports::{Outcome, terminal};
+use serde::Serialize;
 
-/// The verdicts on a subject. It displays as `mcp-caliper` prints it, without colours.
-#[derive(Clone, Debug)]
+/// The verdicts on a subject. It displays as `mcp-caliper` prints it, without colours, and serializes as
+/// `--json` writes it.
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
 #[must_use = "a report fails no test until it is looked at"]
 pub struct Report(report::Report);
 
@@ -22,6 +27,31 @@ pub struct Check<'a> {
     pub status: Status,
     /// What went wrong, why it was skipped, or for a pass what was required.
     pub message: &'a str,
+    /// How much a breach matters in this revision.
+    pub level: Level,
+    /// The transport of its run.
+    pub transport: Transport,
+    /// The tool, path or cause that `message` is about. A baseline can name it.
+    pub key: Option<&'a str>,
+    /// The messages and events that prove it.
+    pub evidence: &'a [Evidence],
+}
+
+/// What differs between two reports. It displays as `mcp-caliper report --compare` prints it, without colours.
+#[derive(Debug)]
+pub struct Changes(reports::Changes);
+
+impl Changes {
+    /// Whether a check fails that did not before.
+    pub fn has_new_failure(&self) -> bool {
+        self.0.has_new_failure()
+    }
+}
+
+impl fmt::Display for Changes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&terminal::render_changes(&self.0, false))
+    }
 }
 
 /// How a check came out.
@@ -48,6 +78,35 @@ impl Report {
         Self(std::thread::spawn(work).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     }
 
+    pub(crate) async fn from_task(work: impl FnOnce() -> report::Report + Send + 'static) -> Self {
+        let (done, report) = tokio::sync::oneshot::channel();
+        std::thread::spawn(|| done.send(work()).ok());
+        Self(report.await.expect("mcp-caliper itself panicked"))
+    }
+
+    /// Reads a report that was saved as JSON, by this release or an earlier one.
+    pub fn load(path: impl AsRef<Path>) -> io::Result<Self> {
+        reports::read_json(path.as_ref()).map(Self).map_err(io::Error::other)
+    }
+
+    /// Writes it into a folder as JSON, JUnit, Markdown, HTML and badges. It replaces only files that it wrote.
+    pub fn save(&self, folder: impl AsRef<Path>) -> io::Result<()> {
+        let folder = folder.as_ref();
+        reports::rehearse_folder(&self.0, folder)
+            .and_then(|()| reports::write_folder(&self.0, folder))
+            .map_err(io::Error::other)
+    }
+
+    /// Joins reports side by side. Their names tell apart two that hold the same run.
+    pub fn merge(named: impl IntoIterator<Item = (impl Into<String>, Self)>) -> Self {
+        Self(reports::merge(named.into_iter().map(|(name, report)| (name.into(), report.0)).collect()))
+    }
+
+    /// What has changed from this report to a newer one.
+    pub fn compare(&self, newer: &Self) -> Changes {
+        Changes(reports::Changes::between(&self.0, &newer.0))
+    }
+
     /// Whether something was checked, and nothing failed that the baseline does not excuse.
     pub fn passed(&self) -> bool {
         Outcome::of(&self.0, false) == Outcome::Passed
@@ -71,6 +130,10 @@ impl Report {
                     report::Status::Skip => Status::Skip,
                 },
                 message: &check.message,
+                level: check.level,
+                transport: run.transport,
+                key: check.key.as_deref(),
+                evidence: &check.evidence,
             })
         })
     }

@@ -1,12 +1,13 @@
 //! Checks that users write.
 
+use std::error::Error;
 use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use engine::connection::Outgoing;
 use engine::peer::{self, Peer, Request};
 use engine::runner::{Server, Suite};
-use engine::subject::Outgoing;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use protocol::gate::Author;
@@ -32,7 +33,7 @@ pub struct Reply {
     reply: peer::Reply,
 }
 
-/// Why a scenario failed. Pass it on with `?`.
+/// Why a scenario failed. `?` makes one of any ordinary error, or of a text.
 #[derive(Debug)]
 pub struct Failure(Stop);
 
@@ -42,8 +43,7 @@ impl Session {
         self.peer.revision().as_str()
     }
 
-    /// Sends a request and waits for its answer. `params` is an object, or null for none. A tool may be called only
-    /// if it is marked read-only or allowed with [`call`](crate::Server::call).
+    /// Sends a request and waits for its answer. `params` is an object, or null for none.
     pub async fn request(&self, method: &str, params: Value) -> Result<Reply, Failure> {
         if let Some(tool) = params["name"].as_str().filter(|_| method == Method::CallTool.as_str()) {
             self.list_tools_up_to(tool).await.map_err(Failure)?;
@@ -70,7 +70,7 @@ impl Session {
         if holds { Ok(()) } else { Err(Failure(Violation::new(otherwise).into())) }
     }
 
-    /// The call gate learns from listings that a tool is read-only.
+    /// On HTTP, a tool's listing says which of its arguments go into headers too.
     async fn list_tools_up_to(&self, name: &str) -> Verdict {
         let mut params = Value::Null;
         for _ in 0..MAX_TOOL_PAGES {
@@ -115,22 +115,30 @@ impl fmt::Debug for Session {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match &self.0 {
-            Stop::Skip(reason) => reason,
-            Stop::Violation(violation) => &violation.message,
-            Stop::Lost(loss) => &loss.violation.message,
-        })
+        f.write_str(&self.0.clone().into_violation().message)
     }
 }
 
-impl std::error::Error for Failure {}
+impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        let error = error.into();
+        let causes = std::iter::successors(Some(&*error as &dyn Error), |error| (*error).source());
+        Self(Violation::new(causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")).into())
+    }
+}
+
+impl From<Failure> for Box<dyn Error> {
+    fn from(failure: Failure) -> Self {
+        failure.to_string().into()
+    }
+}
 
 type Script = dyn Fn(Session) -> LocalBoxFuture<'static, Verdict> + Send + Sync;
 
 /// A user's scenario, with the requirement that stands for it.
 #[derive(Clone)]
-pub(crate) struct OwnScenario {
-    requirement: Req,
+pub struct OwnScenario {
+    pub(crate) requirement: Req,
     script: Arc<Script>,
 }
 
@@ -164,7 +172,7 @@ impl OwnScenario {
         let (id, script) = (self.id(), self.script.clone());
         let scenario = async move |s: &Server| {
             let own = s.another().await?;
-            let verdict = script(Session { peer: own.lend(Some(id.into()), s.patience) }).await;
+            let verdict = script(Session { peer: own.handle_for(Some(id.into()), s.timing) }).await;
             // Whatever it has changed is not for other scenarios to meet.
             own.close().await;
             verdict
@@ -177,10 +185,9 @@ impl OwnScenario {
 async fn play(script: Arc<impl AsyncFn(&Session) -> Result<(), Failure>>, session: Session) -> Verdict {
     let violation = match AssertUnwindSafe(script(&session)).catch_unwind().await {
         Ok(Ok(())) => return Ok(()),
-        Ok(Err(Failure(Stop::Violation(violation)))) => *violation,
-        // Such as a call that the gate refused. A user's check must not pass by being skipped.
-        Ok(Err(Failure(Stop::Skip(reason)))) => Violation::new(reason.replace("`--call`", "`Server::call`")),
-        Ok(Err(Failure(lost))) => return Err(lost),
+        Ok(Err(Failure(lost @ Stop::Lost(_)))) => return Err(lost),
+        // A skip too, such as under `no_calls`: a user's check must not pass by being skipped.
+        Ok(Err(Failure(stop))) => stop.into_violation(),
         Err(panic) => Violation::new(panic_message(&*panic)),
     };
     fail(Violation { evidence: session.peer.evidence(false), ..violation })

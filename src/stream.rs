@@ -6,11 +6,13 @@ use std::sync::mpsc;
 use std::thread;
 
 use engine::runner::block_on;
-use fuzzer::Session;
+use fuzzer::StreamPlayer;
 use proptest::prelude::{Strategy, any};
+use protocol::Role;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::Server;
+use crate::in_process::Panics;
 use crate::plan::Plan;
 
 /// Enough choices for a few dozen messages.
@@ -83,15 +85,13 @@ async fn serve(plan: Plan, mut inbox: UnboundedReceiver<Order>) {
     }
 }
 
-async fn open(plan: &Plan) -> Result<Session, Box<dyn Error>> {
-    let suite = plan.suite();
-    let ids: Vec<_> = suite.requirements.iter().map(|requirement| requirement.id).collect();
-    let mut options = plan.loaded_options(&ids)?;
-    let server = plan.subject(&mut options, &plan.panics()).await?;
-    Ok(Session::open(server, Rc::new(suite), options).await?)
+async fn open(plan: &Plan) -> Result<StreamPlayer, Box<dyn Error>> {
+    let mut context = plan.context(&plan.suite(), Rc::new(|_| ()))?;
+    let server = plan.resolved(&context)?.subject(&mut context, &Panics::of(Role::Server)).await?;
+    Ok(StreamPlayer::open(server, context).await?)
 }
 
-async fn play(session: &mut Session, stream: &Stream) -> Result<(), String> {
+async fn play(session: &mut StreamPlayer, stream: &Stream) -> Result<(), String> {
     let (case, failed) = session.play(&stream.0).await.map_err(|cause| format!("no verdict: {cause}"))?;
     let failures: Vec<_> = failed
         .iter()

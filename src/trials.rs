@@ -34,7 +34,7 @@ impl Server {
             // The run says why, such as a glob that matches nothing.
             return libtest_mimic::run(
                 &arguments,
-                vec![Trial::test("options", || Err(text(plan.carry_out())))],
+                vec![Trial::test("options", move || Err(text(plan.run())))],
             )
             .exit_code();
         }
@@ -49,21 +49,22 @@ impl Server {
 }
 
 fn parts(plan: &Plan) -> Parts {
-    let (suite, selection) = (plan.suite(), &plan.options.selection);
+    let (context, selection) = (plan.suite().context(plan.options.clone()), &plan.options.selection);
     let revisions = match &plan.options.revisions {
         RevisionChoice::These(chosen) => chosen.as_slice(),
         _ => Revision::ALL,
     };
     let transports: &[_] = match plan.target {
-        Target::Command(_) | Target::Stdio(_) => &[Transport::Stdio],
+        Target::Command | Target::Stdio(_) => &[Transport::Stdio],
+        Target::Config(_) => &[Transport::Stdio, Transport::Http, Transport::Sse],
         _ => &[Transport::Http, Transport::Sse],
     };
-    let no_panic = (plan.target.is_in_process() && selection.includes(&NO_PANIC)).then_some(&NO_PANIC);
+    let no_panic = (plan.is_in_process() && selection.includes(&NO_PANIC)).then_some(&NO_PANIC);
     let mut parts = Parts::new();
     for &revision in revisions {
         let settings =
             transports.iter().map(|&transport| Setting { role: Role::Server, revision, transport });
-        for requirement in settings.flat_map(|setting| suite.selected(setting, selection)).chain(no_panic) {
+        for requirement in settings.flat_map(|setting| context.selected(setting)).chain(no_panic) {
             parts.entry((revision, requirement.area())).or_default().push(requirement.id);
         }
     }
@@ -72,7 +73,7 @@ fn parts(plan: &Plan) -> Parts {
 
 /// Runs no more than the wanted tests need, as nextest starts a process for each.
 fn run(mut plan: Plan, wanted: Option<Parts>) -> Report {
-    let Some(wanted) = wanted else { return plan.carry_out() };
+    let Some(wanted) = wanted else { return plan.run() };
     // A panic can come of any scenario.
     if !wanted.values().flatten().any(|id| *id == NO_PANIC.id) {
         plan.options.selection.only = wanted.values().flatten().map(|id| (*id).into()).collect();
@@ -80,19 +81,19 @@ fn run(mut plan: Plan, wanted: Option<Parts>) -> Report {
         plan.options.selection.scenarios = vec!["*".into()];
     }
     // Part of a run must not replace the files of a whole one.
-    plan.filing.out = None;
+    plan.output.out = None;
     // Whether an entry of the baseline is stale depends on every revision.
-    if plan.filing.baseline.is_none() {
+    if plan.output.baseline.is_none() {
         let mut fewer = plan.clone();
         fewer.options.revisions =
             RevisionChoice::These(wanted.keys().map(|(revision, _)| *revision).collect());
-        let report = fewer.carry_out();
+        let report = fewer.run();
         if !report.runs.is_empty() {
             return report;
         }
     }
     // This also tells a server that speaks other revisions from one that does not start.
-    plan.carry_out()
+    plan.run()
 }
 
 fn verdict(whole: &Report, revision: Revision, ids: &[&str]) -> Result<Completion, Failed> {

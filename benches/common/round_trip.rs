@@ -4,14 +4,16 @@ use std::io::Write;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use super::inputs::REVISION;
 use checks::bench::{Measure, Until, Work, drive};
+use engine::Timing;
 use engine::connection::Connection;
-use engine::peer::{Patience, Peer, client_info};
-use engine::subject::Subject;
+use engine::peer::Peer;
+use engine::transport::{ServerSubject, client_info};
 use protocol::{Method, Role, Setting};
 use serde_json::json;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+
+use super::inputs::REVISION;
 
 pub const IN_FLIGHT: usize = 64;
 
@@ -22,12 +24,15 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub async fn open(subject: &dyn Subject) -> Self {
+    pub async fn open(subject: &dyn ServerSubject) -> Self {
         let setting = Setting { role: Role::Server, revision: REVISION, transport: subject.transport() };
-        let rules = checks::suite().rules;
-        let connection = Connection::open(subject, setting, &rules, Rc::default()).await.expect("it starts");
-        let patience = Patience { timeout: Duration::from_secs(30), confirming: false };
-        let peer = Peer::new(connection, patience, Rc::default());
+        let rules = checks::suite().rules.clone();
+        let connection =
+            Connection::open(setting, &rules, Rc::default(), async |it| subject.connect(it).await)
+                .await
+                .expect("it starts");
+        let timing = Timing { timeout: Duration::from_secs(30), confirming: false };
+        let peer = Peer::new(connection, timing, Rc::default());
         peer.open().await.expect("it makes the handshake");
         Self { ping: Work::new("ping", peer.request(Method::Ping)), peer }
     }

@@ -3,13 +3,15 @@
 use std::hint::black_box;
 use std::time::Duration;
 
-use super::inputs::{Input, REVISION, Reads};
 use protocol::framing::lines::LineFramer;
 use protocol::framing::sse;
-use protocol::judge::{Monitor, Rules};
+use protocol::judge::Rules;
 use protocol::limits::FRAME_BYTES;
+use protocol::recorder::Recorder;
 use protocol::wire::{Decoder, Item, Stamp};
 use protocol::{Level, Role, Transport};
+
+use super::inputs::{Input, REVISION, Reads};
 
 /// The limit: it finds the newlines, and does nothing with them.
 pub fn memchr_alone(input: &Input, reads: Reads) -> usize {
@@ -50,18 +52,18 @@ pub fn dispatch(input: &Input, reads: Reads) -> usize {
 
 /// All that a connection does with its bytes: dispatch, pairing, the transcript, shapes and rules.
 pub fn judged(input: &Input, reads: Reads, rules: &Rules) -> usize {
-    judge(&mut monitor(rules), input, reads)
+    judge(&mut recorder(rules), input, reads)
 }
 
-pub fn monitor(rules: &Rules) -> Monitor {
-    Monitor::new(rules, REVISION, Transport::Stdio)
+pub fn recorder(rules: &Rules) -> Recorder {
+    Recorder::new(rules, REVISION, Transport::Stdio)
 }
 
-pub fn judge(monitor: &mut Monitor, input: &Input, reads: Reads) -> usize {
+pub fn judge(recorder: &mut Recorder, input: &Input, reads: Reads) -> usize {
     let mut found = 0;
     for (from, read) in input.reads(reads) {
         let stamp = Stamp::new(from, Duration::ZERO);
-        monitor
+        recorder
             .stream(read, &stamp, |seen| found += usize::from(seen.is_some()))
             .expect("no line is too long");
     }
@@ -70,10 +72,10 @@ pub fn judge(monitor: &mut Monitor, input: &Input, reads: Reads) -> usize {
 
 /// Rules stop early at a breach, so an input with one would flatter them.
 pub fn assert_lawful(input: &Input, rules: &Rules) {
-    let mut monitor = monitor(rules);
-    judge(&mut monitor, input, super::inputs::WHOLE);
+    let mut recorder = recorder(rules);
+    judge(&mut recorder, input, super::inputs::WHOLE);
     for role in [Role::Client, Role::Server] {
-        for (requirement, violation) in monitor.take_findings(role, REVISION).violations() {
+        for (requirement, violation) in recorder.take_findings(role, REVISION).violations() {
             assert!(requirement.level != Level::Must, "{}: {}", requirement.id, violation.message);
         }
     }

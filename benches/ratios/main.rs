@@ -13,8 +13,8 @@ mod serving;
 
 use std::path::Path;
 
+use engine::process::Command;
 use engine::runner::block_on;
-use engine::subject::Command;
 
 /// What a figure is meant to be.
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     if server.pop_if(|last| last == "--bench").is_none() {
         return Ok(());
     }
-    let rules = checks::suite().rules;
+    let rules = checks::suite().rules.clone();
     let memory = reading::peaks_of_memory(&rules);
     reading::speed(&rules);
 

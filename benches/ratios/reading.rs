@@ -92,10 +92,10 @@ pub fn growth(rules: &Rules) {
 
 /// After some messages and after ten times as many. It reads this process's peak, so it has to run first.
 pub fn peaks_of_memory(rules: &Rules) -> Option<(f64, f64)> {
-    let (mut script, mut monitor) = (Script::opened(), sides::monitor(rules));
+    let (mut script, mut recorder) = (Script::opened(), sides::recorder(rules));
     let mut peak_after = |stretches| {
         for _ in 0..stretches {
-            sides::judge(&mut monitor, &script.play("mix", 128, Script::mixed_exchange), IN_4_KB);
+            sides::judge(&mut recorder, &script.play("mix", 128, Script::mixed_exchange), IN_4_KB);
         }
         peak_megabytes(std::process::id())
     };

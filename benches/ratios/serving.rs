@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use checks::bench::Until;
-use engine::subject::Command;
+use engine::process::Command;
 use reference::{self, Config};
 use tokio::io::{AsyncRead, AsyncWrite};
 

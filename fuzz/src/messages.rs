@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use protocol::json::Document;
-use protocol::judge::{Monitor, Rules};
+use protocol::judge::Rules;
+use protocol::recorder::Recorder;
 use protocol::wire::{Decoder, Item, Stamp};
 use protocol::{Json, Revision, Role, Transport};
 use serde_json::Value;
@@ -51,8 +52,8 @@ pub fn envelope(input: &[u8]) {
     assert!(!items.is_empty());
     for item in &items {
         match item {
-            Item::Message(message) => drop((message.exhibit(), message.brief())),
-            Item::Flawed(flawed) => drop(flawed.exhibit()),
+            Item::Message(message) => drop((message.quote(), message.brief())),
+            Item::Flawed(flawed) => drop(flawed.quote()),
             Item::Batch { .. } => {}
         }
     }
@@ -68,26 +69,26 @@ pub fn envelope(input: &[u8]) {
 
 /// The input is a dialogue, in which the server's lines begin with `<`. No rule minds how it is chunked.
 pub fn rules(input: &[u8]) {
-    thread_local!(static RULES: Rules = checks::suite().rules);
+    thread_local!(static RULES: Rules = checks::suite().rules.clone());
     let revision = Revision::ALL[input.len() % Revision::ALL.len()];
     let breaches =
-        |size| RULES.with(|rules| breaches(Monitor::new(rules, revision, Transport::Stdio), input, size));
+        |size| RULES.with(|rules| breaches(Recorder::new(rules, revision, Transport::Stdio), input, size));
     assert_eq!(breaches(usize::MAX), breaches(piece_sizes(input)[1]));
 }
 
-fn breaches(mut monitor: Monitor, dialogue: &[u8], piece_size: usize) -> BTreeSet<(&'static str, String)> {
+fn breaches(mut recorder: Recorder, dialogue: &[u8], piece_size: usize) -> BTreeSet<(&'static str, String)> {
     for (line, at) in dialogue.split_inclusive(|byte| *byte == b'\n').zip(0..) {
         let (from, line) = line.strip_prefix(b"<").map_or((Role::Client, line), |line| (Role::Server, line));
         for piece in line.chunks(piece_size) {
-            let read = monitor.stream(piece, &Stamp::new(from, Duration::from_millis(at)), |_| ());
+            let read = recorder.stream(piece, &Stamp::new(from, Duration::from_millis(at)), |_| ());
             read.expect("no input is over the limit");
         }
     }
     let mut breaches = BTreeSet::new();
     for role in [Role::Client, Role::Server] {
-        monitor.end_stream(&Stamp::new(role, Duration::from_secs(3600)), false);
+        recorder.end_stream(&Stamp::new(role, Duration::from_secs(3600)), false);
         for &revision in Revision::ALL {
-            let findings = monitor.take_findings(role, revision);
+            let findings = recorder.take_findings(role, revision);
             breaches.extend(findings.violations().map(|(of, violation)| (of.id, violation.message.clone())));
         }
     }

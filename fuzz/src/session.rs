@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
-use engine::runner::{Options, RevisionChoice};
-use engine::subject::Subject;
-use fuzzer::Session;
+use engine::runner::{Options, RevisionChoice, Subject};
+use engine::transport::ServerSubject;
+use fuzzer::StreamPlayer;
 use protocol::Transport;
 use reference::http::{self, HttpServer};
 use reference::{self, Config, Server};
@@ -19,7 +19,7 @@ struct Bench {
     /// On a paused clock, waiting costs nothing.
     runtime: Runtime,
     tasks: LocalSet,
-    sessions: RefCell<[Option<Session>; TRANSPORTS.len()]>,
+    sessions: RefCell<[Option<StreamPlayer>; TRANSPORTS.len()]>,
 }
 
 thread_local! {
@@ -43,11 +43,11 @@ pub fn session(input: &[u8]) {
     });
 }
 
-async fn open(transport: Transport) -> Session {
+async fn open(transport: Transport) -> StreamPlayer {
     let options = reference::open_up(Options { revisions: RevisionChoice::All, ..Options::default() });
-    let subject: Rc<dyn Subject> = match transport {
+    let subject: Rc<dyn ServerSubject> = match transport {
         Transport::Stdio => Rc::new(reference::stdio_subject(Config::default(), || ())),
         _ => Rc::new(http::subject(transport, options.timeout, || HttpServer::new(Server::default(), ()))),
     };
-    Session::open(subject, Rc::new(checks::suite()), options).await.expect("it starts")
+    StreamPlayer::open(Subject::Server(subject), checks::suite().context(options)).await.expect("it starts")
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use protocol::report::{Check, Exhibit, Report, Run, StaleEntry, Status};
+use protocol::report::{Check, Evidence, Report, Run, StaleEntry, Status};
 
 use crate::tally::Standing;
 use crate::text::{distinct, listed};
@@ -88,8 +88,8 @@ pub enum Direction {
 }
 
 impl Direction {
-    pub fn of(exhibit: &Exhibit, run: &Run) -> Self {
-        match exhibit.from {
+    pub fn of(quote: &Evidence, run: &Run) -> Self {
+        match quote.from {
             Some(role) if role == run.subject.role => Self::FromSubject,
             Some(_) => Self::ToSubject,
             None => Self::Event,

@@ -1,7 +1,7 @@
 //! One self-contained page. Its markup, style and script are in `templates/`.
 
 use askama::Template;
-use protocol::report::{Exhibit, Report, Run};
+use protocol::report::{Evidence, Report, Run};
 
 use crate::finding::{
     Direction, Finding, errors, findings, report_title, run_title, stale_message, subject_title, subjects,
@@ -128,8 +128,8 @@ impl<'a> Page<'a> {
     }
 
     /// A step's class in the style sheet, and its words for a screen reader.
-    fn step(&self, exhibit: &Exhibit, run: &Run) -> (&'static str, String) {
-        match Direction::of(exhibit, run) {
+    fn step(&self, quote: &Evidence, run: &Run) -> (&'static str, String) {
+        match Direction::of(quote, run) {
             Direction::ToSubject => ("to", format!("to the {}", run.subject.role)),
             Direction::FromSubject => ("from", format!("from the {}", run.subject.role)),
             Direction::Event => ("event", "event".into()),

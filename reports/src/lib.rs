@@ -6,7 +6,6 @@ pub mod badge;
 mod baseline;
 mod changes;
 mod files;
-mod filing;
 mod finding;
 mod folder;
 pub mod github;
@@ -16,6 +15,7 @@ mod loads;
 pub mod markdown;
 mod merge;
 mod outcome;
+mod output;
 mod ownership;
 mod tally;
 pub mod terminal;
@@ -24,10 +24,10 @@ mod text;
 pub use baseline::{Baseline, Update};
 pub use changes::Changes;
 pub use files::{FileError, ensure_writable_folder, read_json, render_json, write, write_json};
-pub use filing::Filing;
 pub use folder::{rehearse_folder, write_folder};
 pub use merge::merge;
 pub use outcome::Outcome;
+pub use output::Output;
 pub use text::loggable;
 
 /// The JSON Schema of a saved report.

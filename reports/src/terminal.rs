@@ -53,8 +53,8 @@ pub(crate) fn render_finding(finding: &Finding) -> String {
 }
 
 /// What changed between two reports, a line each.
-pub fn render_changes(changes: &Changes) -> String {
-    let mut screen = Screen { coloured: true, ..Screen::default() };
+pub fn render_changes(changes: &Changes, coloured: bool) -> String {
+    let mut screen = Screen { coloured, ..Screen::default() };
     for change in &changes.0 {
         let style = match change.kind {
             Kind::NewFailure => RED,
@@ -189,13 +189,11 @@ impl Screen {
 
     fn evidence(&mut self, finding: &Finding) {
         let evidence = &finding.check.evidence;
-        let width = evidence.iter().map(|exhibit| format!("{:.0}", exhibit.ms).len()).max().unwrap_or(0);
-        for exhibit in evidence {
-            let lead =
-                format!("{} {:>width$.0} ms  ", Direction::of(exhibit, finding.run).arrow(), exhibit.ms);
+        let width = evidence.iter().map(|quote| format!("{:.0}", quote.ms).len()).max().unwrap_or(0);
+        for quote in evidence {
+            let lead = format!("{} {:>width$.0} ms  ", Direction::of(quote, finding.run).arrow(), quote.ms);
             let blank = format!("{:>1$}  ", "┆", lead.chars().count() - 2);
-            let text =
-                if exhibit.text.trim().is_empty() { &format!("{:?}", exhibit.text) } else { &exhibit.text };
+            let text = if quote.text.trim().is_empty() { &format!("{:?}", quote.text) } else { &quote.text };
             for (index, line) in lines(text).enumerate() {
                 self.put(PLAIN, INDENT)
                     .put(DIM, if index == 0 { &lead } else { &blank })

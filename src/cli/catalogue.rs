@@ -1,16 +1,18 @@
 //! `list` and `explain`.
 
+use std::collections::{BTreeSet, HashSet};
 use std::fmt::{self, Write};
+use std::hash::BuildHasher;
 use std::process::ExitCode;
 
 use checks::{bench, requirements};
 use engine::runner::Suite;
+use mcp_caliper::plan::Error;
 use protocol::text::unknown_id;
 use protocol::{Binds, Level, Req, Revision, Revisions, Role, Transport, Unchecked};
 use reports::markdown::inline;
 use serde::Serialize;
 
-use crate::Failure;
 use crate::output::print;
 
 #[derive(clap::Args)]
@@ -44,9 +46,11 @@ struct Entry {
 }
 
 impl Entry {
-    fn new(requirement: Req, suite: &Suite) -> Self {
-        let checked_for: Vec<_> =
-            [Role::Server, Role::Client].into_iter().filter(|r| suite.checks(requirement, *r)).collect();
+    fn new(requirement: Req, checked: &HashSet<(Req, Role), impl BuildHasher>) -> Self {
+        let checked_for: Vec<_> = [Role::Server, Role::Client]
+            .into_iter()
+            .filter(|r| checked.contains(&(requirement, *r)))
+            .collect();
         let reason = requirement.unchecked.as_ref().map(|unchecked| match unchecked {
             Unchecked::SameAs(other) => format!("same as {}", other.id),
             Unchecked::Because(reason) => (*reason).into(),
@@ -70,13 +74,13 @@ impl Entry {
 /// The checks of every command.
 fn suite() -> Suite {
     let mut suite = checks::suite();
-    bench::register(&mut suite, bench::Plan::default());
+    bench::register(&mut suite, bench::Bench::default());
     suite
 }
 
-pub fn list(format: &ListArgs) -> Result<ExitCode, Failure> {
-    let suite = suite();
-    let entries: Vec<_> = requirements::all().map(|requirement| Entry::new(requirement, &suite)).collect();
+pub fn list(format: &ListArgs) -> Result<ExitCode, Error> {
+    let checked = suite().checked();
+    let entries: Vec<_> = requirements::all().map(|requirement| Entry::new(requirement, &checked)).collect();
     print(&match format {
         ListArgs { json: true, .. } => serde_json::to_string_pretty(&entries)? + "\n",
         ListArgs { markdown: true, .. } => markdown(&entries)?,
@@ -120,9 +124,13 @@ fn summary(entries: &[Entry]) -> String {
     format!("{checked} of {} requirements are checked", entries.len())
 }
 
-pub fn explain(id: &str) -> Result<ExitCode, Failure> {
-    let (suite, requirement) = (suite(), requirements::find(id).ok_or_else(|| unknown_id(id, &ids()))?);
-    let entry = Entry::new(requirement, &suite);
+pub fn explain(id: &str) -> Result<ExitCode, Error> {
+    let (suite, requirement) = (
+        suite(),
+        requirements::find(id)
+            .ok_or_else(|| unknown_id(id, &requirements::all().map(|it| it.id).collect::<Vec<_>>()))?,
+    );
+    let entry = Entry::new(requirement, &suite.checked());
     let mut text = format!("{id}\n\n{}\n\n", entry.text);
     let consequence = match entry.level {
         Level::Must => "a proven breach fails, and weaker evidence warns",
@@ -142,18 +150,22 @@ pub fn explain(id: &str) -> Result<ExitCode, Failure> {
     writeln!(text, "spec       {}", entry.spec)?;
     for role in entry.checked_for {
         let scenarios = suite.scenarios_for(requirement, role);
-        let mut means: Vec<_> = scenarios.iter().map(|name| format!("the scenario {name}")).collect();
+        let mut means: Vec<_> = scenarios.iter().map(|(name, _)| format!("the scenario {name}")).collect();
         means.extend(suite.is_passive(requirement).then(|| "watching all traffic".into()));
         means.extend(means.is_empty().then(|| "the opening of each run".into()));
         writeln!(text, "checked    in a {role}, by {}", means.join(", "))?;
+    }
+    let scenarios =
+        [Role::Server, Role::Client].into_iter().flat_map(|role| suite.scenarios_for(requirement, role));
+    let sources =
+        suite.rules.judging(requirement).map(|rule| rule.source).chain(scenarios.map(|(_, source)| source));
+    // An installed copy was built in a folder of the user's machine.
+    for file in BTreeSet::from_iter(sources.filter_map(|source| source.file().rsplit("src").next())) {
+        writeln!(text, "source     suites/checks/src{file}")?;
     }
     if let Some(reason) = entry.reason {
         writeln!(text, "unchecked  {reason}")?;
     }
     print(&text);
     Ok(ExitCode::SUCCESS)
-}
-
-pub fn ids() -> Vec<&'static str> {
-    requirements::all().map(|requirement| requirement.id).collect()
 }

@@ -1,16 +1,14 @@
 //! Where a report goes, and the exit status that it leads to.
 
 use std::env;
-use std::fmt::Display;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
+use mcp_caliper::plan::Error;
 use protocol::report::Report;
-use reports::{Filing, Outcome, github, loggable, render_json, terminal};
-
-use crate::{Failure, catalogue};
+use reports::{Outcome, Output, github, loggable, render_json, terminal};
 
 #[derive(Args, Clone)]
 pub struct OutputArgs {
@@ -35,41 +33,29 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
-    /// Refuses a wrong baseline, an unwritable place or a file of the user's before any subject is started.
-    pub fn rehearse(&self) -> Result<(), Failure> {
-        Ok(self.filing().rehearse(&catalogue::ids())?)
-    }
-
-    /// Every command that runs a subject ends here.
-    pub fn deliver(&self, report: Report) -> Result<ExitCode, Failure> {
-        self.deliver_with(print, report)
-    }
-
-    /// As [`Self::deliver`], for a command whose stdout is not its own.
-    pub fn deliver_with(&self, show: fn(&str), mut report: Report) -> Result<ExitCode, Failure> {
-        // The files come first, since showing can block on a full pipe.
-        let filed = self.filing().file(&mut report, &catalogue::ids());
-        let show = if self.prints_json() { print_aside } else { show };
+    /// With `aside`, the summary goes to stderr.
+    pub fn show(&self, report: &Report, aside: bool) -> Result<ExitCode, Error> {
+        let show = if aside || self.prints_json() { print_aside } else { print };
         if self.prints_json() {
             // Not through `print`, which strips what looks like a colour.
-            let _ = std::io::stdout().write_all(render_json(&report)?.as_bytes());
+            let _ = std::io::stdout().write_all(render_json(report)?.as_bytes());
         }
         for (stand_in, value) in report.stand_ins.iter().filter(|_| self.verbose) {
             show(&format!("{stand_in} is {}\n", loggable(value)));
         }
-        show(&terminal::render(&report, &terminal::Options { verbose: self.verbose }));
-        tell_github(&report);
-        filed?;
-        Ok(Outcome::of(&report, self.strict).exit_status().into())
+        show(&terminal::render(report, &terminal::Options { verbose: self.verbose }));
+        tell_github(report);
+
+        Ok(Outcome::of(report, self.strict).exit_status().into())
     }
 
     pub fn prints_json(&self) -> bool {
         self.json.as_deref() == Some("-".as_ref())
     }
 
-    fn filing(&self) -> Filing {
+    pub fn files(&self) -> Output {
         let Self { strict, baseline, update_baseline, json, out, .. } = self.clone();
-        Filing { strict, baseline, update_baseline, json: json.filter(|_| !self.prints_json()), out }
+        Output { strict, baseline, update_baseline, json: json.filter(|_| !self.prints_json()), out }
     }
 }
 
@@ -93,8 +79,4 @@ pub fn print_aside(text: &str) {
 /// A closed stdout changes neither the verdict nor the files.
 pub fn print(text: &str) {
     let _ = anstream::stdout().write_all(text.as_bytes());
-}
-
-pub fn complain(failure: &dyn Display) {
-    let _ = writeln!(anstream::stderr(), "error: {failure}");
 }

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
+use mcp_caliper::plan::Error;
 use protocol::report::Report;
 use reports::{Changes, SCHEMA, merge, read_json, rehearse_folder, terminal, write_folder};
 
-use crate::Failure;
 use crate::output::print;
 
 #[derive(Args)]
@@ -31,7 +31,7 @@ pub struct ReportArgs {
 }
 
 impl ReportArgs {
-    pub fn run(&self) -> Result<ExitCode, Failure> {
+    pub fn run(&self) -> Result<ExitCode, Error> {
         if self.schema {
             print(SCHEMA);
             return Ok(ExitCode::SUCCESS);
@@ -51,7 +51,11 @@ impl ReportArgs {
             print(&terminal::render(&merged, &terminal::Options { verbose: self.verbose }));
         }
         if let Some(changes) = &changes {
-            print(&format!("{}{}", if self.compare { "" } else { "\n" }, terminal::render_changes(changes)));
+            print(&format!(
+                "{}{}",
+                if self.compare { "" } else { "\n" },
+                terminal::render_changes(changes, true)
+            ));
         }
         Ok(u8::from(self.compare && changes.is_some_and(|changes| changes.has_new_failure())).into())
     }

@@ -1,18 +1,17 @@
 //! Subjects that run in this process, on runtimes of their own.
 
-mod guest;
+mod client;
 mod panics;
-mod tour;
+mod runtime;
 
 use std::error::Error;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
-use std::time::Duration;
 
-use engine::connection::Connection;
-use engine::http;
-use engine::subject::http::{HttpSubject, Source};
-use engine::subject::{InMemory, Link, Subject, Unreachable};
+use engine::Unreachable;
+use engine::connection::{Connection, Link};
+use engine::transport::http::{HttpSubject, HttpTarget, Source};
+use engine::transport::{InMemory, ServerSubject};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, LocalBoxFuture};
 use hyper::body::{Body, Incoming};
@@ -23,10 +22,10 @@ use protocol::Transport;
 use tokio::io::DuplexStream;
 use tokio::task::spawn_local;
 
-pub use panics::{NO_PANIC, Panics, judge, message as panic_message};
-pub use tour::{Tour, tour};
+pub use client::{ClientSource, drive_with};
+pub use panics::{NO_PANIC, Panics, message as panic_message};
 
-use guest::Guest;
+use runtime::SubjectRuntime;
 
 /// Serves one stream. The user's code runs only once the future is polled.
 pub type Serve = Arc<dyn Fn(DuplexStream) -> BoxFuture<'static, ()> + Send + Sync>;
@@ -71,7 +70,7 @@ pub struct Stdio {
     pub panics: Panics,
 }
 
-impl Subject for Stdio {
+impl ServerSubject for Stdio {
     fn transport(&self) -> Transport {
         Transport::Stdio
     }
@@ -81,57 +80,25 @@ impl Subject for Stdio {
         connection: Weak<Connection>,
     ) -> LocalBoxFuture<'_, Result<Box<dyn Link>, Unreachable>> {
         Box::pin(async move {
-            let guest = Rc::new(Guest::start(&self.panics)?);
-            spawn_local(guest.clone().attend(connection.clone()));
-            InMemory(|stream| drop(guest.spawn((self.serve)(stream)))).connect(connection).await
+            let runtime = Rc::new(SubjectRuntime::start(&self.panics)?);
+            spawn_local(runtime.clone().attend(connection.clone()));
+            InMemory(|stream| drop(runtime.spawn((self.serve)(stream)))).connect(connection).await
         })
     }
 }
 
-/// One runtime serves every connection, as one process would.
-pub struct Http {
-    guest: Rc<Guest>,
-    subject: HttpSubject,
-}
-
-impl Http {
-    /// `reach` makes the subject for a server that comes from the given source.
-    pub async fn start(
-        make: &MakeService,
-        panics: &Panics,
-        reach: impl FnOnce(Source) -> Result<HttpSubject, Box<dyn Error>>,
-    ) -> Result<Self, Box<dyn Error>> {
-        let (guest, make) = (Rc::new(Guest::start(panics)?), make.clone());
-        let serve = guest.spawn(async move { make() }).await;
-        let serve = serve.map_err(|cause| format!("the service could not be made: {cause}"))?;
-        let host = guest.clone();
-        let connector = Rc::new(http::InMemory(move |socket| drop(host.spawn(serve(socket)))));
-        Ok(Self { guest, subject: reach(Source::InProcess(Rc::new(move || connector.clone())))? })
-    }
-}
-
-impl Subject for Http {
-    fn transport(&self) -> Transport {
-        self.subject.transport()
-    }
-
-    fn prepare(&self) -> LocalBoxFuture<'_, Result<(), Unreachable>> {
-        self.subject.prepare()
-    }
-
-    fn connect(
-        &self,
-        connection: Weak<Connection>,
-    ) -> LocalBoxFuture<'_, Result<Box<dyn Link>, Unreachable>> {
-        spawn_local(self.guest.clone().attend(connection.clone()));
-        self.subject.connect(connection)
-    }
-
-    fn release(&self, patience: Duration) -> LocalBoxFuture<'_, ()> {
-        self.subject.release(patience)
-    }
-
-    fn http(&self) -> Option<&HttpSubject> {
-        Some(&self.subject)
-    }
+/// One runtime serves every connection, as one process would. `aim` makes the target for a server from that source.
+pub async fn http(
+    make: &MakeService,
+    panics: &Panics,
+    aim: impl FnOnce(Source) -> Result<HttpTarget, Box<dyn Error>>,
+) -> Result<HttpSubject, Box<dyn Error>> {
+    let (runtime, make) = (Rc::new(SubjectRuntime::start(panics)?), make.clone());
+    let serve = runtime.spawn(async move { make() }).await;
+    let serve = serve.map_err(|cause| format!("the service could not be made: {cause}"))?;
+    let serving = runtime.clone();
+    let connector = Rc::new(engine::http::InMemory(move |socket| drop(serving.spawn(serve(socket)))));
+    let mut subject = HttpSubject::new(aim(Source::InProcess(Rc::new(move || connector.clone())))?);
+    subject.on_connect = Box::new(move |connection| drop(spawn_local(runtime.clone().attend(connection))));
+    Ok(subject)
 }

@@ -2,8 +2,10 @@
 
 use std::cell::OnceCell;
 use std::panic::{self, PanicHookInfo};
-use std::sync::{Arc, Mutex, Once, PoisonError};
+use std::rc::Rc;
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
+use engine::runner::{Event, Events};
 use protocol::report::{Breach, Check, Report, Status};
 use protocol::text::clip;
 use protocol::{Binds, Level, Requirement, Revision, Revisions, Role};
@@ -28,9 +30,17 @@ thread_local! {
     static LISTENER: OnceCell<(Panics, watch::Sender<String>)> = const { OnceCell::new() };
 }
 
-/// The panics of one subject, one for each place in its code. The key is the file, which outlasts a line number.
+struct Panic {
+    place: String,
+    /// The key is the file, which outlasts a line number.
+    breach: Breach,
+    /// That of the run in which it happened, once that has finished.
+    revision: Option<Revision>,
+}
+
+/// The panics of one subject, one for each place in its code and each run.
 #[derive(Clone)]
-pub struct Panics(Arc<Mutex<Vec<Breach>>>, Role);
+pub struct Panics(Arc<Mutex<Vec<Panic>>>, Role);
 
 impl Panics {
     pub fn of(subject: Role) -> Self {
@@ -51,21 +61,59 @@ impl Panics {
         LISTENER.with(|listener| _ = listener.set((self.clone(), announce)));
     }
 
-    /// Those since the last call.
-    pub fn take(&self) -> Vec<Breach> {
-        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
     /// Returns what completes "the server …".
     fn record(&self, panic: &PanicHookInfo) -> String {
         let (key, place) =
             panic.location().map(|at| (at.file().to_owned(), format!(" at {at}"))).unwrap_or_default();
         let deed = format!("panicked{place}: {}", clip(message(panic.payload()), MESSAGE_CHARS));
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if !known.iter().any(|breach| breach.message.contains(&format!("{place}: "))) {
-            known.push(Breach { key, message: format!("the {} {deed}", self.1) });
+        let mut known = self.known();
+        if !known.iter().any(|panic| panic.place == place && panic.revision.is_none()) {
+            known.push(Panic {
+                place,
+                breach: Breach { key, message: format!("the {} {deed}", self.1) },
+                revision: None,
+            });
         }
         deed
+    }
+
+    fn known(&self) -> MutexGuard<'_, Vec<Panic>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Passes on the events, and learns from them which run a panic belongs to.
+    pub fn following(&self, events: Events) -> Events {
+        let panics = self.clone();
+        Rc::new(move |event| {
+            if let Event::Finished(setting) = event {
+                panics
+                    .known()
+                    .iter_mut()
+                    .for_each(|panic| _ = panic.revision.get_or_insert(setting.revision));
+            }
+            events(event);
+        })
+    }
+
+    /// Adds a verdict on [`NO_PANIC`] to each run. Panics after the last run belong to that.
+    pub fn judge(&self, report: &mut Report) {
+        let (panics, last) = (self.known(), report.runs.last().map(|run| run.revision));
+        for run in &mut report.runs {
+            let own = panics.iter().filter(|panic| panic.revision.or(last) == Some(run.revision));
+            let mut own: Vec<_> = own.map(|panic| panic.breach.clone()).collect();
+            own.sort_by(|a, b| a.message.cmp(&b.message));
+            own.dedup();
+            let mut check = Check { spec: String::new(), ..Check::new(&NO_PANIC, run.revision) };
+            (check.status, check.message) = (Status::Pass, NO_PANIC.text.into());
+            if let Some((first, others)) = own.split_first() {
+                (check.status, check.message) = (Status::Fail, first.message.clone());
+                (check.key, check.others) = (Some(first.key.clone()), others.into());
+                // The check that lost its connection to the panic quotes it, and shows what provoked it.
+                let provoked = run.checks.iter().find(|other| other.message.contains(&first.message));
+                check.evidence = provoked.map(|other| other.evidence.clone()).unwrap_or_default();
+            }
+            run.checks.push(check);
+        }
     }
 }
 
@@ -73,27 +121,4 @@ impl Panics {
 pub fn message(payload: &(dyn std::any::Any + Send)) -> &str {
     let formatted = || payload.downcast_ref::<String>().map(String::as_str);
     payload.downcast_ref::<&str>().copied().or_else(formatted).unwrap_or("(no message)")
-}
-
-/// Adds a verdict on [`NO_PANIC`] to each run. Panics after the last scenario belong to the last run.
-pub fn judge(report: &mut Report, mut panics: Vec<(Revision, Breach)>, late: Vec<Breach>) {
-    if let Some(last) = report.runs.last() {
-        panics.extend(late.into_iter().map(|panic| (last.revision, panic)));
-    }
-    for run in &mut report.runs {
-        let mut own: Vec<_> =
-            panics.iter().filter(|(at, _)| *at == run.revision).map(|(_, it)| it.clone()).collect();
-        own.sort_by(|a, b| a.message.cmp(&b.message));
-        own.dedup();
-        let mut check = Check { spec: String::new(), ..Check::new(&NO_PANIC, run.revision) };
-        (check.status, check.message) = (Status::Pass, NO_PANIC.text.into());
-        if let Some((first, others)) = own.split_first() {
-            (check.status, check.message) = (Status::Fail, first.message.clone());
-            (check.key, check.others) = (Some(first.key.clone()), others.into());
-            // The check that lost its connection to the panic shows what provoked it.
-            let provoked = run.checks.iter().find(|other| other.message.contains(&first.message));
-            check.evidence = provoked.map(|other| other.evidence.clone()).unwrap_or_default();
-        }
-        run.checks.push(check);
-    }
 }

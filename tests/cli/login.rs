@@ -31,7 +31,7 @@ struct Protected {
 }
 
 impl Protected {
-    fn start<L: Layer>(bend: fn() -> L) -> Self {
+    fn start<L: Layer>(change: fn() -> L) -> Self {
         let (ready, started) = mpsc::channel();
         let serve = async move || {
             let (listener, issued) = (listen(0).unwrap(), Secrets::default());
@@ -42,7 +42,7 @@ impl Protected {
             let token = issuer.mint(&Claims::new(&origin, Some(&url), Scopes::parse("notes")));
             let guard = Guard::new(url.parse().unwrap(), issuer.clone());
             let http = HttpServer::new(Server::default(), ())
-                .layer(bend())
+                .layer(change())
                 .layer(issuer as Rc<dyn Layer>)
                 .layer(guard);
             ready.send(Self { url, token, issued }).unwrap();

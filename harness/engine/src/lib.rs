@@ -3,11 +3,16 @@
 //! This crate is internal and has no stable API. Depend on `mcp-caliper` instead.
 
 pub mod connection;
-mod diagnosis;
 pub mod http;
+pub mod launch;
 pub mod oauth;
 pub mod peer;
+pub mod process;
 pub mod proxy;
 pub mod runner;
-pub mod subject;
-pub mod venue;
+mod timing;
+pub mod transport;
+mod unreachable;
+
+pub use timing::Timing;
+pub use unreachable::Unreachable;

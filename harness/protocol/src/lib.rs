@@ -9,6 +9,7 @@ pub mod json;
 pub mod judge;
 pub mod limits;
 pub mod model;
+pub mod recorder;
 pub mod report;
 mod requirement;
 mod revision;

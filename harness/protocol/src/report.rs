@@ -155,7 +155,7 @@ pub struct Check {
     /// What went wrong, why it was skipped, or for a pass what was required.
     pub message: String,
     pub spec: String,
-    pub evidence: Vec<Exhibit>,
+    pub evidence: Vec<Evidence>,
     /// A command that runs this check again.
     pub rerun: String,
     /// The tool, path or cause that `message` is about. Stable, so that a baseline can name it.
@@ -200,14 +200,18 @@ pub struct Breach {
 
 /// One line of evidence: a message cut down to what matters, or something that happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Exhibit {
+pub struct Evidence {
     /// Milliseconds since the connection was opened.
     pub ms: f64,
     /// Who sent it. An event such as an exit has no sender.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<Role>,
+    /// The message or event, with secrets masked.
     pub text: String,
 }
+
+/// A time is never NaN.
+impl Eq for Evidence {}
 
 impl Report {
     pub fn checks(&self) -> impl Iterator<Item = &Check> {

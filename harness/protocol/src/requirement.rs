@@ -136,7 +136,7 @@ impl std::hash::Hash for Requirement {
 }
 
 /// What one run judges: a role, on one revision and transport.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Setting {
     pub role: Role,
     pub revision: Revision,

@@ -21,9 +21,9 @@ enum Part {
 
 /// One part of one method in one revision.
 #[derive(Clone, Copy, Debug)]
-struct Subject(Revision, Method, Part);
+struct ServerSubject(Revision, Method, Part);
 
-impl Subject {
+impl ServerSubject {
     fn all() -> Vec<Self> {
         let mut all = vec![Self(Revision::V2026_07_28, Method::CallTool, Part::InputRequired)];
         for &method in Method::ALL {
@@ -57,13 +57,13 @@ impl Subject {
 
 #[test]
 fn errors_name_a_path_and_a_problem() {
-    let tools = Subject(Revision::V2025_11_25, Method::ListTools, Part::Result);
+    let tools = ServerSubject(Revision::V2025_11_25, Method::ListTools, Part::Result);
     let good = json!({"name": "a", "inputSchema": {"type": "object"}, "unknown": 1});
     assert_eq!(
         tools.errors(&json!({"nextCursor": null, "tools": [good, good, {"name": "c"}]})),
         ["result.nextCursor is null, not a string", "result.tools[2].inputSchema is missing"]
     );
-    let call = Subject(Revision::V2024_11_05, Method::CallTool, Part::Result);
+    let call = ServerSubject(Revision::V2024_11_05, Method::CallTool, Part::Result);
     assert_eq!(
         call.errors(
             &json!({"content": [{"type": "audio"}, {"type": "resource", "resource": {"uri": "a:"}}]})
@@ -80,7 +80,7 @@ fn errors_name_a_path_and_a_problem() {
 
 #[test]
 fn a_result_is_held_to_the_shape_of_its_kind() {
-    let call = Subject(Revision::V2026_07_28, Method::CallTool, Part::Result);
+    let call = ServerSubject(Revision::V2026_07_28, Method::CallTool, Part::Result);
     assert_eq!(call.errors(&json!({"content": []})), ["result.resultType is missing"]);
     assert_eq!(call.errors(&json!({"resultType": "complete"})), ["result.content is missing"]);
     assert_eq!(
@@ -91,7 +91,7 @@ fn a_result_is_held_to_the_shape_of_its_kind() {
     );
     let task = json!({"resultType": "task", "taskId": "a", "status": "working", "createdAt": "", "lastUpdatedAt": ""});
     assert_eq!(call.errors(&task), ["result.ttlMs is missing"]);
-    let call = Subject(Revision::V2025_11_25, Method::CallTool, Part::Result);
+    let call = ServerSubject(Revision::V2025_11_25, Method::CallTool, Part::Result);
     assert_eq!(call.errors(&json!({"task": task})), ["result.task.ttl is missing"]);
     assert_eq!(call.errors(&json!({"task": 1, "content": []})), [""; 0]);
 }
@@ -133,7 +133,7 @@ proptest! {
 
     #[test]
     fn generated_values_are_valid((subject, value) in Choices::strategy(200, |choices| {
-        let subject = choices.of(&Subject::all());
+        let subject = choices.of(&ServerSubject::all());
         (subject, subject.generate(Style::Hard, choices))
     })) {
         prop_assert_eq!(subject.errors(&value), [""; 0]);
@@ -171,7 +171,7 @@ impl Schema {
     }
 
     /// The name of the definition that a subject is held to, or of the message whose params it is.
-    fn name(&self, Subject(_, method, part): Subject) -> Option<String> {
+    fn name(&self, ServerSubject(_, method, part): ServerSubject) -> Option<String> {
         let message = *self.methods().get(method.as_str())?;
         let result = message.replace("Request", "Result");
         Some(match part {
@@ -182,7 +182,7 @@ impl Schema {
         })
     }
 
-    fn validator(&self, subject: Subject) -> Option<Validator> {
+    fn validator(&self, subject: ServerSubject) -> Option<Validator> {
         let inside = if subject.2 == Part::Params { "/properties/params" } else { "" };
         let mut root = self.root.clone();
         root["$ref"] = format!("#/{}/{}{inside}", self.definitions, self.name(subject)?).into();
@@ -220,7 +220,7 @@ fn the_published_examples_are_valid() {
     let revision = Revision::V2026_07_28;
     let schema = Schema::of(revision, &folder);
     let (mut count, mut invalid) = (0, Vec::new());
-    for subject in Subject::all().into_iter().filter(|subject| subject.0 == revision) {
+    for subject in ServerSubject::all().into_iter().filter(|subject| subject.0 == revision) {
         let Some(name) = schema.name(subject) else { continue };
         let wrapped = if subject.2 == Part::Params {
             [(name.clone(), "/params"), (format!("{name}Params"), "")]
@@ -295,14 +295,14 @@ fn generated_values_and_near_misses_get_the_verdict_of_the_published_schemas() {
     let schemas: BTreeMap<_, _> = Revisions::ALL.iter().map(|r| (r, Schema::of(r, &folder))).collect();
     let (mut refused, mut unexplained) = (0, BTreeSet::new());
     let mut choices = Choices::seeded(1);
-    for subject in Subject::all() {
+    for subject in ServerSubject::all() {
         let Some(validator) = schemas[&subject.0].validator(subject) else { continue };
         for round in 0..300 {
             let mut value = subject.generate(Style::Hard, &mut choices);
             if round % 5 == 0 {
                 assert_eq!(subject.errors(&value), [""; 0], "{subject:?} {value}");
             } else {
-                generate::bend(&mut value, &mut choices);
+                generate::mutate(&mut value, &mut choices);
             }
             let ours = subject.errors(&value).pop();
             refused += usize::from(ours.is_some());
@@ -323,7 +323,7 @@ fn generated_values_and_near_misses_get_the_verdict_of_the_published_schemas() {
 
 #[test]
 fn a_near_miss_has_exactly_one_fault() {
-    let subject = Subject(Revision::V2025_11_25, Method::CallTool, Part::Params);
+    let subject = ServerSubject(Revision::V2025_11_25, Method::CallTool, Part::Params);
     let (valid, mut choices) = (json!({"name": "a", "arguments": {"b": 1}}), Choices::seeded(1));
     let misses =
         (0..200).filter_map(|_| generate::near_miss(&valid, |value| subject.check(value), &mut choices));

@@ -19,7 +19,7 @@ fn changes() {
     let changes = Changes::between(&sample(), &new);
     assert!(changes.has_new_failure());
     insta::with_settings!({filters => [(r"\x1b\[\d+m", "")]}, {
-        assert_snapshot!(terminal::render_changes(&changes));
+        assert_snapshot!(terminal::render_changes(&changes, true));
     });
 }
 

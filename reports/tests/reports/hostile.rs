@@ -56,7 +56,7 @@ fn in_the_terminal() {
         assert_visible(&text);
         assert_no_workflow_command(&text);
     }
-    let changes = terminal::render_changes(&Changes::between(&mended(), &hostile()));
+    let changes = terminal::render_changes(&Changes::between(&mended(), &hostile()), true);
     assert!(changes.contains(r"\x00 \x1b[31m") && !changes.contains('\0'));
     assert_no_workflow_command(&changes);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use protocol::report::{Breach, Check, Excuse, Exhibit, Identity, Load, Report, Run, StaleEntry, Unjudged};
+use protocol::report::{Breach, Check, Evidence, Excuse, Identity, Load, Report, Run, StaleEntry, Unjudged};
 use serde::de::value::Error;
 use serde::de::{DeserializeOwned, Deserializer, Error as _, Visitor};
 use serde_json::Value;
@@ -58,7 +58,7 @@ fn the_schema_names_each_field_of_each_type() {
     assert_describes::<Load>(part("load"));
     assert_describes::<Check>(part("check"));
     assert_describes::<Breach>(part("breach"));
-    assert_describes::<Exhibit>(part("exhibit"));
+    assert_describes::<Evidence>(part("exhibit"));
     assert_describes::<Excuse>(part("excuse"));
     assert_describes::<StaleEntry>(part("staleEntry"));
     assert_describes::<Unjudged>(part("unjudged"));

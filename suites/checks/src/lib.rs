@@ -4,12 +4,12 @@
 
 pub mod answers;
 pub mod bench;
-pub mod catalog;
 mod checks;
+pub mod inventory;
 pub mod prelude;
 mod prose;
 pub mod requirements;
 pub mod survey;
 mod words;
 
-pub use self::checks::suite;
+pub use checks::suite;

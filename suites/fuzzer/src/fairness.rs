@@ -8,9 +8,9 @@ use protocol::wire::Id;
 use protocol::{Method, Req};
 use rustc_hash::FxHashMap;
 
-use crate::arena::Symptom;
 use crate::case::Case;
 use crate::step::Step;
+use crate::target::Symptom;
 use crate::trigger::{Kind, Trigger};
 
 /// The areas on the form and the delivery of messages, which say what a receiver owes to broken input too.

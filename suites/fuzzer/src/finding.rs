@@ -7,8 +7,8 @@ use protocol::report::{Breach, Check, Status};
 use protocol::text::counted;
 use protocol::{Level, Method, Role};
 
-use crate::arena::Symptom;
 use crate::case::{Case, Noted};
+use crate::target::Symptom;
 use crate::trigger::{Class, Kind, Trigger};
 
 /// A longer stream is described by its length.
@@ -140,7 +140,7 @@ impl Finding {
     pub fn check(&self, same_cause: &[&Self]) -> Check {
         let Symptom { requirement, violation, .. } = self.symptom.clone();
         let fails = matches!(requirement.level_in(self.case.revision), Level::Must | Level::Robustness)
-            && !violation.mild;
+            && !violation.warn_only;
         let mut message = self.message();
         let inputs: Vec<_> = same_cause.iter().take(8).map(|other| other.input()).collect();
         if !inputs.is_empty() {

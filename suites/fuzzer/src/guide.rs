@@ -7,8 +7,8 @@ use protocol::Method;
 use protocol::model::Choices;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::arena::{Cost, Episode, Signature};
 use crate::step::Step;
+use crate::target::{Cost, Episode, Signature};
 use crate::trigger::{Class, Kind};
 
 const MAX_KEPT: usize = 2000;

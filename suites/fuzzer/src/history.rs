@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use protocol::Method;
 
-use crate::arena::Episode;
 use crate::step::Step;
+use crate::target::Episode;
 use crate::trigger::{Kind, Trigger};
 
 const MAX_STEPS: usize = 30_000;

@@ -1,7 +1,6 @@
 //! New episodes from those that drew a new kind of answer.
 
-use protocol::model::generate::bend;
-use protocol::model::{Choices, hard};
+use protocol::model::{Choices, generate, hard};
 use serde_json::Value;
 
 use crate::ids::Ids;
@@ -47,7 +46,7 @@ fn mutate_message(send: &mut Send, other: Option<&Send>, choices: &mut Choices<'
         (choice, arguments) => {
             match choice {
                 0..=3 => harden(params, choices),
-                4 => bend(params, choices),
+                4 => generate::mutate(params, choices),
                 _ => borrow_member(params, other.and_then(Send::value), choices),
             }
             params.as_object_mut().into_iter().zip(arguments).for_each(|(m, (k, v))| _ = m.insert(k, v));

@@ -5,109 +5,84 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use engine::runner::{Launcher, Options, RevisionChoice, Run, Suite, detect};
-use engine::subject::{Subject, Unreachable};
-use engine::venue::Driver;
-use protocol::model::Choices;
+use engine::Unreachable;
+use engine::runner::{Context, Event, Job, Options, RevisionChoice, Subject, SubjectRun, run_loop};
 use protocol::report::{self, Check, Report, Status as Verdict};
 use protocol::secrets::MASK;
 use protocol::text::counted;
-use protocol::{Level, Role, Transport};
+use protocol::{Level, Role};
 
-use crate::arena::{Arena, Manner, Symptom};
 use crate::case::Case;
-use crate::client::ClientArena;
-use crate::drive::{drive, drive_client, with_findings};
+use crate::client::ClientTarget;
 use crate::fairness::fair_to;
 use crate::finding::Finding;
-use crate::search::Harvest;
-use crate::server::ServerArena;
+use crate::report::with_findings;
+use crate::server::ServerTarget;
 use crate::step::Step;
+use crate::target::{FuzzTarget, Mode, Symptom};
 
-/// The longest stream that is made from a property test's or libFuzzer's bytes.
-const MAX_STREAM_STEPS: usize = 64;
+const NONE_APPLIES: &str = "no case applies to this subject's role, revisions and transport";
 
-/// Plays each case on a fresh server, in its own revision.
-pub async fn replay_server(
-    subject: Rc<dyn Subject>,
-    suite: Rc<Suite>,
-    options: Options,
+/// Plays each case on a fresh subject, in its own revision.
+pub async fn replay(
+    subject: Subject,
+    mut context: Context,
     cases: &[(PathBuf, Case)],
-    show: &dyn Fn(&Path),
     interrupt: impl Future<Output = ()>,
 ) -> Report {
-    let Some((replay, options)) = Replay::of(Role::Server, cases, options, show) else {
-        return none_applies();
-    };
-    let play = async |run: Rc<Run>, harvest: &Harvest| {
-        let arena = ServerArena::open(run.clone(), false).await?;
-        let steps =
-            cases.iter().filter(|(_, case)| case.is_for(run.setting)).flat_map(|(_, case)| &case.steps);
-        if steps.filter_map(Step::message).any(|send| send.text.contains(MASK)) {
-            run.note(format!("a message has {MASK} in place of a secret, and was sent so"));
-        }
-        replay.all(arena, harvest).await
-    };
-    replay.conclude(drive(subject, suite, &options, play, interrupt).await)
-}
-
-/// Plays each case to a fresh launch of a client, on each of the transports that it speaks.
-pub async fn replay_client(
-    client: (Rc<dyn Driver>, &[Transport]),
-    suite: Rc<Suite>,
-    options: Options,
-    cases: &[(PathBuf, Case)],
-    show: &dyn Fn(&Path),
-    interrupt: impl Future<Output = ()>,
-) -> Report {
-    let Some((replay, options)) = Replay::of(Role::Client, cases, options, show) else {
-        return none_applies();
-    };
-    let play = async |run, _, harvest: &Harvest| replay.all(ClientArena::open(run).await?, harvest).await;
-    replay.conclude(drive_client(client, suite, &options, play, interrupt).await)
+    let role = if matches!(subject, Subject::Server(_)) { Role::Server } else { Role::Client };
+    let mut wanted: Vec<_> =
+        cases.iter().filter(|(_, case)| case.subject == role).map(|(_, case)| case.revision).collect();
+    if let RevisionChoice::These(chosen) = &context.options.revisions {
+        wanted.retain(|revision| chosen.contains(revision));
+    }
+    if wanted.is_empty() {
+        return Report { error: Some(NONE_APPLIES.into()), ..Report::begin() };
+    }
+    context.options.revisions = RevisionChoice::These(wanted);
+    let (context, (findings, played, unproven)) = (Rc::new(context), Default::default());
+    let job = Replay { cases, context: &context, findings, played, unproven };
+    let mut report = run_loop(subject, &context, &job, interrupt).await;
+    job.sum_up(&mut report);
+    context.options.secrets.redact_report(&mut report);
+    report
 }
 
 struct Replay<'a> {
     cases: &'a [(PathBuf, Case)],
-    options: Rc<Options>,
-    show: &'a dyn Fn(&Path),
+    context: &'a Context,
+    /// Those of the current run.
+    findings: RefCell<Vec<Finding>>,
     played: RefCell<BTreeSet<&'a Path>>,
     /// For each case that showed nothing and was not played in full, why not.
     unproven: RefCell<Vec<String>>,
 }
 
-impl<'a> Replay<'a> {
-    /// Also narrows the options to the revisions of the cases, unless that leaves none.
-    fn of(
-        role: Role,
-        cases: &'a [(PathBuf, Case)],
-        options: Options,
-        show: &'a dyn Fn(&Path),
-    ) -> Option<(Self, Rc<Options>)> {
-        let mut wanted: Vec<_> =
-            cases.iter().filter(|(_, case)| case.subject == role).map(|(_, case)| case.revision).collect();
-        if let RevisionChoice::These(chosen) = &options.revisions {
-            wanted.retain(|revision| chosen.contains(revision));
+impl Job for Replay<'_> {
+    async fn work(&self, run: &SubjectRun, _: usize) -> Result<(), Unreachable> {
+        let run = match run.clone() {
+            SubjectRun::Client(run) => return self.play_all(ClientTarget::open(run).await?).await,
+            SubjectRun::Server(run) => run,
+        };
+        let steps =
+            self.cases.iter().filter(|(_, case)| case.is_for(run.setting)).flat_map(|(_, case)| &case.steps);
+        if steps.filter_map(Step::message).any(|send| send.text.contains(MASK)) {
+            run.note(format!("a message has {MASK} in place of a secret, and was sent so"));
         }
-        wanted.first()?;
-        let options = Rc::new(Options { revisions: RevisionChoice::These(wanted), ..options });
-        Some((
-            Self {
-                cases,
-                options: options.clone(),
-                show,
-                played: RefCell::default(),
-                unproven: RefCell::default(),
-            },
-            options,
-        ))
+        self.play_all(ServerTarget::open(run, false).await?).await
     }
 
-    async fn all(&self, mut arena: impl Arena, harvest: &Harvest) -> Result<(), Unreachable> {
-        let setting = arena.setting();
+    fn conclude(&self, run: report::Run, report: &mut Report) {
+        report.runs.push(with_findings(run, each(&self.findings.take()), &self.context.options));
+    }
+}
+
+impl Replay<'_> {
+    async fn play_all(&self, mut target: impl FuzzTarget) -> Result<(), Unreachable> {
+        let setting = target.setting();
         for (path, case) in self.cases.iter().filter(|(_, case)| case.is_for(setting)) {
-            (self.show)(path);
-            let (found, withheld) = replay(&mut arena, case, &self.options).await?;
+            self.context.emit(Event::Replaying(path));
+            let (found, withheld) = play_case(&mut target, case, &self.context.options).await?;
             if let Some(reason) =
                 withheld.filter(|_| !found.iter().any(|it| it.check(&[]).status == Verdict::Fail))
             {
@@ -116,19 +91,17 @@ impl<'a> Replay<'a> {
                     .push(format!("{}: a message was left out: {reason}", path.display()));
             }
             let found = found.into_iter().map(|finding| Finding { path: Some(path.clone()), ..finding });
-            harvest.findings.borrow_mut().extend(found);
+            self.findings.borrow_mut().extend(found);
             self.played.borrow_mut().insert(path);
         }
         Ok(())
     }
 
-    fn conclude(&self, (mut report, runs): (Report, Vec<(report::Run, Harvest)>)) -> Report {
+    fn sum_up(&self, report: &mut Report) {
         let (played, total) = (self.played.borrow().len(), self.cases.len());
-        let run =
-            |(run, harvest): (_, Harvest)| with_findings(run, each(&harvest.findings.take()), &self.options);
-        report.runs.extend(runs.into_iter().map(run));
         if played == 0 {
-            report = Report { error: report.error.or(none_applies().error), runs: Vec::new(), ..report };
+            report.error.get_or_insert(NONE_APPLIES.into());
+            report.runs.clear();
         } else if let Some(run) = report.runs.last_mut() {
             let others =
                 if played < total && report.error.is_none() { "; the others do not apply" } else { "" };
@@ -141,18 +114,11 @@ impl<'a> Replay<'a> {
             };
             report.error.get_or_insert(format!("{first}{others}"));
         }
-        self.options.secrets.redact_report(&mut report);
-        report
     }
 }
 
-fn none_applies() -> Report {
-    let error = "no case applies to this subject's role, revisions and transport";
-    Report { error: Some(error.into()), ..Report::begin() }
-}
-
 /// Every case that stops the subject is listed, but a breach of a rule only with the first case that shows it.
-fn each(findings: &[Finding]) -> Vec<Check> {
+pub fn each(findings: &[Finding]) -> Vec<Check> {
     let is_first = |(index, finding): &(usize, &Finding)| {
         finding.symptom.fatal
             || !findings[..*index].iter().any(|earlier| earlier.symptom.is_like(&finding.symptom))
@@ -162,8 +128,8 @@ fn each(findings: &[Finding]) -> Vec<Check> {
 
 /// What a case shows, and why it was not played in full if it was not. One that is known to show only now and then
 /// gets several tries.
-async fn replay(
-    arena: &mut impl Arena,
+pub async fn play_case(
+    target: &mut impl FuzzTarget,
     case: &Case,
     options: &Options,
 ) -> Result<(Vec<Finding>, Option<String>), Unreachable> {
@@ -171,14 +137,14 @@ async fn replay(
     let is_a_race = case.repeat > 1 || noted.is_some_and(|noted| noted.reproduced < noted.tried);
     let (mut findings, mut withheld) = (Vec::<Finding>::new(), None);
     for _ in 0..if is_a_race { 5 } else { 1 } {
-        let trial = arena.trial(case, Manner::Thorough).await?;
+        let trial = target.trial(case, Mode::Thorough).await?;
         withheld = trial.withheld;
         for symptom in trial.symptoms {
             let is_new = findings.iter().all(|known| !known.symptom.is_like(&symptom));
             if is_new
                 && symptom.requirement.level != Level::Advice
                 && options.selection.includes(symptom.requirement)
-                && is_the_subjects_doing(arena, case, &symptom).await?
+                && is_the_subjects_doing(target, case, &symptom).await?
             {
                 findings.push(Finding::new(symptom, case.clone()));
             }
@@ -192,50 +158,11 @@ async fn replay(
 }
 
 async fn is_the_subjects_doing(
-    arena: &mut impl Arena,
+    target: &mut impl FuzzTarget,
     case: &Case,
     symptom: &Symptom,
 ) -> Result<bool, Unreachable> {
     let fair = fair_to(symptom, case.clone());
     Ok(fair.steps.len() == case.steps.len()
-        || arena.trial(&fair, Manner::Thorough).await?.symptoms.iter().any(|again| again.is_like(symptom)))
-}
-
-/// A server that is kept ready for streams whose choices come from proptest or libFuzzer.
-pub struct Session {
-    arenas: Vec<ServerArena>,
-    options: Rc<Options>,
-}
-
-impl Session {
-    pub async fn open(
-        subject: Rc<dyn Subject>,
-        suite: Rc<Suite>,
-        options: Options,
-    ) -> Result<Self, Unreachable> {
-        let options = Rc::new(options);
-        let launcher = Launcher::new(subject, suite, options.clone());
-        let (profile, mut arenas) = (Rc::new(detect(&launcher).await?), Vec::new());
-        for revision in &profile.to_check {
-            arenas.push(ServerArena::open(Run::new(&launcher, profile.clone(), *revision), true).await?);
-        }
-        Ok(Self { arenas, options })
-    }
-
-    /// The stream that `choices` make for the first revision, without playing it.
-    pub fn generate(&mut self, choices: &mut Choices<'_>) -> Case {
-        self.arenas[0].stream(choices, MAX_STREAM_STEPS)
-    }
-
-    /// Plays the stream that `choices` make on a fresh server, and returns it with the checks that it fails.
-    pub async fn play(&mut self, choices: &[u8]) -> Result<(Case, Vec<Check>), Unreachable> {
-        let mut choices = Choices::Bytes(choices);
-        let index = choices.below(self.arenas.len());
-        let arena = &mut self.arenas[index];
-        let case = arena.stream(&mut choices, MAX_STREAM_STEPS);
-        let mut checks = each(&replay(arena, &case, &self.options).await?.0);
-        checks.retain(|check| check.status == Verdict::Fail);
-        checks.iter_mut().for_each(|check| self.options.secrets.redact_check(check));
-        Ok((case.redacted(&self.options.secrets), checks))
-    }
+        || target.trial(&fair, Mode::Thorough).await?.symptoms.iter().any(|again| again.is_like(symptom)))
 }

@@ -4,20 +4,20 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use engine::runner::Selection;
-use engine::subject::Unreachable;
+use engine::Unreachable;
+use engine::runner::{Context, Event, Searched};
 use protocol::model::Choices;
 use protocol::text::clip;
-use protocol::{Level, Setting};
+use protocol::{Level, Req, Setting};
 use tokio::time::Instant;
 
-use crate::arena::{Arena, Cost, Episode, Symptom};
 use crate::case::Case;
 use crate::fairness::holds_after_any_input;
 use crate::finding::Finding;
 use crate::guide::Guide;
 use crate::history::History;
 use crate::step::Step;
+use crate::target::{Cost, Episode, FuzzTarget, Symptom};
 use crate::triage::Triage;
 
 /// Long enough to keep the subject busy, and short enough to leave few suspects.
@@ -46,22 +46,9 @@ impl Bounds {
     }
 }
 
-/// How far a search has come.
-#[derive(Clone, Copy, Debug)]
-pub struct Status {
-    pub setting: Setting,
-    pub searched: Duration,
-    pub of: Duration,
-    pub sent: u64,
-    pub kept: usize,
-    pub findings: usize,
-    /// The id of what is being confirmed and shrunk.
-    pub examining: Option<&'static str>,
-}
-
 /// All that a search has come up with. It outlives the search, which may be dropped at any moment.
 #[derive(Debug, Default)]
-pub struct Harvest {
+pub struct Results {
     pub findings: RefCell<Vec<Finding>>,
     /// The finding that is being worked on.
     pub unfinished: RefCell<Option<Finding>>,
@@ -73,11 +60,10 @@ pub struct Harvest {
 }
 
 pub struct Search<'a, A> {
-    arena: A,
+    target: A,
     bounds: Bounds,
-    selection: &'a Selection,
-    harvest: &'a Harvest,
-    show: &'a dyn Fn(Status),
+    context: &'a Context,
+    results: &'a Results,
     choices: Choices<'static>,
     guide: Guide,
     history: History,
@@ -89,21 +75,14 @@ pub struct Search<'a, A> {
     ended: bool,
 }
 
-impl<'a, A: Arena> Search<'a, A> {
-    pub fn new(
-        arena: A,
-        (bounds, seed): (Bounds, u64),
-        selection: &'a Selection,
-        harvest: &'a Harvest,
-        show: &'a dyn Fn(Status),
-    ) -> Self {
+impl<'a, A: FuzzTarget> Search<'a, A> {
+    pub fn new(target: A, bounds: Bounds, context: &'a Context, results: &'a Results) -> Self {
         Self {
-            arena,
+            target,
             bounds,
-            selection,
-            harvest,
-            show,
-            choices: Choices::seeded(seed),
+            context,
+            results,
+            choices: Choices::seeded(context.options.seed),
             guide: Guide::default(),
             history: History::default(),
             examined: Vec::new(),
@@ -116,15 +95,15 @@ impl<'a, A: Arena> Search<'a, A> {
 
     pub async fn run(mut self, corpus: &[Case]) -> Result<(), Unreachable> {
         let outcome = self.search(corpus).await;
-        self.arena.rest().await;
+        self.target.rest().await;
         outcome
     }
 
     async fn search(&mut self, corpus: &[Case]) -> Result<(), Unreachable> {
-        let setting = self.arena.setting();
+        let setting = self.target.setting();
         let corpus = corpus.iter().filter(|case| case.is_for(setting));
         let (kept, others): (Vec<_>, Vec<_>) = corpus.partition(|case| self.guide.keep(&case.steps));
-        for steps in self.arena.tour() {
+        for steps in self.target.simplest_episodes() {
             self.play_given([steps]).await?;
         }
         for cases in others.chunks(1).chain(kept.chunks(32)) {
@@ -132,7 +111,7 @@ impl<'a, A: Arena> Search<'a, A> {
         }
         while !self.is_over() {
             let cost = self.guide.next_cost();
-            let rounds = if cost == Cost::Cheap && self.arena.round_size(cost).is_none() {
+            let rounds = if cost == Cost::Cheap && self.target.round_size(cost).is_none() {
                 OVERLAPPING_ROUNDS
             } else {
                 1
@@ -145,12 +124,12 @@ impl<'a, A: Arena> Search<'a, A> {
                 }
             }
         }
-        let symptoms = self.arena.wind_up().await;
+        let symptoms = self.target.wind_up().await;
         self.examine_all(symptoms).await
     }
 
     fn is_over(&self) -> bool {
-        let (searched, sent) = self.harvest.searched.get();
+        let (searched, sent) = self.results.searched.get();
         self.has_found_enough()
             || searched + self.examining_time.saturating_sub(self.bounds.shrink_time) >= self.bounds.time
             || sent >= self.bounds.messages
@@ -158,7 +137,7 @@ impl<'a, A: Arena> Search<'a, A> {
 
     fn admit(&mut self, steps: Vec<Step>, cost: Cost) -> Option<Rc<Episode>> {
         self.serial += 1;
-        let episode = Episode::new(self.serial, steps, self.arena.setting());
+        let episode = Episode::new(self.serial, steps, self.target.setting());
         self.guide.admit(&episode, cost).then(|| Rc::new(episode))
     }
 
@@ -167,7 +146,7 @@ impl<'a, A: Arena> Search<'a, A> {
             let started = Instant::now();
             let mut round = Vec::new();
             for mut steps in episodes {
-                self.arena.adopt(&mut steps);
+                self.target.adopt(&mut steps);
                 round.extend(self.admit(steps, Cost::Timed));
             }
             self.play(round, false, started).await?;
@@ -177,7 +156,7 @@ impl<'a, A: Arena> Search<'a, A> {
 
     async fn play_generated(&mut self, cost: Cost, overlap: bool) -> Result<(), Unreachable> {
         let started = Instant::now();
-        let size = self.arena.round_size(cost).unwrap_or(match cost {
+        let size = self.target.round_size(cost).unwrap_or(match cost {
             Cost::Cheap => self.round_size,
             Cost::Race => 40,
             Cost::Timed => 4,
@@ -188,8 +167,8 @@ impl<'a, A: Arena> Search<'a, A> {
             let kept =
                 self.guide.pick(&mut self.choices).filter(|_| cost == Cost::Cheap && self.choices.one_in(3));
             let steps = match kept {
-                Some([kept, other]) => self.arena.mutate(kept, other, &mut self.choices),
-                None => self.arena.episode(cost, &mut self.choices),
+                Some([kept, other]) => self.target.mutate(kept, other, &mut self.choices),
+                None => self.target.episode(cost, &mut self.choices),
             };
             round.extend(self.admit(steps, cost));
         }
@@ -214,11 +193,11 @@ impl<'a, A: Arena> Search<'a, A> {
         overlap: bool,
         started: Instant,
     ) -> Result<Duration, Unreachable> {
-        let played = self.arena.play(&round, overlap).await?;
+        let played = self.target.play(&round, overlap).await?;
         let took = started.elapsed().saturating_sub(played.lost);
         let messages =
             round.iter().flat_map(|episode| &episode.steps).filter_map(Step::message).count() - played.unsent;
-        self.harvest.searched.update(|(time, sent)| (time + took, sent + messages.max(1) as u64));
+        self.results.searched.update(|(time, sent)| (time + took, sent + messages.max(1) as u64));
         self.examining_time += played.lost;
         if played.restarted {
             self.history = History::default();
@@ -226,11 +205,11 @@ impl<'a, A: Arena> Search<'a, A> {
         self.history.record(round, overlap);
         for (episode, answer) in &played.answers {
             if self.guide.consider(episode, *answer) {
-                self.harvest.inputs.borrow_mut().push(episode.steps.clone());
+                self.results.inputs.borrow_mut().push(episode.steps.clone());
             }
         }
         self.examine_all(played.symptoms).await?;
-        (self.show)(self.status(None));
+        self.show_progress(None);
         Ok(took)
     }
 
@@ -248,7 +227,7 @@ impl<'a, A: Arena> Search<'a, A> {
     fn is_worth_a_look(&self, symptom: &Symptom) -> bool {
         let similar = || self.examined.iter().filter(|known| known.requirement == symptom.requirement);
         let is_wanted = symptom.requirement.level != Level::Advice
-            && self.selection.includes(symptom.requirement)
+            && self.context.options.selection.includes(symptom.requirement)
             && self.examining_time < self.bounds.shrink_time + self.bounds.time
             && similar().count() < MAX_KEYS
             && !similar().any(|known| known.is_like(symptom));
@@ -257,14 +236,14 @@ impl<'a, A: Arena> Search<'a, A> {
     }
 
     fn has_found_enough(&self) -> bool {
-        self.ended || self.harvest.findings.borrow().len() >= self.bounds.findings
+        self.ended || self.results.findings.borrow().len() >= self.bounds.findings
     }
 
     async fn examine(&mut self, symptom: Symptom) -> Result<(), Unreachable> {
-        (self.show)(self.status(Some(symptom.requirement.id)));
-        let Harvest { findings, unfinished, .. } = self.harvest;
+        self.show_progress(Some(symptom.requirement));
+        let Results { findings, unfinished, .. } = self.results;
         let left = self.bounds.shrink_time.saturating_sub(self.examining_time);
-        let mut triage = Triage { arena: &mut self.arena, symptom: &symptom, best: unfinished };
+        let mut triage = Triage { target: &mut self.target, symptom: &symptom, best: unfinished };
         let examined = async {
             if triage.reproduce(&self.history).await? {
                 triage.shrink(left.min(self.bounds.shrink_time / if symptom.fatal { 2 } else { 10 })).await;
@@ -293,11 +272,11 @@ impl<'a, A: Arena> Search<'a, A> {
                 .for_each(|class| self.guide.shun(class));
         }
         match confirmed {
-            Some(finding) if self.selection.includes(symptom.requirement) => {
+            Some(finding) if self.context.options.selection.includes(symptom.requirement) => {
                 findings.borrow_mut().push(finding)
             }
             // It may have been a delay, or our own doing.
-            None if symptom.violation.tentative || !holds_after_any_input(symptom.requirement) => {}
+            None if symptom.violation.unconfirmed || !holds_after_any_input(symptom.requirement) => {}
             None => self.note_unconfirmed(&symptom),
             Some(_) => {}
         }
@@ -308,9 +287,15 @@ impl<'a, A: Arena> Search<'a, A> {
     /// The subject is down and we cannot bring it back, so the search ends with what we know.
     fn last_finding(&mut self, symptom: &Symptom) -> Finding {
         self.ended = true;
-        let Setting { role, revision, .. } = self.arena.setting();
+        let Setting { role, revision, .. } = self.target.setting();
         let unconfirmed = Finding::new(symptom.clone(), Case::new(role, revision, self.history.recent()));
-        self.harvest.unfinished.take().unwrap_or(Finding { reproduced: 0, tried: 0, ..unconfirmed })
+        self.results.unfinished.take().unwrap_or(Finding { reproduced: 0, tried: 0, ..unconfirmed })
+    }
+
+    fn show_progress(&self, examining: Option<Req>) {
+        let ((time, sent), findings) = (self.results.searched.get(), self.results.findings.borrow().len());
+        let (of, kept) = (self.bounds.time, self.guide.kept());
+        self.context.emit(Event::Searching(Searched { time, of, sent, kept, findings, examining }));
     }
 
     fn note_unconfirmed(&self, Symptom { requirement, violation, .. }: &Symptom) {
@@ -319,23 +304,9 @@ impl<'a, A: Arena> Search<'a, A> {
             requirement.id,
             clip(&violation.message, 160)
         );
-        let mut notes = self.harvest.notes.borrow_mut();
+        let mut notes = self.results.notes.borrow_mut();
         if notes.len() < 10 && !notes.contains(&note) {
             notes.push(note);
-        }
-    }
-
-    fn status(&self, examining: Option<&'static str>) -> Status {
-        let (searched, sent) = self.harvest.searched.get();
-        let (kept, findings) = (self.guide.kept(), self.harvest.findings.borrow().len());
-        Status {
-            setting: self.arena.setting(),
-            searched,
-            of: self.bounds.time,
-            sent,
-            kept,
-            findings,
-            examining,
         }
     }
 }

@@ -126,10 +126,12 @@ fn simpler_steps(step: &Step, case: &Case) -> Vec<Step> {
         |send| if matches!(step, Step::Compare(_)) { Step::Compare(send) } else { Step::Send(send) };
     // A case is described by its classes, so each that the fault does not need has to go.
     let whole = Send { cuts: Vec::new(), ..send.clone() };
-    let plainer = [Some(whole), Some(unbent(send)), spelled_out(send), unbatched(send)].into_iter().flatten();
+    let plainer =
+        [Some(whole), Some(with_plain_http(send)), spelled_out(send), unbatched(send)].into_iter().flatten();
     let uncompared = matches!(step, Step::Compare(_)).then(|| Step::Send(send.clone()));
     let plainer = uncompared.into_iter().chain(plainer.map(replaced).filter(|plainer| plainer != step));
-    let classes = |send: &Send| [send.clone(), unbent(send)].map(|send| class_of(&Step::Send(send), case));
+    let classes =
+        |send: &Send| [send.clone(), with_plain_http(send)].map(|send| class_of(&Step::Send(send), case));
     let before = classes(send);
     plainer
         .chain(simpler_sends(send).into_iter().filter(|send| classes(send) == before).map(replaced))
@@ -137,7 +139,7 @@ fn simpler_steps(step: &Step, case: &Case) -> Vec<Step> {
 }
 
 /// The message with no fill, sent as any other is.
-fn unbent(send: &Send) -> Send {
+fn with_plain_http(send: &Send) -> Send {
     let body = send.body.filter(|body| *body != Body::Unfinished);
     Send { fill: None, headers: BTreeMap::new(), without: Vec::new(), status: None, body, ..send.clone() }
 }

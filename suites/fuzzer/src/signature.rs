@@ -6,7 +6,7 @@ use protocol::Json;
 use protocol::wire::Message;
 use rustc_hash::FxHasher;
 
-use crate::arena::Signature;
+use crate::target::Signature;
 use crate::trigger::Class;
 
 /// How many words of a text are taken to be the subject's own, before it quotes ours.

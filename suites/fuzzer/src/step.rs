@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use engine::runner::Run;
+use engine::runner::ServerRun;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -148,7 +148,7 @@ impl Step {
     pub fn needs_http(&self) -> bool {
         match self {
             Self::Send(send) | Self::Compare(send) => {
-                send.bends_http() || send.body.is_some() || send.event.is_some() || send.status.is_some()
+                send.changes_http() || send.body.is_some() || send.event.is_some() || send.status.is_some()
             }
             Self::Answer { .. } | Self::Pause { .. } | Self::Wait | Self::Reconnect { .. } => false,
             Self::EndSession | Self::OpenStream | Self::Disconnect | Self::Resume => true,
@@ -176,7 +176,7 @@ impl Send {
     }
 
     /// The message with what [`OUR_FOLDER`] and the stand-ins of private values mean in this run.
-    pub fn filled_in(&self, run: &Run) -> Cow<'_, Self> {
+    pub fn filled_in(&self, run: &ServerRun) -> Cow<'_, Self> {
         if !self.text.contains(OUR_FOLDER) && !self.text.contains("${") {
             return Cow::Borrowed(self);
         }
@@ -186,7 +186,7 @@ impl Send {
         Cow::Owned(Self { text, ..self.clone() })
     }
 
-    pub fn bends_http(&self) -> bool {
+    pub fn changes_http(&self) -> bool {
         !self.headers.is_empty()
             || !self.without.is_empty()
             || self.body == Some(Body::Unfinished)

@@ -29,7 +29,7 @@ pub fn load(path: &Path) -> Result<Option<Vec<Case>>, Problem> {
 /// A case for each session. Those that the server never took up, such as a try at the wrong revision, count only
 /// if there is nothing else.
 fn cases(transcript: impl BufRead) -> Result<Vec<Case>, Problem> {
-    let (mut sessions, mut places) = (Vec::<Session>::new(), FxHashMap::default());
+    let (mut sessions, mut places) = (Vec::<Recorded>::new(), FxHashMap::default());
     for (index, text) in transcript.lines().enumerate() {
         let text = text?;
         let text = text.trim_start_matches('\u{feff}').trim();
@@ -38,7 +38,7 @@ fn cases(transcript: impl BufRead) -> Result<Vec<Case>, Problem> {
         }
         let line = parse(text).map_err(|cause| Problem::Transcript { line: index + 1, cause })?;
         let place = *places.entry(line.session.clone()).or_insert_with(|| {
-            sessions.push(Session::default());
+            sessions.push(Recorded::default());
             sessions.len() - 1
         });
         sessions[place].add(line);
@@ -46,7 +46,7 @@ fn cases(transcript: impl BufRead) -> Result<Vec<Case>, Problem> {
     if sessions.iter().any(|session| session.agreed.is_some()) {
         sessions.retain(|session| session.agreed.is_some());
     }
-    let cases: Vec<_> = sessions.into_iter().filter_map(Session::into_case).collect();
+    let cases: Vec<_> = sessions.into_iter().filter_map(Recorded::into_case).collect();
     if cases.is_empty() { Err(Problem::NoSession) } else { Ok(cases) }
 }
 
@@ -63,7 +63,7 @@ fn parse(text: &str) -> Result<Line, String> {
 }
 
 #[derive(Default)]
-struct Session {
+struct Recorded {
     /// One for each request or notification of the host.
     turns: Vec<Turn>,
     /// The server's open requests by id, each with its method and the turn that provoked it.
@@ -82,7 +82,7 @@ struct Turn {
     waits: bool,
 }
 
-impl Session {
+impl Recorded {
     fn add(&mut self, line: Line) {
         let mut message: Value = serde_json::from_str(&line.text).unwrap_or_default();
         let (method, id) =

@@ -99,7 +99,7 @@ impl Trigger {
             Some(Fill::Letters(count)) => return Self::new(Kind::Large, count),
             Some(Fill::Depth(depth)) => return Self::new(Kind::Deep, depth),
             Some(Fill::Raw(text)) => return Self::new(Kind::OddJson, clip(text, 40)),
-            None if send.bends_http() => return Self::new(Kind::BadHttp, http_detail(send)),
+            None if send.changes_http() => return Self::new(Kind::BadHttp, http_detail(send)),
             None => {}
         }
         let Ok(document) = Document::parse(send.text.as_str()) else {

@@ -1,6 +1,6 @@
 //! The reference server: every feature of every revision, done as the specification asks.
 //!
-//! A [`Server`] hands out a [`Session`] for each connection, and a transport feeds that session frames.
+//! A [`Server`] hands out a [`ServerSession`] for each connection, and a transport feeds that session frames.
 //! The server itself has no faults. An [`Interceptor`] adds one by rewriting its traffic.
 //!
 //! Everything here runs on one thread, inside a [`tokio::task::LocalSet`].
@@ -12,9 +12,9 @@ mod features;
 pub mod http;
 pub mod intercept;
 pub mod oauth;
+pub mod scripted;
 mod server;
 mod session;
-pub mod stage;
 mod stdio;
 mod stop;
 mod subject;
@@ -25,7 +25,7 @@ mod wire;
 pub use envelope::Request;
 pub use intercept::{Flow, Interceptor};
 pub use server::{Config, Features, Server};
-pub use session::Session;
+pub use session::ServerSession;
 pub use stdio::{Ending, serve_stdio};
 pub use subject::{open_up, stdio_subject};
 pub use wire::{Output, Sink, Wire};

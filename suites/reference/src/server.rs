@@ -10,8 +10,8 @@ use tokio::time::Instant;
 
 use crate::features::subscriptions::Subscribers;
 use crate::features::tasks;
-use crate::stage::Script;
-use crate::{Interceptor, Session, Sink};
+use crate::scripted::Script;
+use crate::{Interceptor, ServerSession, Sink};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Config {
@@ -110,8 +110,8 @@ impl Server {
     }
 
     /// Opens a connection. Messages that belong to no request go to `general`.
-    pub fn session(&self, interceptor: impl Interceptor, general: Sink) -> Session {
-        Session::open(self.clone(), Box::new(interceptor), general)
+    pub fn session(&self, interceptor: impl Interceptor, general: Sink) -> ServerSession {
+        ServerSession::open(self.clone(), Box::new(interceptor), general)
     }
 
     /// Resolves when an interceptor makes the server exit. The transport then ends every connection.

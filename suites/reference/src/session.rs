@@ -19,9 +19,9 @@ use crate::{Flow, Interceptor, Output, Request, Server, Sink, Wire, dispatch};
 
 /// A handle on one connection. Without `initialize` it keeps nothing from one request to the next.
 #[derive(Clone)]
-pub struct Session(pub(super) Rc<State>);
+pub struct ServerSession(pub(super) Rc<State>);
 
-impl PartialEq for Session {
+impl PartialEq for ServerSession {
     fn eq(&self, other: &Self) -> bool {
         Rc::ptr_eq(&self.0, &other.0)
     }
@@ -51,7 +51,7 @@ pub(super) enum Phase {
     Ended,
 }
 
-impl Session {
+impl ServerSession {
     pub(super) fn open(server: Server, interceptor: Box<dyn Interceptor>, general: Sink) -> Self {
         let session = Self(Rc::new(State {
             server,

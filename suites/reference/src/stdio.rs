@@ -6,7 +6,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
 use crate::stop::INVALID_REQUEST;
-use crate::{Interceptor, Output, Server, Session, Sink};
+use crate::{Interceptor, Output, Server, ServerSession, Sink};
 
 const MAX_LINE: usize = 64 << 20;
 const READ_SIZE: usize = 64 << 10;
@@ -95,7 +95,7 @@ struct Lines {
 }
 
 impl Lines {
-    fn feed(&mut self, mut chunk: &[u8], session: &Session) {
+    fn feed(&mut self, mut chunk: &[u8], session: &ServerSession) {
         while let Some(end) = memchr::memchr(b'\n', chunk) {
             self.extend(&chunk[..end]);
             chunk = &chunk[end + 1..];

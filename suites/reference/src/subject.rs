@@ -1,13 +1,13 @@
 //! The reference server as the subject of a run.
 
 use engine::runner::Options;
-use engine::subject::{InMemory, Subject};
+use engine::transport::{InMemory, ServerSubject};
 use protocol::gate::Policy;
 
 use crate::{Config, Interceptor, Server, serve_stdio};
 
 /// A stdio subject in this process. Each connection gets a new server, as it would get a new process.
-pub fn stdio_subject<I: Interceptor>(config: Config, fault: impl Fn() -> I + 'static) -> impl Subject {
+pub fn stdio_subject<I: Interceptor>(config: Config, fault: impl Fn() -> I + 'static) -> impl ServerSubject {
     InMemory(move |stream| {
         let (reader, writer) = tokio::io::split(stream);
         let (server, fault) = (Server::new(config), fault());

@@ -29,7 +29,7 @@ fn stateless(id: u32, method: Method, mut params: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "method": method.as_str(), "params": params})
 }
 
-fn post(session: &Session, message: &Value) -> UnboundedReceiver<Output> {
+fn post(session: &ServerSession, message: &Value) -> UnboundedReceiver<Output> {
     let (sink, outputs) = mpsc::unbounded_channel();
     session.receive(message, sink);
     outputs

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 
 use crate::features::lifecycle;
 use crate::stop::{INTERNAL_ERROR, Outcome, Stop};
-use crate::{Flow, Request, Server, Session, envelope};
+use crate::{Flow, Request, Server, ServerSession, envelope};
 
 /// Where output goes. The channel closes when the output is finished, and dropping its receiver
 /// cancels the work behind it.
@@ -29,7 +29,7 @@ pub enum Output {
 /// long as a clone of the wire lives.
 #[derive(Clone)]
 pub struct Wire {
-    pub(super) session: Session,
+    pub(super) session: ServerSession,
     pub(super) sink: Sink,
     pub(super) request: Rc<Request>,
 }
@@ -57,7 +57,7 @@ impl Wire {
         self.session.server()
     }
 
-    pub fn session(&self) -> &Session {
+    pub fn session(&self) -> &ServerSession {
         &self.session
     }
 

@@ -8,19 +8,13 @@ use protocol::wire::{Exchange, Stamp, Step};
 use tokio::time::{Instant, timeout};
 
 use super::Connection;
-use crate::subject::http::HttpLink;
 
 impl Connection {
-    /// The link to an HTTP server.
-    pub fn http(&self) -> Option<&HttpLink> {
-        self.link()?.http()
-    }
-
     /// Shows the rules one step of an exchange, whichever side we play.
     pub fn receive_http(&self, exchange: &Rc<Exchange>, step: Step) {
         match step {
-            Step::Request => self.monitor().http(exchange, step, &exchange.stamp),
-            _ => self.monitor().http(exchange, step, &Stamp::new(Role::Server, self.elapsed())),
+            Step::Request => self.recorder().http(exchange, step, &exchange.stamp),
+            _ => self.recorder().http(exchange, step, &Stamp::new(Role::Server, self.elapsed())),
         }
     }
 
@@ -40,7 +34,7 @@ impl Connection {
             let left = exchange.filter(|exchange| exchange.end().is_none() && self.ending().is_none());
             let left =
                 left.map(|exchange| exchange.sent_at().map_or_else(Instant::now, |at| self.opened + at));
-            left.max(self.http()?.throttled_until())
+            left.max(self.link()?.throttled_until())
         };
         let (mut awaited, mut since) = (std::pin::pin!(awaited), Instant::now());
         loop {

@@ -1,7 +1,10 @@
 //! One connection to a subject. Everything that crosses it passes the gate, the monitor and the waiters.
 
 mod budget;
+mod collected;
 mod http;
+mod link;
+mod overrides;
 mod refusal;
 mod safeguards;
 mod throttle;
@@ -13,19 +16,23 @@ use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use protocol::gate::{GatedStream, Refused};
-use protocol::judge::{Monitor, Observed, Rules};
-use protocol::report::Exhibit;
+use protocol::judge::Rules;
+use protocol::recorder::{Observed, Recorder};
+use protocol::report::Evidence;
 use protocol::wire::{Conversation, Message, Pairing, Stamp, Ticket};
 use protocol::{Revision, Role, Setting, Transport, limits};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
+pub use link::{Ending, Link, Outgoing};
+pub use overrides::{Cut, Overrides};
 pub use refusal::Refusal;
 pub use safeguards::Safeguards;
 pub use throttle::{Hindrance, Persistence, Throttle};
 pub use watch::Watch;
 
-use crate::subject::{Ending, Link, Outgoing, Subject, Unreachable};
+use crate::Unreachable;
+use collected::Collected;
 
 /// Answers a request from the subject with a whole response, or leaves it unanswered.
 pub type Responder = Rc<dyn Fn(&Rc<Message>) -> Option<Outgoing>>;
@@ -60,10 +67,10 @@ pub struct Connection {
     pub safeguards: Rc<Safeguards>,
     opened: Instant,
     link: OnceCell<Box<dyn Link>>,
-    monitor: RefCell<Monitor>,
+    recorder: RefCell<Recorder>,
     gated: RefCell<GatedStream>,
     waiters: RefCell<BTreeMap<Ticket, Waiter>>,
-    watches: RefCell<Vec<Weak<watch::Seen>>>,
+    watches: RefCell<Vec<Weak<Collected>>>,
     responder: RefCell<Option<Responder>>,
     /// While a line of ours is unfinished, the responses that would otherwise land inside it.
     held_responses: RefCell<Vec<Outgoing>>,
@@ -78,17 +85,17 @@ pub struct Connection {
 
 impl Connection {
     pub async fn open(
-        subject: &dyn Subject,
         setting: Setting,
         rules: &Rules,
         safeguards: Rc<Safeguards>,
+        connect: impl AsyncFnOnce(Weak<Self>) -> Result<Box<dyn Link>, Unreachable>,
     ) -> Result<Rc<Self>, Unreachable> {
         let connection = Rc::new(Self {
             setting: Cell::new(setting),
             safeguards,
             opened: Instant::now(),
             link: OnceCell::new(),
-            monitor: RefCell::new(Monitor::new(rules, setting.revision, setting.transport)),
+            recorder: RefCell::new(Recorder::new(rules, setting.revision, setting.transport)),
             gated: RefCell::default(),
             waiters: RefCell::default(),
             watches: RefCell::default(),
@@ -100,7 +107,7 @@ impl Connection {
             sent: Cell::new(0),
             unprompted: Cell::default(),
         });
-        let link = subject.connect(Rc::downgrade(&connection)).await?;
+        let link = connect(Rc::downgrade(&connection)).await?;
         connection.link.get_or_init(|| link);
         Ok(connection)
     }
@@ -129,26 +136,17 @@ impl Connection {
     }
 
     /// Do not hold it across an `await`.
-    pub fn monitor(&self) -> RefMut<'_, Monitor> {
-        self.monitor.borrow_mut()
+    pub fn recorder(&self) -> RefMut<'_, Recorder> {
+        self.recorder.borrow_mut()
     }
 
     /// Do not hold it across an `await`.
     pub fn talk(&self) -> Ref<'_, Conversation> {
-        Ref::map(self.monitor.borrow(), Monitor::talk)
+        Ref::map(self.recorder.borrow(), Recorder::talk)
     }
 
     pub fn respond_with(&self, responder: Responder) {
         self.responder.replace(Some(responder));
-    }
-
-    /// Starts to collect the messages of both sides.
-    pub fn watch(self: &Rc<Self>) -> Watch {
-        let watch = Watch::new(self.clone());
-        let mut watches = self.watches.borrow_mut();
-        watches.retain(|seen| seen.strong_count() > 0);
-        watches.push(watch.downgrade());
-        watch
     }
 
     pub fn send(&self, mut outgoing: Outgoing, scenario: Option<Rc<str>>) -> Result<Sent, Refused> {
@@ -167,8 +165,8 @@ impl Connection {
         let collect = |observed: Observed| messages.extend(observed.map(|(message, _)| message.clone()));
         match is_stream {
             // The limit on length protects us from the subject; what we send is ours to choose.
-            true => drop(self.monitor().stream(&outgoing.bytes, &stamp, collect)),
-            false => self.monitor().frame(&outgoing.bytes, &stamp, collect),
+            true => drop(self.recorder().stream(&outgoing.bytes, &stamp, collect)),
+            false => self.recorder().frame(&outgoing.bytes, &stamp, collect),
         }
         messages.iter().for_each(|message| self.show_watchers(message));
         self.sent.set(self.sent.get() + messages.len().max(usize::from(outgoing.terminated)) as u64);
@@ -191,7 +189,7 @@ impl Connection {
     }
 
     fn respond(&self, response: Outgoing) {
-        if self.monitor().unfinished_bytes(self.setting().role.other()) > 0 {
+        if self.recorder().unfinished_bytes(self.setting().role.other()) > 0 {
             return self.held_responses.borrow_mut().push(response);
         }
         self.send(response, None).ok();
@@ -211,7 +209,7 @@ impl Connection {
     /// Takes the next bytes of the subject's newline-delimited output.
     pub fn receive_stream(&self, chunk: &[u8]) {
         let mut arrived = Vec::new();
-        let framed = self.monitor().stream(chunk, &self.arrival(), |observed| arrived.push(own(observed)));
+        let framed = self.recorder().stream(chunk, &self.arrival(), |observed| arrived.push(own(observed)));
         self.dispatch(arrived, chunk.len(), None);
         if let Err(too_long) = framed {
             self.end(Ending::Limit(format!("wrote a line longer than {} MiB", too_long.limit >> 20)));
@@ -221,7 +219,7 @@ impl Connection {
     /// Takes one HTTP body or event. The stamp's ticket names the exchange that carried it, if any.
     pub fn receive_frame(&self, frame: &[u8], stamp: &Stamp, http_status: Option<u16>) -> Vec<Rc<Message>> {
         let mut arrived = Vec::new();
-        self.monitor().frame(frame, stamp, |observed| arrived.push(own(observed)));
+        self.recorder().frame(frame, stamp, |observed| arrived.push(own(observed)));
         let messages = arrived.iter().flatten().map(|(message, _)| message.clone()).collect();
         self.dispatch(arrived, frame.len(), http_status);
         messages
@@ -236,14 +234,14 @@ impl Connection {
 
     /// Judges what is left of the subject's output.
     pub fn stream_ended(&self, interrupted: bool) {
-        self.monitor().end_stream(&self.arrival(), interrupted);
+        self.recorder().end_stream(&self.arrival(), interrupted);
     }
 
     /// Records why the connection is over, and fails all that waits on it.
     pub fn end(&self, ending: Ending) {
         if self.ending().is_none() {
-            let event = Exhibit::event(self.elapsed(), format!("the {} {ending}", self.setting().role));
-            self.monitor().transcript().note(event);
+            let event = Evidence::event(self.elapsed(), format!("the {} {ending}", self.setting().role));
+            self.recorder().transcript().note(event);
             self.ending.replace(Some(ending));
             self.waiters.take();
             self.changed.notify_waiters();

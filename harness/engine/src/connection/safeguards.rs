@@ -10,7 +10,7 @@ use protocol::wire::Message;
 
 use super::Throttle;
 use super::budget::AnswerBudget;
-use crate::subject::ExitHistory;
+use crate::process::ExitHistory;
 
 #[derive(Debug, Default)]
 pub struct Safeguards {

@@ -1,34 +1,18 @@
 //! Collecting the messages that cross a connection from some moment on.
 
-use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
+use protocol::Method;
 use protocol::wire::Message;
-use protocol::{Method, limits};
 
 use super::Connection;
-
-#[derive(Default)]
-pub(super) struct Seen {
-    messages: RefCell<Vec<Rc<Message>>>,
-    bytes: Cell<usize>,
-}
-
-impl Seen {
-    pub(super) fn push(&self, message: &Rc<Message>) {
-        let mut messages = self.messages.borrow_mut();
-        if messages.len() < limits::WATCHED_MESSAGES && self.bytes.get() < limits::WATCHED_BYTES {
-            self.bytes.set(self.bytes.get() + message.text().len());
-            messages.push(message.clone());
-        }
-    }
-}
+use super::collected::Collected;
 
 /// The messages since it was made. On a shared connection they include those of other scenarios.
 pub struct Watch {
     connection: Rc<Connection>,
-    seen: Rc<Seen>,
+    seen: Rc<Collected>,
 }
 
 impl Watch {
@@ -36,7 +20,7 @@ impl Watch {
         Self { connection, seen: Rc::default() }
     }
 
-    pub(super) fn downgrade(&self) -> Weak<Seen> {
+    pub(super) fn downgrade(&self) -> Weak<Collected> {
         Rc::downgrade(&self.seen)
     }
 
@@ -80,5 +64,16 @@ impl Watch {
             }
         };
         self.connection.patiently(None, limit, search).await?
+    }
+}
+
+impl Connection {
+    /// Starts to collect the messages of both sides.
+    pub fn watch(self: &Rc<Self>) -> Watch {
+        let watch = Watch::new(self.clone());
+        let mut watches = self.watches.borrow_mut();
+        watches.retain(|seen| seen.strong_count() > 0);
+        watches.push(watch.downgrade());
+        watch
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use futures_util::future::LocalBoxFuture;
 use protocol::http::{Headers, ResponseHead, StatusCode};
-use protocol::report::Exhibit;
+use protocol::report::Evidence;
 use protocol::secrets::Secrets;
 use tokio::sync::Mutex;
 
@@ -32,7 +32,7 @@ pub trait TestIssuer {
     fn mint(&self, claims: &Claims) -> String;
 
     /// The requests to its stand-in for an upstream API, each with whether it held a token from here.
-    fn upstream_requests(&self) -> Vec<(Exhibit, bool)>;
+    fn upstream_requests(&self) -> Vec<(Evidence, bool)>;
 }
 
 /// What a token says.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use protocol::Role;
 use protocol::http::{Headers, JSON, Method, RequestHead, ResponseHead, header, is_loopback};
-use protocol::report::Exhibit;
+use protocol::report::Evidence;
 use protocol::secrets::Secrets;
 use protocol::text::clip;
 use protocol::wire::Stamp;
@@ -137,14 +137,14 @@ impl Fetched {
     }
 
     /// It leaves out the bodies, which may hold tokens.
-    pub fn evidence(&self) -> Vec<Exhibit> {
+    pub fn evidence(&self) -> Vec<Evidence> {
         let request = format!("{} {}", self.method, masked(self.url.as_str()));
         let response = match self.redirect() {
             Some(to) => format!("HTTP {} | {LOCATION}: {}", self.head.status.as_u16(), masked(to.as_str())),
             None => self.summary(),
         };
         let lines = [(Role::Client, request), (Role::Server, response)].into_iter().zip(self.times);
-        lines.map(|((from, text), at)| Exhibit::sent(&Stamp::new(from, at), clip(&text, 400))).collect()
+        lines.map(|((from, text), at)| Evidence::sent(&Stamp::new(from, at), clip(&text, 400))).collect()
     }
 }
 

@@ -59,7 +59,7 @@ impl Browser {
     }
 
     /// The authorization response. Only with `may_prompt` is the user troubled.
-    pub async fn visit(
+    pub async fn record(
         &self,
         agent: &Agent,
         request: &Authorization,

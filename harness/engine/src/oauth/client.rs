@@ -135,7 +135,7 @@ impl Client {
             Flow::AuthorizationCode(browser) => {
                 let redirect_uri = registration.redirect_uri.as_ref().unwrap_or(&browser.redirect_uri);
                 let request = provider.authorization(&registration.id, redirect_uri, &scopes)?;
-                let response = browser.visit(&provider.agent, &request, may_prompt).await?;
+                let response = browser.record(&provider.agent, &request, may_prompt).await?;
                 (provider.redeem(&registration, &request, &response).await?, Some(response))
             }
         };

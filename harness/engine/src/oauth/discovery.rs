@@ -1,7 +1,7 @@
 //! Finding the metadata of a protected server (RFC 9728) and of its authorization server (RFC 8414).
 
 use protocol::http::StatusCode;
-use protocol::report::Exhibit;
+use protocol::report::Evidence;
 use serde_json::Value;
 use url::Url;
 
@@ -101,7 +101,7 @@ impl Search {
         self.tries.iter().find_map(|outcome| outcome.as_ref().err())
     }
 
-    pub fn evidence(&self) -> Vec<Exhibit> {
+    pub fn evidence(&self) -> Vec<Evidence> {
         self.tries.iter().flatten().flat_map(Fetched::evidence).collect()
     }
 

@@ -9,7 +9,8 @@ use protocol::judge::{LossKind, Stop, Verdict, skip};
 use protocol::wire::{End, Exchange};
 
 use super::{Peer, Request};
-use crate::subject::http::{HttpLink, Overrides};
+use crate::connection::Overrides;
+use crate::transport::http::HttpLink;
 
 impl Peer {
     pub fn http(&self) -> Verdict<&HttpLink> {
@@ -52,7 +53,7 @@ impl Peer {
 
     /// The head of the response, which is owed within the time-out.
     pub async fn head_of<'a>(&self, exchange: &'a Exchange) -> Verdict<&'a ResponseHead> {
-        self.awaits_head(exchange, self.patience.timeout).await?;
+        self.awaits_head(exchange, self.timing.timeout).await?;
         exchange.response().ok_or_else(|| {
             let mut stop =
                 self.loss(LossKind::Silent, format!("a {} got no HTTP response", exchange.request().method));
@@ -82,7 +83,7 @@ impl Peer {
     pub(super) fn gave_up(&self, exchange: &Exchange) -> Stop {
         match self.connection.http().is_some_and(|link| link.was_kept_out(exchange) && link.has_sessions()) {
             true => self.stopped_by_limit(None),
-            false => Stop::Skip(crate::http::Error::RateLimited.to_string()),
+            false => Stop::Skip(crate::http::Error::RateLimited.to_string().into()),
         }
     }
 }
@@ -95,12 +96,5 @@ impl Request<'_> {
 
     pub fn without_header(self, name: &str) -> Self {
         self.over_http(|http| http.remove.push(name.into()))
-    }
-}
-
-impl Overrides {
-    pub fn header(mut self, name: &str, value: impl Into<Bytes>) -> Self {
-        self.set.set(name.to_owned(), value);
-        self
     }
 }

@@ -5,11 +5,7 @@ use protocol::{Method, Revision};
 use serde_json::{Value, json};
 
 use super::{Peer, Reply, Request};
-
-/// How we name ourselves.
-pub fn client_info() -> Value {
-    json!({"name": "mcp-caliper", "version": env!("CARGO_PKG_VERSION")})
-}
+use crate::transport::client_info;
 
 impl Peer {
     /// Sets the capabilities that we declare: in the handshake, or in 2026-07-28 on each later request.
@@ -69,7 +65,7 @@ impl Peer {
     /// The second half of the handshake.
     pub async fn confirm_initialized(&self) -> Verdict {
         if let Some(exchange) = self.notification(Method::Initialized).start_aside()?.exchange() {
-            self.awaits_head(&exchange, self.patience.timeout).await?;
+            self.awaits_head(&exchange, self.timing.timeout).await?;
         }
         Ok(())
     }

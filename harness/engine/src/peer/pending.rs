@@ -5,17 +5,16 @@ use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
 use protocol::Method;
-use protocol::judge::{LossKind, Stop, Verdict, skip};
-use protocol::report::Exhibit;
+use protocol::judge::{LossKind, Skip, Stop, Verdict, skip};
+use protocol::report::Evidence;
 use protocol::text::{clip, escape_invalid};
 use protocol::wire::{End, Exchange, Id, Message, Ticket};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout};
 
 use super::reply::Asked;
-use super::{LIMITED, LONGEST_GRACE, Peer, Reply, request};
-use crate::connection::{Answer, Refusal};
-use crate::subject::Outgoing;
+use super::{LONGEST_GRACE, Peer, Reply};
+use crate::connection::{Answer, Outgoing, Refusal};
 
 /// How much of bytes that are not a message is shown.
 const SHOWN_BYTES: usize = 120;
@@ -59,16 +58,16 @@ impl<'a> Pending<'a> {
         let (length, head) =
             (outgoing.bytes.len(), outgoing.bytes[..outgoing.bytes.len().min(SHOWN_BYTES)].to_vec());
         let sent = peer.connection.send(outgoing, peer.scenario.clone());
-        let mut sent = sent.map_err(|refused| Stop::Skip(refused.to_string()))?;
+        let mut sent = sent.map_err(|refused| Stop::Skip(Skip::NotAllowed(refused)))?;
         let asked = match sent.messages.as_slice() {
             [only] if !only.batched && only.text().as_bytes().starts_with(head.trim_ascii_end()) => {
                 Asked::Message(sent.messages.remove(0))
             }
-            _ if length > SHOWN_BYTES => Asked::Bytes(Exhibit::sent(
+            _ if length > SHOWN_BYTES => Asked::Bytes(Evidence::sent(
                 &sent.stamp,
                 format!("{}… ({length} bytes)", escape_invalid(&head)),
             )),
-            _ => Asked::Bytes(Exhibit::sent(&sent.stamp, escape_invalid(&head))),
+            _ => Asked::Bytes(Evidence::sent(&sent.stamp, escape_invalid(&head))),
         };
         Ok(Self {
             peer,
@@ -116,13 +115,13 @@ impl<'a> Pending<'a> {
         self.exchange.clone()
     }
 
-    pub fn exhibit(&self) -> Exhibit {
-        self.asked.exhibit()
+    pub fn quote(&self) -> Evidence {
+        self.asked.quote()
     }
 
     /// The answer, which is owed within the time-out.
     pub async fn reply(mut self) -> Verdict<Reply> {
-        let limit = self.peer.patience.timeout;
+        let limit = self.peer.timing.timeout;
         let silence = match self.outcome(limit).await? {
             Some(reply) if !self.is_silence(&reply) => return Ok(reply),
             Some(reply) => {
@@ -187,7 +186,7 @@ impl<'a> Pending<'a> {
         let handled = (!self.is_observed).then_some(refusal);
         peer.throttle().handle(peer.scenario.clone(), handled, |hindrance| hindrance.was_delayed |= goes_on);
         if !goes_on {
-            return if self.is_observed { Ok(false) } else { skip(LIMITED) };
+            return if self.is_observed { Ok(false) } else { skip(Skip::RateLimited) };
         }
         let mut message = sent.json().to_value();
         message["id"] = peer.next_number().into();
@@ -217,7 +216,7 @@ impl<'a> Pending<'a> {
         let settled = async {
             if let Some(exchange) = &exchange {
                 // A barrier on another socket says nothing of a request that the server has not taken up yet.
-                let limit = LONGEST_GRACE.min(peer.patience.timeout / 2);
+                let limit = LONGEST_GRACE.min(peer.timing.timeout / 2);
                 peer.awaits_head(exchange, limit).await.ok();
             }
             // Most answers come at once, and then no barrier is needed.
@@ -238,7 +237,7 @@ impl<'a> Pending<'a> {
         if settled.is_ok() && (self.repeats > 0 || self.reply.as_ref().is_some_and(|reply| !reply.is_empty()))
         {
             // It was refused, perhaps for load, so the barriers say nothing about its repeat.
-            return self.within(peer.patience.timeout).await;
+            return self.within(peer.timing.timeout).await;
         }
         if let Err(Stop::Lost(mut loss)) = settled {
             loss.violation.message = format!("no response to {what}, and {}", loss.violation.message);
@@ -254,7 +253,7 @@ impl<'a> Pending<'a> {
     pub fn cancel(&self) -> Verdict {
         let connection = &self.peer.connection;
         if self.ticket.zip(connection.link()).is_some_and(|(ticket, link)| link.abandon(ticket)) {
-            connection.monitor().talk_mut().cancel(self.peer.role().other(), &self.id());
+            connection.recorder().talk_mut().cancel(self.peer.role().other(), &self.id());
             return Ok(());
         }
         self.peer.notification(Method::Cancelled).param("requestId", &self.id()).start().map(drop)
@@ -283,7 +282,7 @@ impl<'a> Pending<'a> {
     /// Ties a loss to this request.
     fn lost(&self, mut stop: Stop) -> Stop {
         if let Stop::Lost(loss) = &mut stop {
-            let (evidence, asked) = (&mut loss.violation.evidence, self.exhibit());
+            let (evidence, asked) = (&mut loss.violation.evidence, self.quote());
             if !evidence.contains(&asked) {
                 evidence.insert(0, asked);
             }
@@ -293,7 +292,7 @@ impl<'a> Pending<'a> {
             }
             let is_cause = self.plain && !self.peer.connection.talk().sent_unlawful(self.peer.role().other());
             loss.request =
-                self.request().filter(|_| is_cause).map(|sent| request::identify(&sent.json().to_value()));
+                self.request().filter(|_| is_cause).map(|sent| super::identify(&sent.json().to_value()));
         }
         stop
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use protocol::Json;
 use protocol::judge::{Verdict, Violation, ensure, skip};
-use protocol::report::Exhibit;
+use protocol::report::Evidence;
 use protocol::wire::{Exchange, Message};
 
 use crate::connection::{Answer, Refusal};
@@ -14,7 +14,7 @@ use crate::connection::{Answer, Refusal};
 #[derive(Clone, Debug)]
 pub(super) enum Asked {
     Message(Rc<Message>),
-    Bytes(Exhibit),
+    Bytes(Evidence),
 }
 
 impl Asked {
@@ -25,10 +25,10 @@ impl Asked {
         }
     }
 
-    pub(super) fn exhibit(&self) -> Exhibit {
+    pub(super) fn quote(&self) -> Evidence {
         match self {
-            Self::Message(message) => message.exhibit(),
-            Self::Bytes(exhibit) => exhibit.clone(),
+            Self::Message(message) => message.quote(),
+            Self::Bytes(quote) => quote.clone(),
         }
     }
 }
@@ -109,19 +109,19 @@ impl Reply {
     }
 
     /// HTTP heads are shown where they are part of the story.
-    pub fn evidence(&self) -> Vec<Exhibit> {
+    pub fn evidence(&self) -> Vec<Evidence> {
         let is_telling = |exchange: &&Rc<Exchange>| {
             exchange.is_probe || self.response.is_none() || self.http_status != Some(200)
         };
         let http = self.exchange.as_ref().filter(is_telling);
-        let heads = http.map_or([None, None], |http| [Some(http.request_exhibit()), http.response_exhibit()]);
+        let heads = http.map_or([None, None], |http| [Some(http.quote_request()), http.quote_response()]);
         let [request_head, response_head] = heads;
-        let response = self.response.as_ref().map(|response| response.exhibit());
-        [request_head, Some(self.asked.exhibit()), response_head, response].into_iter().flatten().collect()
+        let response = self.response.as_ref().map(|response| response.quote());
+        [request_head, Some(self.asked.quote()), response_head, response].into_iter().flatten().collect()
     }
 
-    pub(super) fn brief(&self) -> Vec<Exhibit> {
-        let asked = self.request().map_or_else(|| self.asked.exhibit(), |request| request.brief());
+    pub(super) fn brief(&self) -> Vec<Evidence> {
+        let asked = self.request().map_or_else(|| self.asked.quote(), |request| request.brief());
         [asked].into_iter().chain(self.response.as_ref().map(|response| response.brief())).collect()
     }
 }

@@ -1,14 +1,16 @@
 //! Building a request or notification.
 
+use std::fmt::Display;
+
 use protocol::Role;
 use protocol::gate::Author;
 use protocol::judge::Verdict;
 use protocol::wire::{Id, meta_key};
 use serde_json::{Map, Value, json};
 
-use super::{Peer, Pending, Reply, client_info};
-use crate::subject::Outgoing;
-use crate::subject::http::Overrides;
+use super::{Peer, Pending, Reply, identify};
+use crate::connection::{Outgoing, Overrides};
+use crate::transport::client_info;
 
 /// A message that is lawful for the revision until it is changed.
 #[must_use = "nothing is sent until `send`, `probe` or `start`"]
@@ -118,7 +120,7 @@ impl<'a> Request<'a> {
         if !blocked.is_empty()
             && let Some(reason) = blocked.get(&identify(&self.message))
         {
-            return protocol::judge::skip(reason);
+            return protocol::judge::skip(reason.clone());
         }
         self.start_anyway()
     }
@@ -157,8 +159,18 @@ fn member<'v>(object: &'v mut Value, name: &str) -> &'v mut Map<String, Value> {
     }
 }
 
-/// What makes two requests the same to a subject: method and params, but not id or `_meta`.
-pub(super) fn identify(message: &Value) -> String {
-    let params = message["params"].as_object().into_iter().flatten().filter(|(name, _)| *name != "_meta");
-    format!("{} {:?}", message["method"], params.collect::<Vec<_>>())
+impl Peer {
+    /// A lawful request with a new id, to adjust and then send. `method` is a [`Method`] or any text.
+    pub fn request(&self, method: impl Display) -> Request<'_> {
+        Request::new(self, method.to_string(), Some(self.next_id()))
+    }
+
+    pub fn notification(&self, method: impl Display) -> Request<'_> {
+        Request::new(self, method.to_string(), None)
+    }
+
+    /// Sends any bytes.
+    pub fn raw(&self, outgoing: Outgoing) -> Verdict<Pending<'_>> {
+        Pending::start(self, outgoing, false)
+    }
 }

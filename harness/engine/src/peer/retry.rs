@@ -1,14 +1,11 @@
 //! Telling whether a request was refused for our load, and whether to send it again.
 
-use protocol::judge::{Stop, Verdict};
+use protocol::judge::{Skip, Stop, Verdict};
 use protocol::{Method, Transport};
 
 use super::{Peer, Reply};
 use crate::connection::{Persistence, Refusal, Throttle};
-use crate::subject::http::HttpLink;
-
-pub const LIMITED: &str =
-    "the server limits how much it is asked, and refused this; run it with the limit lifted";
+use crate::transport::http::HttpLink;
 
 impl Peer {
     pub fn throttle(&self) -> &Throttle {
@@ -72,26 +69,6 @@ impl Peer {
     /// Gives up a request that may get through when its scenario runs by itself.
     pub(crate) fn stopped_by_limit(&self, refusal: Option<&Refusal>) -> Stop {
         self.throttle().handle(self.scenario.clone(), refusal, |hindrance| hindrance.was_stopped = true);
-        Stop::Skip(LIMITED.into())
-    }
-
-    /// A barrier that was served before and is refused now, for no reason that it gives, is tried a few times more.
-    /// If it is then served, the refusal was about load.
-    pub(super) async fn persistent_barrier(&self) -> Verdict<Reply> {
-        let mut reply = self.one_barrier().await?;
-        let Some(refusal) = reply.refusal().filter(|_| self.common.barrier_was_served.get()) else {
-            self.common.barrier_was_served.update(|served| served || reply.is_result());
-            return Ok(reply);
-        };
-        let mut times = 0;
-        while reply.refusal().as_ref() == Some(&refusal)
-            && self.throttle().wait(&refusal, Persistence::Brief, times).await
-        {
-            (reply, times) = (self.one_barrier().await?, times + 1);
-        }
-        if reply.is_result() {
-            self.throttle().learn(refusal);
-        }
-        Ok(reply)
+        Stop::Skip(Skip::RateLimited)
     }
 }

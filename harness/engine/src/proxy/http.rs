@@ -8,13 +8,13 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use protocol::http::{Method, RequestHead, ResponseHead, StatusCode, header, is_loopback};
 use protocol::limits;
+use protocol::recorder::{Passage, Sessions};
 use protocol::wire::End;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 use url::{Host, Position, Url};
 
-use super::Witness;
-use super::sessions::{Passage, Sessions};
+use super::Observations;
 use crate::http::wire::{self, Reader, Writer};
 use crate::http::{Connector, Credentials, Error};
 
@@ -30,16 +30,16 @@ pub struct Upstream {
 
 /// Relays for as long as the listener works. Drop it to stop.
 pub async fn relay_http(
-    witness: &Rc<Witness>,
+    seen: &Rc<Observations>,
     listener: TcpListener,
     upstream: &Upstream,
 ) -> std::io::Result<Infallible> {
-    let sessions = Sessions::new(witness, upstream.url.path());
+    let sessions = Sessions::new(&seen.traffic(), upstream.url.path());
     let mut sockets = FuturesUnordered::new();
     loop {
         tokio::select! {
             accepted = listener.accept(), if sockets.len() < MAX_SOCKETS => match accepted {
-                Ok((socket, _)) => sockets.push(serve(socket, upstream, &sessions)),
+                Ok((socket, _)) => sockets.push(serve(socket, upstream, &sessions, seen)),
                 Err(error) if error.kind() == std::io::ErrorKind::ConnectionAborted => {}
                 Err(error) => return Err(error),
             },
@@ -49,7 +49,12 @@ pub async fn relay_http(
 }
 
 /// `None` once either side has closed.
-async fn serve(socket: TcpStream, upstream: &Upstream, sessions: &Sessions) -> Option<Infallible> {
+async fn serve(
+    socket: TcpStream,
+    upstream: &Upstream,
+    sessions: &Rc<Sessions>,
+    seen: &Observations,
+) -> Option<Infallible> {
     socket.set_nodelay(true).ok()?;
     let (mut from_host, mut to_host) = wire::split(Box::new(socket));
     let mut server: Option<(Reader, Writer)> = None;
@@ -74,14 +79,12 @@ async fn serve(socket: TcpStream, upstream: &Upstream, sessions: &Sessions) -> O
             None => match upstream.connector.connect().await {
                 Ok(socket) => server.insert(wire::split(socket)),
                 Err(error) => {
-                    sessions
-                        .witness
-                        .note("the server could not be reached for some requests, which got HTTP 502");
+                    seen.note("the server could not be reached for some requests, which got HTTP 502");
                     return refuse(&mut to_host, StatusCode::BAD_GATEWAY, &error).await;
                 }
             },
         };
-        let mut passage = sessions.begin(&head, &body);
+        let mut passage = Passage::begin(sessions, &head, &body);
         let end = tokio::select! {
             biased;
             end = carry(upstream.address(head, body.len()), &body, server, &mut to_host, &mut passage) => end,
@@ -98,7 +101,7 @@ async fn carry(
     body: &Bytes,
     (from_server, to_server): &mut (Reader, Writer),
     to_host: &mut Writer,
-    passage: &mut Passage<'_>,
+    passage: &mut Passage,
 ) -> Result<bool, End> {
     let broken = |error: Error| End::Broken(error.to_string());
     let mut write = async |bytes: &[u8]| to_host.write_all(bytes).await.map_err(|_| End::Abandoned);

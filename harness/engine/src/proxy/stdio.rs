@@ -6,12 +6,16 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use protocol::judge::Violation;
+use protocol::recorder::Watched;
 use protocol::{Role, Transport};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, stdin, stdout};
 use tokio::time::{Instant, sleep};
 
-use super::{Dialogue, Witness};
-use crate::subject::{Command, Ending, TIME_TO_SAVE, Unreachable};
+use super::Observations;
+use crate::Unreachable;
+use crate::connection::Ending;
+use crate::process::Command;
+use crate::process::shutdown::TIME_TO_SAVE;
 
 const CHUNK_BYTES: usize = 64 << 10;
 /// How long apart a server's exit and the end of its output may be.
@@ -19,23 +23,23 @@ const LINGER: Duration = Duration::from_millis(300);
 
 /// Relays until the server ends or `interrupt` completes. The server is gone afterwards.
 pub async fn relay_stdio(
-    witness: &Rc<Witness>,
+    seen: &Rc<Observations>,
     command: &Command,
     interrupt: impl Future<Output = ()>,
 ) -> Result<(), Unreachable> {
     let (process, to_server, mut from_server) = command.spawn()?;
     process.pass_on_stderr();
-    let dialogue = Dialogue::new(witness, Transport::Stdio);
+    let connection = seen.traffic().connect(Transport::Stdio);
     let host_left = Cell::new(None);
     let inward = async {
-        let end = pump(&dialogue, Role::Client, stdin(), to_server, async || pending().await).await;
+        let end = pump(&connection, Role::Client, stdin(), to_server, async || pending().await).await;
         host_left.set((end == End::SenderDone).then(Instant::now));
         if end == End::ReceiverGone {
             // The other direction will tell how.
             pending::<()>().await;
         }
         // A host that has gone will not come back to end a server that ignores the end of its input.
-        sleep(witness.options.timeout).await;
+        sleep(seen.context.options.timeout).await;
     };
     // A child of the server may hold its output open.
     let exited = async || {
@@ -43,12 +47,12 @@ pub async fn relay_stdio(
         sleep(LINGER).await;
     };
     let server_left = tokio::select! {
-        end = pump(&dialogue, Role::Server, &mut from_server, stdout(), exited) => end == End::SenderDone,
+        end = pump(&connection, Role::Server, &mut from_server, stdout(), exited) => end == End::SenderDone,
         () = inward => false,
         () = interrupt => false,
     };
     let exit = if server_left { process.exit_within(LINGER).await } else { None };
-    let has_spoken = dialogue.monitor().talk().declaration(Role::Server).is_some();
+    let has_spoken = connection.recorder().talk().declaration(Role::Server).is_some();
     let ending = exit.map_or(Ending::Closed, Ending::Exited);
     // A server that is saving must not find its output closed.
     tokio::task::spawn_local(async move { tokio::io::copy(&mut from_server, &mut tokio::io::sink()).await });
@@ -60,8 +64,8 @@ pub async fn relay_stdio(
     }
     if server_left && host_left.get().is_none() {
         let violation = Violation::new(format!("the server {ending} while the host was connected"));
-        let stays_up = witness.suite.basics.stays_up;
-        dialogue.blame(Role::Server, stays_up, Violation { stderr: process.stderr(), ..violation });
+        let stays_up = seen.context.rulebook.basics.stays_up;
+        seen.blame(&connection, Role::Server, stays_up, Violation { stderr: process.stderr(), ..violation });
     }
     Ok(())
 }
@@ -74,7 +78,7 @@ enum End {
 
 /// Passes on each chunk as it comes, and closes `to` at the end. A read is given up when `give_up` completes.
 async fn pump(
-    dialogue: &Dialogue,
+    connection: &Watched,
     sender: Role,
     mut from: impl AsyncRead + Unpin,
     mut to: impl AsyncWrite + Unpin,
@@ -88,11 +92,11 @@ async fn pump(
             () = give_up() => 0,
         };
         if read == 0 {
-            dialogue.end_stream(sender, false);
+            connection.end_stream(sender, false);
             return End::SenderDone;
         }
         // Before the write, or an answer could be judged ahead of its request.
-        dialogue.stream(sender, &buffer[..read]);
+        connection.stream(sender, &buffer[..read]);
         if to.write_all(&buffer[..read]).await.is_err() || to.flush().await.is_err() {
             return End::ReceiverGone;
         }

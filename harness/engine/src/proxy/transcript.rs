@@ -7,12 +7,12 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use protocol::recorder::Entry;
 use protocol::secrets::Secrets;
 use protocol::{Revision, Role};
 use serde::{Deserialize, Serialize};
 
-use super::Passing;
-use crate::subject::append_privately;
+use crate::process::append_privately;
 
 pub const FORMAT: u32 = 1;
 
@@ -31,7 +31,7 @@ pub struct Line {
 }
 
 /// Writes each message as it passes, so that a proxy that is killed loses none.
-pub struct Recorder {
+pub struct Writer {
     /// After an error, the error.
     file: RefCell<io::Result<File>>,
     secrets: Secrets,
@@ -39,7 +39,7 @@ pub struct Recorder {
     prefix: u32,
 }
 
-impl Recorder {
+impl Writer {
     /// Adds to the file, since a host starts the same command again and again.
     pub fn open(path: &Path, secrets: Secrets) -> io::Result<Self> {
         if path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) && !is_transcript(path)? {
@@ -48,13 +48,13 @@ impl Recorder {
         Ok(Self { file: RefCell::new(Ok(append_privately(path)?)), secrets, prefix: fastrand::u32(..) })
     }
 
-    pub fn record(&self, &Passing { dialogue, revision, message }: &Passing) {
+    pub(super) fn write(&self, Entry { connection, revision, message, .. }: &Entry) {
         let mut line = Line {
             format: FORMAT,
-            session: format!("{:08x}-{dialogue}", self.prefix),
+            session: format!("{:08x}-{connection}", self.prefix),
             ms: message.stamp.at.as_micros() as f64 / 1000.0,
             from: message.sender(),
-            revision,
+            revision: *revision,
             text: message.text().into(),
         };
         self.secrets.redact_message(&mut line.text);

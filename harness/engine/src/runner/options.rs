@@ -6,8 +6,10 @@ use protocol::gate::Policy;
 use protocol::secrets::Secrets;
 use protocol::settings::Settings;
 use protocol::text::unknown_id;
-use protocol::{Req, Revision, Setting};
+use protocol::{Req, Revision, Role, UnknownRevision};
 use wildmatch::WildMatch;
+
+use crate::{Timing, Unreachable};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -22,7 +24,7 @@ pub struct Options {
     pub settings: Settings,
     /// What to call a subject that does not name itself.
     pub label: String,
-    pub rerun: Rerun,
+
     pub secrets: Secrets,
 }
 
@@ -37,13 +39,18 @@ impl Default for Options {
             calls: Policy::default(),
             settings: Settings::default(),
             label: "unnamed".into(),
-            rerun: Rerun { command: "mcp-caliper server".into(), target: String::new() },
+
             secrets: Secrets::default(),
         }
     }
 }
 
 impl Options {
+    /// That of a first try.
+    pub fn timing(&self) -> Timing {
+        Timing { timeout: self.timeout, confirming: false }
+    }
+
     /// How many processes of a stdio server may run at once. Copies could erase each other's data.
     pub fn copies(&self) -> usize {
         self.jobs.unwrap_or(1).max(1)
@@ -64,16 +71,34 @@ pub enum RevisionChoice {
     These(Vec<Revision>),
 }
 
+impl RevisionChoice {
+    /// Adds a revision by its date, or `all`.
+    pub fn add(&mut self, name: &str) -> Result<(), UnknownRevision> {
+        match ((name != "all").then(|| name.parse()).transpose()?, &mut *self) {
+            (None, _) | (_, Self::All) => *self = Self::All,
+            (Some(revision), Self::These(chosen)) => chosen.push(revision),
+            (Some(revision), _) => *self = Self::These(vec![revision]),
+        }
+        Ok(())
+    }
+}
+
 /// Globs that narrow a run. An empty `only` or `scenarios` lets everything through.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     pub only: Vec<String>,
     pub skip: Vec<String>,
     pub scenarios: Vec<String>,
+    /// Reported besides `only`, though no scenario runs for their sake.
+    pub watching: Vec<Req>,
 }
 
 impl Selection {
     pub fn includes(&self, requirement: Req) -> bool {
+        self.asks_for(requirement) || (self.watching.contains(&requirement) && !self.skips(requirement))
+    }
+
+    pub fn asks_for(&self, requirement: Req) -> bool {
         (self.only.is_empty() || any_matches(&self.only, requirement.id)) && !self.skips(requirement)
     }
 
@@ -100,31 +125,23 @@ fn any_matches(globs: &[String], text: &str) -> bool {
     globs.iter().any(|glob| WildMatch::new(glob).matches(text))
 }
 
-/// The parts of a command line that repeats a check, already quoted for a shell.
-#[derive(Clone, Debug)]
-pub struct Rerun {
-    pub command: String,
-    /// The other options, and then the target.
-    pub target: String,
-}
-
-impl Rerun {
-    pub fn line(&self, revision: Revision, requirement: Req, scenario: Option<&str>) -> String {
-        let scenario = scenario.map(|name| format!(" --scenario {name}")).unwrap_or_default();
-        let line = format!(
-            "{} --revision {revision} --only {}{scenario} {}",
-            self.command, requirement.id, self.target
-        );
-        line.trim_end().into()
+pub fn choose(
+    candidates: &[Revision],
+    choice: &RevisionChoice,
+    role: Role,
+) -> Result<Vec<Revision>, Unreachable> {
+    let is_newest =
+        |revision: &Revision| !candidates.iter().any(|r| r.era() == revision.era() && r > revision);
+    let chosen: Vec<_> = match choice {
+        RevisionChoice::NewestOfEachEra => candidates.iter().copied().filter(is_newest).collect(),
+        RevisionChoice::All => candidates.into(),
+        RevisionChoice::These(chosen) => candidates.iter().copied().filter(|r| chosen.contains(r)).collect(),
+    };
+    if chosen.is_empty() {
+        let spoken: Vec<_> = candidates.iter().map(|revision| revision.as_str()).collect();
+        let reason =
+            format!("the {role} speaks none of the chosen revisions; it does speak {}", spoken.join(" and "));
+        return Err(Unreachable::Because(reason));
     }
-}
-
-/// How far a run has come.
-#[derive(Clone, Copy, Debug)]
-pub struct Progress<'a> {
-    pub setting: Setting,
-    pub done: usize,
-    pub total: usize,
-    /// The scenario that has just ended, or that is being confirmed.
-    pub scenario: &'a str,
+    Ok(chosen)
 }

@@ -1,101 +1,57 @@
-//! The state of one run: one server, on one revision.
+//! What any run gathers, whichever role its subject has, and how that becomes the checks of a report.
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
+use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
 
-use protocol::gate::Gate;
-use protocol::judge::{Findings, Stop, Verdict};
-use protocol::report::{self, Identity};
-use protocol::{Method, Revision, Role, Setting};
+use protocol::judge::{Finding, Findings, Reqs, Skip, Verdict, Violation};
+use protocol::report::{self, Breach, Check, Identity, Status};
+use protocol::{Level, Req, Setting};
 use rustc_hash::FxHashMap;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::Instant;
 
-use super::{Launcher, Options, Profile, Suite, Tally};
-use crate::connection::Connection;
-use crate::peer::{Blocked, Patience, Peer};
-use crate::subject::{Subject, Unreachable};
+use super::{Context, Scenario};
+
+/// How a note about our own traffic begins.
+pub const OWN_FAULT: &str = "mcp-caliper's own fault, please report it: it broke";
 
 /// A value that is worked out once, for all the scenarios that need it.
 pub(super) type Once = Rc<OnceCell<Verdict<Rc<dyn Any>>>>;
 
-fn is_lost(once: &Once) -> bool {
-    matches!(once.get(), Some(Err(Stop::Lost(_))))
+/// One subject, on one revision and transport.
+pub struct Run {
+    pub context: Rc<Context>,
+    pub setting: Setting,
+    pub findings: RefCell<Findings>,
+    /// A fuzzer breaks the protocol on purpose, so its breaches are not noted.
+    pub is_fuzzed: Cell<bool>,
+    pub(crate) identity: RefCell<Option<Identity>>,
+    pub(super) once: RefCell<FxHashMap<TypeId, Once>>,
+    pub(super) jobs: Arc<Semaphore>,
+    /// Why whatever has no verdict has none, if the run was cut short.
+    pub(super) abandoned: RefCell<Option<Skip>>,
+    pub(super) sent: Cell<u64>,
+    pub(super) started: Cell<Instant>,
+    notes: RefCell<Vec<String>>,
 }
 
-/// What `bench` has measured so far.
-#[derive(Default)]
-pub struct Measured {
-    pub loads: Vec<report::Load>,
-    pub start_up: Option<Duration>,
-    pub memory_bytes: Option<u64>,
-}
+impl Deref for Run {
+    type Target = Context;
 
-impl Measured {
-    pub fn add(&mut self, load: report::Load, memory_bytes: Option<u64>) {
-        self.loads.push(load);
-        self.memory_bytes = self.memory_bytes.max(memory_bytes);
+    fn deref(&self) -> &Context {
+        &self.context
     }
 }
 
-pub struct Run {
-    pub subject: Rc<dyn Subject>,
-    pub suite: Rc<Suite>,
-    pub options: Rc<Options>,
-    pub profile: Rc<Profile>,
-    pub gate: Rc<Gate>,
-    pub setting: Setting,
-    pub findings: RefCell<Findings>,
-    pub measured: RefCell<Measured>,
-    pub(super) launcher: Rc<Launcher>,
-    pub(super) blocked: Blocked,
-    /// The connection of the run's opening. Closed or not, it tells what the server declares.
-    pub(super) first: RefCell<Option<Rc<Peer>>>,
-    pub(super) once: RefCell<FxHashMap<TypeId, Once>>,
-    /// The values of `once` that a rate limit or a cap kept from being worked out.
-    pub(super) stopped: RefCell<Vec<TypeId>>,
-    pub(super) barrier: Cell<Option<Method>>,
-    /// How many time-outs have been confirmed.
-    pub(super) time_outs: Cell<usize>,
-    pub(super) jobs: Arc<Semaphore>,
-    /// Why whatever has no verdict has none, if the run was cut short.
-    pub(super) abandoned: RefCell<Option<String>>,
-    notes: RefCell<Vec<String>>,
-    open: RefCell<Vec<Rc<Connection>>>,
-    identity: RefCell<Option<Identity>>,
-    sent: Cell<u64>,
-    started: Instant,
-}
-
 impl Run {
-    pub fn new(launcher: &Rc<Launcher>, profile: Rc<Profile>, revision: Revision) -> Rc<Self> {
-        Rc::new(Self {
-            setting: Setting { role: Role::Server, revision, transport: launcher.subject.transport() },
-            jobs: Arc::new(Semaphore::new(launcher.options.sessions())),
-            subject: launcher.subject.clone(),
-            suite: launcher.suite.clone(),
-            options: launcher.options.clone(),
-            gate: launcher.safeguards.gate.clone(),
-            launcher: launcher.clone(),
-            profile,
-            findings: RefCell::default(),
-            measured: RefCell::default(),
-            blocked: Blocked::default(),
-            first: RefCell::default(),
-            once: RefCell::default(),
-            stopped: RefCell::default(),
-            barrier: Cell::default(),
-            time_outs: Cell::default(),
-            abandoned: RefCell::default(),
-            notes: RefCell::default(),
-            open: RefCell::default(),
-            identity: RefCell::default(),
-            sent: Cell::default(),
-            started: Instant::now(),
-        })
+    pub fn new(context: &Rc<Context>, setting: Setting) -> Self {
+        let (findings, is_fuzzed, identity, once, abandoned, sent, notes) = Default::default();
+        let (jobs, started) = (Arc::new(Semaphore::new(context.options.sessions())), Instant::now().into());
+        let context = context.clone();
+        Self { context, setting, findings, is_fuzzed, identity, once, jobs, abandoned, sent, started, notes }
     }
 
     /// Adds a line to the summary, once.
@@ -106,99 +62,95 @@ impl Run {
         }
     }
 
-    /// A connection that no scenario has used. What the rules find on it counts only while the run's own revision is
-    /// in force.
-    pub async fn connect(&self, revision: Revision, patience: Patience) -> Result<Peer, Unreachable> {
-        let connection = self.launcher.connect(revision).await?;
-        Ok(self.adopt(Peer::new(connection, patience, self.blocked.clone())))
-    }
-
-    /// The last process of detection, if it is ready for this run's opening.
-    pub(super) fn take_spare(&self) -> Option<Peer> {
-        Some(self.adopt(self.launcher.take_spare(self.setting.revision)?.successor(self.blocked.clone())))
-    }
-
-    fn adopt(&self, peer: Peer) -> Peer {
-        self.open.borrow_mut().push(peer.connection.clone());
-        peer.offer((self.suite.client_side.capabilities)(peer.revision()));
-        if let Some(method) = self.barrier.get().filter(|_| peer.revision() == self.setting.revision) {
-            peer.use_as_barrier(method);
-        }
-        peer
-    }
-
-    /// Closes a connection and takes over what the rules found on it.
-    pub async fn close(&self, connection: &Rc<Connection>) {
-        self.launcher.close(connection).await;
-        self.discard(connection);
-    }
-
-    /// As [`Self::close`], without waiting. A stdio server is gone before its next copy starts.
-    pub fn discard(&self, connection: &Rc<Connection>) {
-        let position = self.open.borrow().iter().position(|open| Rc::ptr_eq(open, connection));
-        if let Some(position) = position {
-            self.open.borrow_mut().swap_remove(position);
-            self.collect(connection);
-            self.launcher.dismiss(connection);
-        }
-    }
-
-    /// Lets a shared value be worked out again, if its connection was lost or a limit stopped it.
-    pub(super) fn forget_losses(&self) {
-        let stopped = self.stopped.take();
-        self.once.borrow_mut().retain(|kind, once| !is_lost(once) && !stopped.contains(kind));
-    }
-
-    /// Makes those who ask for such a value skip instead.
-    pub(super) fn give_up_losses(&self, reason: &str) {
-        for once in self.once.borrow_mut().values_mut().filter(|once| is_lost(once)) {
-            *once = Rc::new(OnceCell::from(Err(Stop::Skip(reason.into()))));
-        }
-    }
-
-    pub fn report(&self, interrupted: bool) -> report::Run {
-        self.open.take().iter().for_each(|connection| self.collect(connection));
-        self.first.take();
-        let abandoned =
-            self.abandoned.take().or_else(|| interrupted.then(|| "the run was interrupted".into()));
-        let tally = Tally { suite: &self.suite, options: &self.options, setting: self.setting, abandoned };
-        let unnamed =
-            || Identity { role: Role::Server, name: self.options.label.clone(), version: String::new() };
-        let mut run = tally.run(self.identity.take().unwrap_or_else(unnamed), &self.findings.borrow());
-        run.seconds = self.started.elapsed().as_millis() as f64 / 1000.0;
-        run.sent = self.sent.get();
-        run.partial |= interrupted;
-        run.tools = self.gate.listed();
-        run.notes = self.notes.take();
-        let is_limited = self.launcher.safeguards.throttle.was_met();
-        run.notes.extend(is_limited.then(|| {
-            "the server limits requests or sessions, so we slowed down; what it still refused is skipped"
-                .into()
-        }));
-        run.notes.extend(self.subject.http().and_then(|http| http.note()));
-        let Measured { loads, start_up, memory_bytes } = self.measured.take();
-        run.start_up_ms = start_up.map(|time| time.as_micros() as f64 / 1000.0);
-        (run.loads, run.memory_bytes) = (loads, memory_bytes);
-        run
-    }
-
-    fn collect(&self, connection: &Connection) {
-        self.sent.update(|sent| sent + connection.sent());
-        let mut monitor = connection.monitor();
-        self.findings.borrow_mut().merge(monitor.take_findings(Role::Server, self.setting.revision));
+    /// `occasion` names the traffic that belongs to no scenario.
+    pub(super) fn note_own_faults(&self, ours: &Findings, occasion: &str) {
         for (requirement, violation) in
-            monitor.take_findings(Role::Client, self.setting.revision).violations()
+            ours.violations().filter(|(it, _)| it.level == Level::Must && !self.is_fuzzed.get())
         {
-            if requirement.level == protocol::Level::Must {
-                let scenario = violation.scenario.as_deref().unwrap_or("the opening");
-                self.note(format!("{OWN_FAULT} {} in {scenario}: {}", requirement.id, violation.message));
+            let (id, scenario) = (requirement.id, violation.scenario.as_deref().unwrap_or(occasion));
+            self.note(format!("{OWN_FAULT} {id} in {scenario}: {}", violation.message));
+        }
+    }
+
+    /// Whether a rule judges anything that is selected, so that all traffic is of use.
+    pub(super) fn feeds_rules(&self) -> bool {
+        self.selected(self.setting)
+            .any(|it| self.options.selection.asks_for(it) && self.rulebook.is_passive(it))
+    }
+
+    /// Takes the verdicts of a scenario. What it did not reach is skipped for the same reason as its main requirement.
+    pub(super) fn keep<H>(&self, scenario: &Scenario<H>, findings: Findings) {
+        let skipped = scenario.judges.pick(self.setting).and_then(|main| findings.get(main)?.skipped.clone());
+        self.findings.borrow_mut().merge(findings);
+        skipped.inspect(|reason| self.skip_all(scenario, reason));
+    }
+
+    pub(super) fn skip_all<H>(&self, scenario: &Scenario<H>, reason: &Skip) {
+        scenario
+            .requirements()
+            .for_each(|requirement| self.findings.borrow_mut().skip(requirement, reason.clone()));
+    }
+
+    /// A check for each selected requirement.
+    pub(super) fn report(&self) -> report::Run {
+        self.report_on(self.selected(self.setting))
+    }
+
+    pub(crate) fn report_on(&self, requirements: impl Iterator<Item = Req>) -> report::Run {
+        let Setting { role, revision, transport } = self.setting;
+        let unnamed = || Identity { role, name: self.options.label.clone(), version: String::new() };
+        report::Run {
+            subject: self.identity.take().unwrap_or_else(unnamed),
+            label: None,
+            tools: Vec::new(),
+            revision,
+            transport,
+            seconds: self.started.get().elapsed().as_millis() as f64 / 1000.0,
+            sent: self.sent.get(),
+            seed: self.options.seed,
+            partial: self.options.selection.is_partial(),
+            notes: self.notes.take(),
+            loads: Vec::new(),
+            start_up_ms: None,
+            memory_bytes: None,
+            checks: requirements.map(|requirement| self.check(requirement)).collect(),
+        }
+    }
+
+    fn check(&self, requirement: Req) -> Check {
+        let (mut check, findings) = (Check::new(requirement, self.setting.revision), self.findings.borrow());
+        match findings.get(requirement) {
+            Some(Finding { violations, breaches, .. }) if !violations.is_empty() => {
+                let (first, others) = (violations[0].clone(), &violations[1..]);
+                let breach = |other: &Violation| Breach {
+                    key: other.key.clone().unwrap_or_default(),
+                    message: other.message.clone(),
+                };
+                check.status =
+                    if check.level == Level::Must && !first.warn_only { Status::Fail } else { Status::Warn };
+                check.others = others.iter().map(breach).collect();
+                check.scenario = first.scenario.as_deref().map(String::from);
+                (check.message, check.key, check.evidence) = (first.message, first.key, first.evidence);
+                (check.remedy, check.stderr, check.count) = (first.remedy, first.stderr, *breaches);
+            }
+            Some(finding) if finding.passes > 0 => {
+                (check.status, check.message) = (Status::Pass, requirement.text.into());
+                (check.evidence, check.count) = (finding.proof.clone(), finding.passes);
+            }
+            finding => {
+                let reason =
+                    finding.and_then(|it| it.skipped.clone()).or_else(|| self.abandoned.borrow().clone());
+                check.message =
+                    match (reason, self.rulebook.rules.judging(requirement).find_map(|rule| rule.needs)) {
+                        (Some(reason), _) => reason.to_string(),
+                        (None, Some(needs)) => format!("not exercised: it needs {needs}"),
+                        (None, None) => format!(
+                            "not exercised: the {} sent nothing that it applies to",
+                            self.setting.role
+                        ),
+                    };
             }
         }
-        if let Some(identity) = monitor.talk().identity(Role::Server) {
-            self.identity.borrow_mut().get_or_insert(identity);
-        }
+        check
     }
 }
-
-/// How a note about our own traffic begins.
-pub const OWN_FAULT: &str = "mcp-caliper's own fault, please report it: it broke";

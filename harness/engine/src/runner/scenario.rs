@@ -1,5 +1,6 @@
 //! An active check, and what it needs of the connection that it runs on.
 
+use std::panic::Location;
 use std::rc::Rc;
 
 use futures_util::FutureExt;
@@ -49,11 +50,14 @@ pub struct Scenario<Handle> {
     pub runs_logged_out: bool,
     /// Whether the other scenarios depend on what it judges.
     pub is_prerequisite: bool,
+    /// Where it is registered.
+    pub source: &'static Location<'static>,
     pub script: Script<Handle>,
 }
 
 impl<Handle> Scenario<Handle> {
     /// The name is that of the function, with hyphens.
+    #[track_caller]
     pub fn new<F: AsyncFn(&Handle) -> Verdict + Clone + 'static>(judges: impl Reqs, script: F) -> Self {
         let function = std::any::type_name::<F>().rsplit("::").find(|part| !part.starts_with('{'));
         Self {
@@ -65,6 +69,7 @@ impl<Handle> Scenario<Handle> {
             era: None,
             runs_logged_out: false,
             is_prerequisite: false,
+            source: Location::caller(),
             script: Box::new(move |handle| {
                 let script = script.clone();
                 async move { script(handle).await }.boxed_local()
@@ -157,7 +162,7 @@ impl<Handle> Scenario<Handle> {
     pub fn is_wanted(&self, setting: Setting, selection: &Selection, feeds_rules: bool) -> bool {
         let is_in_era = self.era.is_none_or(|era| era == setting.revision.era());
         let Some(main) = self.judges.pick(setting).filter(|_| is_in_era) else { return false };
-        let is_selected = self.requirements().any(|r| r.applies(setting) && selection.includes(r));
+        let is_selected = self.requirements().any(|r| r.applies(setting) && selection.asks_for(r));
         selection.includes_scenario(&self.name) && (is_selected || (feeds_rules && !selection.skips(main)))
     }
 }

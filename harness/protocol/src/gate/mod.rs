@@ -42,10 +42,11 @@ pub struct Policy {
     pub disposable: bool,
 }
 
-/// Who chose a message's params. What the user wrote is not second-guessed, though its tool has to be allowed.
+/// Who chose a message's params. What the user wrote is not second-guessed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Author {
     Caliper,
+    /// A scenario of the user's own. It may call the tools that it names.
     User,
 }
 
@@ -229,7 +230,7 @@ impl Gate {
                 Name::Bare(word) if self.listed.borrow().tools_named(&word).next().is_none() => continue,
                 Name::Text(tool) | Name::Bare(tool) => tool,
             };
-            if !self.allows(&tool) {
+            if author != Author::User && !self.allows(&tool) {
                 return Err(Refused::Tool(tool));
             }
             let admits = |guard: &Rc<Guard>| {

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Violation;
-use crate::report::Exhibit;
+use super::{Skip, Violation};
+use crate::report::Evidence;
 use crate::{Level, Req};
 
 /// Breaches under further keys are only counted.
@@ -14,21 +14,21 @@ const MAX_KEYS: usize = 50;
 pub struct Finding {
     pub passes: u64,
     /// The evidence of the first pass.
-    pub proof: Vec<Exhibit>,
+    pub proof: Vec<Evidence>,
     pub breaches: u64,
     /// The first breach under each key, mild ones last.
     pub violations: Vec<Violation>,
-    pub skipped: Option<String>,
+    pub skipped: Option<Skip>,
 }
 
 impl Finding {
     fn keep(&mut self, violation: Violation) {
         match self.violations.iter_mut().find(|known| known.key == violation.key) {
-            Some(known) if known.mild && !violation.mild => *known = violation,
+            Some(known) if known.warn_only && !violation.warn_only => *known = violation,
             Some(_) => return,
             None => self.violations.push(violation),
         }
-        self.violations.sort_by_key(|violation| violation.mild);
+        self.violations.sort_by_key(|violation| violation.warn_only);
         self.violations.truncate(MAX_KEYS);
     }
 }
@@ -40,7 +40,7 @@ pub struct Findings {
 }
 
 impl Findings {
-    pub fn pass(&mut self, requirement: Req, proof: impl FnOnce() -> Vec<Exhibit>) {
+    pub fn pass(&mut self, requirement: Req, proof: impl FnOnce() -> Vec<Evidence>) {
         let finding = self.by_requirement.entry(requirement).or_default();
         if finding.passes == 0 {
             finding.proof = proof();
@@ -55,17 +55,18 @@ impl Findings {
         mut violation: Violation,
         complete: impl FnOnce(&mut Violation),
     ) {
-        self.failures += u64::from(requirement.level == Level::Must && !violation.mild);
+        self.failures += u64::from(requirement.level == Level::Must && !violation.warn_only);
         let finding = self.by_requirement.entry(requirement).or_default();
         finding.breaches += 1;
-        let covers = |known: &Violation| known.key == violation.key && (violation.mild || !known.mild);
+        let covers =
+            |known: &Violation| known.key == violation.key && (violation.warn_only || !known.warn_only);
         if !finding.violations.iter().any(covers) {
             complete(&mut violation);
             finding.keep(violation);
         }
     }
 
-    pub fn skip(&mut self, requirement: Req, reason: impl Into<String>) {
+    pub fn skip(&mut self, requirement: Req, reason: impl Into<Skip>) {
         self.by_requirement.entry(requirement).or_default().skipped.get_or_insert_with(|| reason.into());
     }
 

@@ -1,11 +1,10 @@
-//! Judging, without I/O: verdicts, the rules, and the monitor that runs them over a connection's bytes.
+//! Verdicts, rules, and the findings that they add up to.
 
 mod findings;
-mod monitor;
+
 mod rule;
 mod verdict;
 
 pub use findings::{Finding, Findings};
-pub use monitor::{Monitor, Observed};
-pub use rule::{Checks, HttpRule, Reads, Rule, RuleEntry, Rules, Seen};
-pub use verdict::{Loss, LossKind, Reqs, Stop, Verdict, Violation, ensure, fail, skip};
+pub use rule::{Checks, HttpRule, Reads, RequestRule, Rule, RuleEntry, Rules, Seen};
+pub use verdict::{Loss, LossKind, Reqs, Skip, Stop, Verdict, Violation, blocked_by, ensure, fail, skip};

@@ -1,12 +1,13 @@
 //! Rules: passive checks that read every connection.
 
 use std::ops::Deref;
+use std::panic::Location;
 use std::rc::Rc;
 
 use super::{Findings, Reqs, Violation};
-use crate::report::Exhibit;
+use crate::report::Evidence;
 use crate::wire::{Conversation, Exchange, Item, Message, Pairing, Stamp, Step};
-use crate::{Method, Req, Revision, Setting};
+use crate::{Method, Req, Revision, Role, Setting};
 
 /// A passive check. One is made per connection; what it remembers must be bounded.
 ///
@@ -21,12 +22,27 @@ pub trait Rule {
     /// Called for each step of each HTTP exchange, if the rule reads [`Reads::Http`]. A verdict on
     /// [`Step::Request`] is about the client, and on any other step about the server.
     fn see_http(&mut self, _exchange: &Rc<Exchange>, _step: Step, _talk: &Conversation, _out: &mut Checks) {}
+
+    /// Called for each side when the connection is over, for a verdict that needs the whole conversation.
+    fn end(&mut self, _side: Role, _talk: &Conversation, _out: &mut Checks) {}
 }
 
 /// A rule that remembers nothing is a plain function.
 impl<F: Fn(&Seen, &mut Checks)> Rule for F {
     fn see(&mut self, message: &Seen, out: &mut Checks) {
         self(message, out);
+    }
+}
+
+/// Makes a rule of a function that reads each ordinary HTTP request of a client, under [`Reads::Http`].
+#[derive(Clone)]
+pub struct RequestRule(pub fn(&Exchange, &Conversation, &mut Checks));
+
+impl Rule for RequestRule {
+    fn see_http(&mut self, exchange: &Rc<Exchange>, step: Step, talk: &Conversation, out: &mut Checks) {
+        if matches!(step, Step::Request) && exchange.is_ordinary() {
+            self.0(exchange, talk, out);
+        }
     }
 }
 
@@ -85,27 +101,16 @@ impl Deref for Seen<'_> {
 
 /// Where a rule puts its verdicts.
 pub struct Checks<'a> {
-    pub(super) findings: &'a mut Findings,
-    pub(super) setting: Setting,
-    pub(super) stamp: &'a Stamp,
+    pub(crate) findings: &'a mut Findings,
+    pub(crate) setting: Setting,
+    pub(crate) stamp: &'a Stamp,
     /// The scenario to blame where the stamp names none.
-    pub(super) scenario: Option<&'a Rc<str>>,
+    pub(crate) scenario: Option<&'a Rc<str>>,
     /// The exchange at hand: brief for a pass, in full for a breach.
-    pub(super) evidence: &'a dyn Fn(bool) -> Vec<Exhibit>,
+    pub(crate) evidence: &'a dyn Fn(bool) -> Vec<Evidence>,
 }
 
-impl<'a> Checks<'a> {
-    /// For verdicts on something other than a message. `evidence` is asked for in brief or in full.
-    pub fn new(
-        findings: &'a mut Findings,
-        setting: Setting,
-        stamp: &'a Stamp,
-        scenario: Option<&'a Rc<str>>,
-        evidence: &'a dyn Fn(bool) -> Vec<Exhibit>,
-    ) -> Self {
-        Self { findings, setting, stamp, scenario, evidence }
-    }
-
+impl Checks<'_> {
     pub fn check<V: Into<Violation>>(
         &mut self,
         requirement: impl Reqs,
@@ -128,7 +133,7 @@ impl<'a> Checks<'a> {
     pub fn fail(&mut self, requirement: impl Reqs, violation: impl Into<Violation>) {
         let Some(requirement) = self.pick(&requirement) else { return };
         let mut violation = violation.into();
-        violation.mild |= requirement.level_in(self.setting.revision) != requirement.level;
+        violation.warn_only |= requirement.level_in(self.setting.revision) != requirement.level;
         self.findings.breach(requirement, violation, |violation| {
             if violation.evidence.is_empty() {
                 violation.evidence = (self.evidence)(false);
@@ -154,7 +159,9 @@ pub struct RuleEntry {
     pub reads: Reads,
     /// What must happen for it to have anything to judge.
     pub needs: Option<&'static str>,
-    pub(super) make: Rc<dyn Fn() -> Box<dyn Rule>>,
+    /// Where it is registered.
+    pub source: &'static Location<'static>,
+    pub(crate) make: Rc<dyn Fn() -> Box<dyn Rule>>,
 }
 
 impl RuleEntry {
@@ -166,9 +173,10 @@ impl RuleEntry {
 
 /// All the rules of a suite.
 #[derive(Clone, Default)]
-pub struct Rules(pub(super) Vec<RuleEntry>);
+pub struct Rules(pub(crate) Vec<RuleEntry>);
 
 impl Rules {
+    #[track_caller]
     pub fn add<R: Rule + Clone + 'static>(
         &mut self,
         judges: impl Reqs,
@@ -176,9 +184,19 @@ impl Rules {
         rule: R,
     ) -> &mut RuleEntry {
         let make = Rc::new(move || Box::new(rule.clone()) as Box<dyn Rule>);
-        self.0.push(RuleEntry { judges: judges.as_slice().into(), reads, needs: None, make });
+        self.0.push(RuleEntry {
+            judges: judges.as_slice().into(),
+            reads,
+            needs: None,
+            source: Location::caller(),
+            make,
+        });
         let last = self.0.len() - 1;
         &mut self.0[last]
+    }
+
+    pub fn all(&self) -> &[RuleEntry] {
+        &self.0
     }
 
     pub fn judging(&self, requirement: Req) -> impl Iterator<Item = &RuleEntry> {

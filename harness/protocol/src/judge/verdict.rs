@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use crate::report::Exhibit;
+use crate::gate::Refused;
+use crate::report::Evidence;
+use crate::wire::Exchange;
 use crate::{Req, Setting};
 
 /// `Ok` is a pass. With `?`, a scenario stops at the first thing that is not.
@@ -10,15 +12,39 @@ pub type Verdict<T = ()> = Result<T, Stop>;
 
 #[derive(Clone, Debug)]
 pub enum Stop {
-    /// The requirement could not be exercised. The text says why, and what would let it run.
-    Skip(String),
+    Skip(Skip),
     Violation(Box<Violation>),
     /// The subject went away or fell silent. The runner confirms that before it blames anyone.
     Lost(Box<Loss>),
 }
 
-pub fn skip<T>(reason: impl Into<String>) -> Verdict<T> {
+/// Why a requirement could not be exercised. Any text converts into one.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Skip {
+    /// The breach of this requirement is the cause, and is reported once.
+    #[error("blocked by {}", .0.id)]
+    BlockedBy(Req),
+    #[error(transparent)]
+    NotAllowed(Refused),
+    #[error("the server limits how much it is asked, and refused this; run it with the limit lifted")]
+    RateLimited,
+    /// Why, and what would let it run.
+    #[error("{0}")]
+    Because(String),
+}
+
+impl<T: Into<String>> From<T> for Skip {
+    fn from(reason: T) -> Self {
+        Self::Because(reason.into())
+    }
+}
+
+pub fn skip<T>(reason: impl Into<Skip>) -> Verdict<T> {
     Err(Stop::Skip(reason.into()))
+}
+
+pub fn blocked_by<T>(cause: Req) -> Verdict<T> {
+    skip(Skip::BlockedBy(cause))
 }
 
 pub fn fail<T>(violation: impl Into<Violation>) -> Verdict<T> {
@@ -36,9 +62,9 @@ pub struct Violation {
     pub message: String,
     pub key: Option<String>,
     /// Left empty, it becomes the exchange at hand.
-    pub evidence: Vec<Exhibit>,
-    pub mild: bool,
-    pub tentative: bool,
+    pub evidence: Vec<Evidence>,
+    pub warn_only: bool,
+    pub unconfirmed: bool,
     pub remedy: Option<String>,
     pub stderr: Option<String>,
     pub scenario: Option<Rc<str>>,
@@ -54,23 +80,34 @@ impl Violation {
         Self { key: Some(crate::text::clip(&key.into(), 200).into()), ..self }
     }
 
-    pub fn showing(mut self, evidence: impl IntoIterator<Item = Exhibit>) -> Self {
+    pub fn showing(mut self, evidence: impl IntoIterator<Item = Evidence>) -> Self {
         self.evidence.extend(evidence);
         self
     }
 
     /// Only warns, even under a MUST: the evidence falls short of proof.
-    pub fn mild(self) -> Self {
-        Self { mild: true, ..self }
+    pub fn warn_only(self) -> Self {
+        Self { warn_only: true, ..self }
+    }
+
+    pub fn warn_only_if(self, is_weak: bool) -> Self {
+        Self { warn_only: self.warn_only || is_weak, ..self }
     }
 
     /// Rests on silence or timing, so it counts only if the scenario finds it again, alone and with more patience.
-    pub fn tentative(self) -> Self {
-        Self { tentative: true, ..self }
+    pub fn unconfirmed(self) -> Self {
+        Self { unconfirmed: true, ..self }
     }
 
     pub fn remedy(self, remedy: impl Into<String>) -> Self {
         Self { remedy: Some(remedy.into()), ..self }
+    }
+}
+
+impl Exchange {
+    /// A breach that shows in the request.
+    pub fn violation(&self, message: impl Into<String>) -> Violation {
+        Violation::new(message).showing(self.request_evidence())
     }
 }
 
@@ -117,6 +154,15 @@ pub struct Loss {
 }
 
 impl Stop {
+    /// What happened, as a breach would say it.
+    pub fn into_violation(self) -> Violation {
+        match self {
+            Self::Skip(reason) => Violation::new(reason.to_string()),
+            Self::Violation(violation) => *violation,
+            Self::Lost(loss) => loss.violation,
+        }
+    }
+
     /// Says what provoked a loss: "after a line that is not UTF-8, the server exited".
     pub fn after(mut self, input: &str) -> Self {
         if let Self::Lost(loss) = &mut self {

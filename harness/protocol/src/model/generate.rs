@@ -43,14 +43,14 @@ pub fn near_miss(
 ) -> Option<(Value, ShapeError)> {
     (0..8).find_map(|_| {
         let mut value = valid.clone();
-        bend(&mut value, choices);
+        mutate(&mut value, choices);
         let [error] = check(Document::from(&value).root()).try_into().ok()?;
         Some((value, error))
     })
 }
 
 /// Removes or replaces one thing inside `value`, with no regard for its shape.
-pub fn bend(value: &mut Value, choices: &mut Choices<'_>) {
+pub fn mutate(value: &mut Value, choices: &mut Choices<'_>) {
     let inner = match value {
         Value::Object(members) => {
             let key = members.keys().nth(choices.below(members.len())).cloned();
@@ -68,7 +68,7 @@ pub fn bend(value: &mut Value, choices: &mut Choices<'_>) {
     let has_members = inner.as_object().is_some_and(|members| !members.is_empty())
         || inner.as_array().is_some_and(|items| !items.is_empty());
     if has_members && !choices.one_in(3) {
-        return bend(inner, choices);
+        return mutate(inner, choices);
     }
     *inner = match choices.below(9) {
         0 => Value::Null,

@@ -144,7 +144,7 @@ impl Secrets {
         let sentences = message.into_iter().chain(&mut check.key).chain(&mut check.remedy).chain(others);
         sentences.for_each(|text| self.redact_sentence(text));
         check.stderr.iter_mut().for_each(|text| self.redact(text));
-        check.evidence.iter_mut().for_each(|exhibit| self.redact_message(&mut exhibit.text));
+        check.evidence.iter_mut().for_each(|quote| self.redact_message(&mut quote.text));
     }
 
     /// Whether `text` holds any of them.

@@ -112,6 +112,8 @@ pub struct Conversation {
     /// Whether the client has sent a DELETE that was not refused. It may overtake what was sent before it.
     pub deleted: bool,
     roots_changed: bool,
+    /// What held at first. A client whose try at 2026-07-28 has had no result goes back to it.
+    assumed: Option<Revision>,
     sides: [Side; 2],
 }
 
@@ -126,6 +128,7 @@ impl Conversation {
             signalled: false,
             deleted: false,
             roots_changed: false,
+            assumed: Some(revision),
             sides: Default::default(),
         }
     }
@@ -226,6 +229,12 @@ impl Conversation {
         }
     }
 
+    /// Waits again for the response to a request that was turned away, and that has been sent once more.
+    pub fn resend(&mut self, request: &Rc<Message>) {
+        let pending = Pending { request: request.clone(), cancelled: false };
+        self.sides[request.sender() as usize].pending.extend(request.id.clone().map(|id| (id, pending)));
+    }
+
     pub fn was_refused(&self, sender: Role, id: &Id) -> bool {
         self.sides[sender as usize].refused.contains(id)
     }
@@ -294,6 +303,8 @@ impl Conversation {
                 if asked.is_some() {
                     self.revision = asked;
                     self.sides[sender as usize].declaration = Some(message.clone());
+                } else if message.stamp.lawful && !message.is(Method::Discover) {
+                    self.revision = self.assumed.or(self.revision);
                 }
             }
             _ => {}
@@ -304,6 +315,7 @@ impl Conversation {
         if !response.is_result() || response.sender() != Role::Server {
             return;
         }
+        self.assumed = None;
         if request.is(Method::Initialize) {
             self.negotiated = true;
             self.revision = revision_of(response.result().get("protocolVersion"), Era::Handshake);

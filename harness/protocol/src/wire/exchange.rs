@@ -5,12 +5,14 @@ use std::rc::Rc;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
+use bytes::Bytes;
+
 use super::{Message, Stamp};
-use crate::Role;
 use crate::framing::sse::{self, Event};
-use crate::http::{Method, RequestHead, ResponseHead, StatusCode, header};
-use crate::report::Exhibit;
+use crate::http::{Method as Verb, RequestHead, ResponseHead, StatusCode, header};
+use crate::report::Evidence;
 use crate::text::clip;
+use crate::{Method, Role};
 
 /// How many events, and how much of each one's data, an exchange keeps.
 const KEPT_EVENTS: usize = 512;
@@ -59,8 +61,14 @@ pub struct Exchange {
     pub messages: Vec<Rc<Message>>,
     /// Whether a scenario changed the request's HTTP. Only that scenario knows what to expect of it.
     pub is_probe: bool,
-    request: RefCell<RequestHead>,
-    sent_at: Cell<Option<Duration>>,
+    /// Whether it belongs to the transport, rather than to authorization or a fetch.
+    pub is_mcp: bool,
+    /// The request's body, unless it is one of ours.
+    pub body: Bytes,
+    /// Known unless the request is one of ours.
+    pub ended_at: Cell<Option<Duration>>,
+    draft: RequestHead,
+    sent: OnceCell<(Duration, RequestHead)>,
     response: OnceCell<(Duration, ResponseHead)>,
     events: RefCell<Vec<Arrival>>,
     end: OnceCell<End>,
@@ -69,27 +77,44 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    pub fn new(request: RequestHead, stamp: Stamp, messages: Vec<Rc<Message>>, is_probe: bool) -> Rc<Self> {
-        Rc::new(Self {
+    /// One that waits for its turn.
+    pub fn new(draft: RequestHead, stamp: Stamp, messages: Vec<Rc<Message>>, is_probe: bool) -> Self {
+        let (body, ended_at, sent, response, events, end, waiting) = Default::default();
+        Self {
             stamp,
             messages,
             is_probe,
-            request: RefCell::new(request),
-            sent_at: Cell::default(),
-            response: OnceCell::new(),
-            events: RefCell::default(),
-            end: OnceCell::new(),
-            waiting: RefCell::default(),
-        })
+            is_mcp: true,
+            body,
+            ended_at,
+            draft,
+            sent,
+            response,
+            events,
+            end,
+            waiting,
+        }
     }
 
-    /// It has its headers once it is sent. Do not hold it across an `await`.
-    pub fn request(&self) -> Ref<'_, RequestHead> {
-        self.request.borrow()
+    /// It has its headers once it is sent.
+    pub fn request(&self) -> &RequestHead {
+        self.sent.get().map_or(&self.draft, |(_, head)| head)
     }
 
-    pub fn is(&self, method: Method) -> bool {
-        self.request().method == method
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.request().headers.text(name)
+    }
+
+    pub fn is(&self, verb: Verb) -> bool {
+        self.request().method == verb
+    }
+
+    pub fn carries(&self, method: Method) -> bool {
+        self.messages.iter().any(|message| message.is(method))
+    }
+
+    pub fn message(&self) -> Option<&Rc<Message>> {
+        self.messages.first()
     }
 
     /// Whether the request is lawful and as any client would send it.
@@ -98,7 +123,7 @@ impl Exchange {
     }
 
     pub fn is_resumption(&self) -> bool {
-        self.is(Method::GET) && self.request().headers.has(header::LAST_EVENT_ID)
+        self.is(Verb::GET) && self.request().headers.has(header::LAST_EVENT_ID)
     }
 
     /// The JSON-RPC requests that it carries.
@@ -108,7 +133,7 @@ impl Exchange {
 
     /// `None` while it waits for its turn.
     pub fn sent_at(&self) -> Option<Duration> {
-        self.sent_at.get()
+        self.sent.get().map(|(at, _)| *at)
     }
 
     pub fn response(&self) -> Option<&ResponseHead> {
@@ -121,6 +146,10 @@ impl Exchange {
 
     pub fn status(&self) -> Option<StatusCode> {
         self.response().map(|head| head.status)
+    }
+
+    pub fn code(&self) -> Option<u16> {
+        self.status().map(u16::from)
     }
 
     pub fn is_stream(&self) -> bool {
@@ -164,9 +193,12 @@ impl Exchange {
         self.finish(End::Abandoned);
     }
 
+    pub fn was_abandoned(&self) -> bool {
+        self.end() == Some(&End::Abandoned)
+    }
+
     pub fn record_request(&self, at: Duration, head: RequestHead) {
-        self.request.replace(head);
-        self.sent_at.set(Some(at));
+        self.sent.get_or_init(|| (at, head));
         self.wake();
     }
 
@@ -191,16 +223,16 @@ impl Exchange {
     }
 
     /// The request's line, without the headers that every request has.
-    pub fn request_exhibit(&self) -> Exhibit {
+    pub fn quote_request(&self) -> Evidence {
         let mut head = self.request().clone();
         for usual in [header::ACCEPT, header::CONTENT_TYPE] {
             head.headers.remove(usual);
         }
-        Exhibit::sent(&self.stamp, clip(&head.to_string(), 400))
+        Evidence::sent(&self.stamp, clip(&head.to_string(), 400))
     }
 
     /// The response's status and the headers that bear on MCP, or how the exchange failed.
-    pub fn response_exhibit(&self) -> Option<Exhibit> {
+    pub fn quote_response(&self) -> Option<Evidence> {
         const SHOWN: [&str; 6] = [
             header::CONTENT_TYPE,
             header::SESSION_ID,
@@ -211,18 +243,36 @@ impl Exchange {
         ];
         let Some((at, head)) = self.response.get() else {
             let End::Broken(how) = self.end()? else { return None };
-            return Some(Exhibit::event(self.sent_at()?, how));
+            return Some(Evidence::event(self.sent_at()?, how));
         };
         let mut shown = ResponseHead::new(head.status);
         for (name, value) in SHOWN.into_iter().filter_map(|name| Some((name, head.headers.get(name)?))) {
             shown.headers.append(name, value.clone());
         }
-        Some(Exhibit::sent(&Stamp::new(Role::Server, *at), clip(&shown.to_string(), 400)))
+        Some(Evidence::sent(&Stamp::new(Role::Server, *at), clip(&shown.to_string(), 400)))
+    }
+
+    /// Such as "the POST of tools/list".
+    pub fn describe(&self) -> String {
+        let verb = &self.request().method;
+        match self.message() {
+            Some(message) if message.is_response() => format!("the {verb} of a response"),
+            Some(message) => {
+                format!("the {verb} of {}", clip(&message.method_name().unwrap_or_default(), 60))
+            }
+            None => format!("a {verb}"),
+        }
+    }
+
+    /// The whole head of the request, and the envelope in its body.
+    pub fn request_evidence(&self) -> Vec<Evidence> {
+        let head = Evidence::sent(&self.stamp, clip(&self.request().to_string(), 600));
+        [head].into_iter().chain(self.message().map(|message| message.brief())).collect()
     }
 
     /// Both heads, with the request's message between them.
-    pub fn evidence(&self) -> Vec<Exhibit> {
-        let body = self.messages.first().filter(|_| self.is(Method::POST)).map(|message| message.brief());
-        [self.request_exhibit()].into_iter().chain(body).chain(self.response_exhibit()).collect()
+    pub fn evidence(&self) -> Vec<Evidence> {
+        let body = self.messages.first().filter(|_| self.is(Verb::POST)).map(|message| message.brief());
+        [self.quote_request()].into_iter().chain(body).chain(self.quote_response()).collect()
     }
 }

@@ -2,8 +2,8 @@
 
 mod conversation;
 mod envelope;
+mod evidence;
 mod exchange;
-mod exhibit;
 mod frame;
 mod id;
 mod message;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::Message;
-use crate::report::Exhibit;
+use crate::report::Evidence;
 
 const ENTRIES: usize = 256;
 /// A longer message is kept as an exhibit: its head and its length.
@@ -13,7 +13,7 @@ const WHOLE_BYTES: usize = 16 << 10;
 #[derive(Debug)]
 enum Entry {
     Whole(Rc<Message>),
-    Excerpt(Exhibit),
+    Excerpt(Evidence),
 }
 
 /// A bounded window, so that a connection of any length costs the same memory.
@@ -28,23 +28,23 @@ impl Transcript {
             ..=WHOLE_BYTES => self.push(Entry::Whole(message.clone())),
             length => {
                 let head = message.brief();
-                self.note(Exhibit { text: format!("{} ({length} bytes)", head.text), ..head });
+                self.note(Evidence { text: format!("{} ({length} bytes)", head.text), ..head });
             }
         }
     }
 
     /// Records a flawed frame or an event.
-    pub fn note(&mut self, exhibit: Exhibit) {
-        self.push(Entry::Excerpt(exhibit));
+    pub fn note(&mut self, quote: Evidence) {
+        self.push(Entry::Excerpt(quote));
     }
 
     /// The last `count` entries, oldest first.
-    pub fn tail(&self, count: usize) -> Vec<Exhibit> {
+    pub fn tail(&self, count: usize) -> Vec<Evidence> {
         let entries = self.entries.iter().skip(self.entries.len().saturating_sub(count));
         entries
             .map(|entry| match entry {
-                Entry::Whole(message) => message.exhibit(),
-                Entry::Excerpt(exhibit) => exhibit.clone(),
+                Entry::Whole(message) => message.quote(),
+                Entry::Excerpt(quote) => quote.clone(),
             })
             .collect()
     }

@@ -9,7 +9,7 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use hdrhistogram::Histogram;
 use protocol::judge::LossKind;
-use protocol::report::Exhibit;
+use protocol::report::Evidence;
 use tokio::time::timeout;
 
 use crate::prelude::*;
@@ -58,7 +58,7 @@ pub struct Measure {
     /// Errors, and results that break a rule.
     pub discounted: u64,
     /// The first answer that was an error.
-    pub refusal: Option<Exhibit>,
+    pub refusal: Option<Evidence>,
 }
 
 impl Measure {
@@ -83,10 +83,10 @@ impl Measure {
                 let _ = self.latencies.record(now.saturating_sub(sent).as_nanos() as u64);
                 return;
             }
-            Some(error) => _ = self.refusal.get_or_insert_with(|| error.exhibit()),
+            Some(error) => _ = self.refusal.get_or_insert_with(|| error.quote()),
             None => {
                 let status = answer.http_status.unwrap_or_default();
-                self.refusal.get_or_insert_with(|| Exhibit::event(now, format!("HTTP {status}")));
+                self.refusal.get_or_insert_with(|| Evidence::event(now, format!("HTTP {status}")));
             }
         }
         self.discounted += 1;
@@ -97,12 +97,12 @@ impl Measure {
 pub async fn drive(peer: &Peer, work: &Work, in_flight: usize, until: Until) -> Verdict<Measure> {
     let latencies = Histogram::new(3).expect("three significant figures are within its range");
     let mut measure = Measure { elapsed: Duration::ZERO, latencies, discounted: 0, refusal: None };
-    let (connection, patience) = (&peer.connection, peer.patience.timeout);
+    let (connection, patience) = (&peer.connection, peer.timing.timeout);
     let (started, mut sent, mut waiting) = (connection.elapsed(), 0, FuturesUnordered::new());
     loop {
         while waiting.len() < in_flight && until.is_ahead(sent, measure.elapsed) {
             let request = connection.send(work.under(peer.next_number()), None);
-            let request = request.map_err(|refused| Stop::Skip(refused.to_string()))?;
+            let request = request.map_err(|refused| Stop::Skip(Skip::NotAllowed(refused)))?;
             let at = request.stamp.at;
             waiting.push(request.answer.map(move |answer| answer.map(|answer| (at, answer))));
             sent += 1;

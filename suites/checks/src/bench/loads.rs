@@ -6,7 +6,7 @@ use protocol::text::clip;
 use wildmatch::WildMatch;
 
 use super::{Until, Work, drive};
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 use crate::survey::{self, Outcome, Tool};
 

@@ -8,10 +8,9 @@ mod loads;
 #[cfg(test)]
 mod tests;
 
-use std::rc::Rc;
 use std::time::Duration;
 
-use engine::runner::Measured;
+use engine::runner::{Event, Measured};
 use protocol::report::{Load, Report, Status};
 use protocol::text::counted;
 use tokio::time::Instant;
@@ -25,32 +24,22 @@ use crate::prelude::*;
 const FIRST_WEIGHT: u32 = 3;
 
 #[derive(Clone)]
-pub struct Plan {
+pub struct Bench {
     /// For all loads of all revisions, warm-up included.
     pub time: Duration,
     pub choice: Choice,
     pub min_rate: Option<f64>,
     pub max_p99: Option<Duration>,
-    /// Is told what is being measured.
-    pub progress: Rc<dyn Fn(String)>,
 }
 
-impl Default for Plan {
+impl Default for Bench {
     fn default() -> Self {
         let (time, choice) = (Duration::from_secs(10), Choice::default());
-        Self { time, choice, min_rate: None, max_p99: None, progress: Rc::new(drop) }
+        Self { time, choice, min_rate: None, max_p99: None }
     }
 }
 
-/// Every rule, and the loads in place of the scenarios.
-pub fn suite(plan: Plan) -> Suite {
-    let mut suite = crate::suite();
-    suite.server_scenarios.clear();
-    register(&mut suite, plan);
-    suite
-}
-
-pub fn register(suite: &mut Suite, plan: Plan) {
+pub fn register(suite: &mut Suite, plan: Bench) {
     let script = async move |s: &Server| {
         plan.carry_out(&s.another().await?).await.map_err(|stop| stop.blaming(jsonrpc::REQUEST_ANSWERED))
     };
@@ -69,7 +58,7 @@ pub fn tidy(report: &mut Report) {
     }
 }
 
-impl Plan {
+impl Bench {
     async fn carry_out(&self, s: &Server) -> Verdict {
         let run = s.run();
         run.measured.replace(Measured { start_up: Some(run.profile.start_up), ..Measured::default() });
@@ -108,12 +97,7 @@ impl Plan {
         in_flight: usize,
         time: Duration,
     ) -> Verdict<(Load, Measure)> {
-        (self.progress)(format!(
-            "{} · {} · {} · {in_flight} in flight",
-            s.revision(),
-            s.transport(),
-            work.name
-        ));
+        s.run().emit(Event::Measuring { load: &work.name, in_flight });
         drive(s, work, in_flight, Until::Elapsed(time / 3)).await?;
         let measure = drive(s, work, in_flight, Until::Elapsed(time * 2 / 3)).await?;
         let milliseconds = |quantile| measure.latency(quantile).as_nanos() as f64 / 1e6;

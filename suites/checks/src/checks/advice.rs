@@ -3,7 +3,7 @@
 use protocol::text::words;
 
 use super::tools::{about, completed};
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 use crate::survey::{self, Outcome, Tool};
 

@@ -23,7 +23,7 @@ async fn batches(s: &Server) -> Verdict {
     if !answered.is_some_and(|id| id == batch[0]["id"] || id == batch[2]["id"]) {
         let outcome = reply.map_or("no response".into(), |reply| reply.to_string());
         return fail(
-            Violation::new(format!("a batch of two requests and a notification got {outcome}")).tentative(),
+            Violation::new(format!("a batch of two requests and a notification got {outcome}")).unconfirmed(),
         );
     }
     s.record(jsonrpc::BATCH_REPLY_EACH, each_request_is_answered(s, notification()).await)?;
@@ -48,9 +48,9 @@ async fn each_request_is_answered(s: &Server, notification: Value) -> Verdict {
         !watch.received(|m| m.is_response() && m.json().get("id").to_value() == request["id"]).is_empty()
     };
     match requests.iter().find(|request| !is_answered(request)) {
-        Some(request) => {
-            fail(Violation::new(format!("request {} of a batch got no response", request["id"])).tentative())
-        }
+        Some(request) => fail(
+            Violation::new(format!("request {} of a batch got no response", request["id"])).unconfirmed(),
+        ),
         None => Ok(()),
     }
 }
@@ -58,9 +58,9 @@ async fn each_request_is_answered(s: &Server, notification: Value) -> Verdict {
 async fn empty_batch(s: &Server) -> Verdict {
     let Some(reply) = survives(s, "an empty batch", Outgoing::unlawful("[]")).await? else {
         // Streamable HTTP asks for 202 where a body has only notifications, of any number.
-        let mild = s.transport() == Transport::Http;
+        let warn_only = s.transport() == Transport::Http;
         let violation = Violation::new("an empty batch got no error, where JSON-RPC asks for -32600");
-        return fail(Violation { mild, ..violation }.tentative());
+        return fail(Violation { warn_only, ..violation }.unconfirmed());
     };
     ensure(!reply.response.as_ref().is_some_and(|response| response.batched), || {
         reply.violation("an empty batch got an array, not a single error")

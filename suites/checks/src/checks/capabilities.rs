@@ -5,7 +5,7 @@ use protocol::text::clip;
 
 use super::meta_keys::Key;
 use super::stateless::{control, ordinary};
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 
 static NEGOTIATED_ONLY: [Req; 2] = [capability::NEGOTIATED_ONLY, capability::NEGOTIATED_ONLY_LEGACY];
@@ -107,7 +107,7 @@ fn extension_ids_have_a_prefix(m: &Seen, out: &mut Checks) {
         let key = Key::parse(id).filter(|key| key.prefix.is_some());
         out.check(capability::EXTENSION_ID_FORMAT, key.as_ref().is_some_and(|key| key.is_plain), || {
             let message = format!("the extension id {:?} is not of the form com.example/name", clip(id, 80));
-            Violation { mild: key.is_some(), ..Violation::new(message).key(id) }
+            Violation { warn_only: key.is_some(), ..Violation::new(message).key(id) }
         });
     }
 }

@@ -103,10 +103,7 @@ async fn complete_undeclared(s: &Server) -> Verdict {
     }
     let replies = try_join_all(targets.iter().map(|target| target.complete(s, "").unlawful().send())).await?;
     if let Some(reply) = replies.iter().find(|reply| suggests(reply)) {
-        s.record(
-            completion::UNSUPPORTED_CODE,
-            skip(format!("blocked by {}", completion::CAPABILITY_DECLARED.id)),
-        )?;
+        s.record(completion::UNSUPPORTED_CODE, blocked_by(completion::CAPABILITY_DECLARED))?;
         return fail(reply.violation(
             "completion/complete gave suggestions, but the completions capability is not declared",
         ));
@@ -149,7 +146,7 @@ async fn complete_malformed(s: &Server) -> Verdict {
         let reply = send(target.complete(s, "").param(member, value)).await?;
         // The server may have no use for that member, or a default for it.
         ensure(!suggests(&reply), || {
-            reply.violation(format!("completion/complete with {wrong} gave suggestions")).mild()
+            reply.violation(format!("completion/complete with {wrong} gave suggestions")).warn_only()
         })?;
         is_exercised |= reply.is_refusal();
     }

@@ -2,10 +2,10 @@
 
 use futures_util::future::try_join_all;
 use protocol::gate::NO_SUCH_TOOL;
-use protocol::report::Exhibit;
+use protocol::report::Evidence;
 
 use super::hard_input::{NOT_JSON, survives};
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 use crate::survey;
 
@@ -128,7 +128,7 @@ async fn mistakes_of_the_client(s: &Server) -> Verdict {
         let verdict = ensure(response.error_code() != Some(code::INTERNAL_ERROR), || {
             Violation::new(format!("{what} got error -32603, as if the server had failed"))
                 .key(&what)
-                .showing([request.exhibit(), response.exhibit()])
+                .showing([request.quote(), response.quote()])
                 .remedy("check params before you use them, and refuse wrong ones with -32602")
         });
         s.record(jsonrpc::INVALID_PARAMS, verdict)?;
@@ -171,17 +171,17 @@ async fn each_is_refused(
 struct Probe {
     what: String,
     reply: Option<Reply>,
-    evidence: Vec<Exhibit>,
+    evidence: Vec<Evidence>,
 }
 
 impl Probe {
     fn verdict(self, codes: &[i64], silence_is_proven: bool) -> Verdict {
         let Self { what, reply, evidence } = self;
-        let (outcome, tentative) = match reply {
+        let (outcome, unconfirmed) = match reply {
             None => ("no response".into(), !silence_is_proven),
             Some(reply) => match reply.error_code() {
                 None if reply.error().is_object() => {
-                    return skip(format!("blocked by {}", jsonrpc::ERROR_SHAPE.id));
+                    return blocked_by(jsonrpc::ERROR_SHAPE);
                 }
                 Some(code) if codes.contains(&code) => return Ok(()),
                 code if code != Some(code::INTERNAL_ERROR) && matches!(reply.http_status, Some(400..500)) => {
@@ -191,7 +191,7 @@ impl Probe {
             },
         };
         let violation = Violation::new(format!("{what} got {outcome}, not error {}", codes[0]));
-        fail(Violation { tentative, ..violation.key(what).showing(evidence) })
+        fail(Violation { unconfirmed, ..violation.key(what).showing(evidence) })
     }
 }
 

@@ -34,7 +34,7 @@ async fn initialized_held_back(s: &Server) -> Verdict {
     early.map_or(Ok(()), |request| {
         let message =
             format!("the server sent {} before notifications/initialized", request.json().get("method"));
-        fail(Violation::new(message).showing([request.exhibit()]))
+        fail(Violation::new(message).showing([request.quote()]))
     })
 }
 
@@ -139,14 +139,14 @@ async fn is_a_counter_offer(s: &Server, reply: &Reply, unknown: &str) -> Verdict
         // The specification's own example refuses it with -32602, and 2026-07-28 has a code for it.
         let is_expected =
             matches!(reply.error_code(), Some(code::INVALID_PARAMS | code::UNSUPPORTED_VERSION));
-        return ensure(is_expected, || violation(format!("got {reply}, not a counter-offer")).mild());
+        return ensure(is_expected, || violation(format!("got {reply}, not a counter-offer")).warn_only());
     }
     ensure(!is_echo(reply, unknown), || violation("was answered with that same version".into()))?;
     let counter = reply.result().get("protocolVersion").as_str().filter(|_| version_in(reply).is_none());
     let Some(counter) = counter else { return Ok(()) };
     let outcome = format!("was answered with {counter:.40}");
     ensure(counter.parse::<Revision>().is_err(), || {
-        violation(format!("{outcome}, a revision that has no handshake")).mild()
+        violation(format!("{outcome}, a revision that has no handshake")).warn_only()
     })?;
     // It may be a draft that we do not know.
     ensure(is_echo(&offer(s, counter).await?, counter), || {
@@ -175,7 +175,7 @@ async fn refused_in_the_header_too(s: &Server, unechoed: Revision) -> Verdict {
             "the server accepts {}: {unechoed}, yet answers initialize for it with another version",
             header::VERSION
         );
-        reply.violation(message).key(unechoed.as_str()).mild()
+        reply.violation(message).key(unechoed.as_str()).warn_only()
     })
 }
 

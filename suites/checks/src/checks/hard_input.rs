@@ -114,7 +114,9 @@ async fn long_messages(s: &Server) -> Verdict {
         let what = format!("a request of {kilobytes} kB");
         let request = Outgoing::unlawful(carrying(s, string_of(kilobytes * 1000)));
         let reply = survives(s, &what, request).await?;
-        ensure(reply.is_some(), || Violation::new(format!("{what} got no response")).key(what).tentative())?;
+        ensure(reply.is_some(), || {
+            Violation::new(format!("{what} got no response")).key(what).unconfirmed()
+        })?;
     }
     Ok(())
 }

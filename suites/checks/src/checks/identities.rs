@@ -3,7 +3,7 @@
 use protocol::http::Headers;
 
 use super::resources::{MAX_READ, payload, read};
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 use crate::prose::Prose;
 
@@ -114,7 +114,7 @@ async fn read_as_a_stranger(s: &Server) -> Verdict {
             (Some(own), Some(seen)) if own == seen => return fail(given("our contents of")),
             // They may be a refusal in prose, or the stranger's own.
             (_, Some(_)) if !Prose::of(&reply).is_refusal() => {
-                s.record(caching::SCOPE_NOT_ACCESS_CONTROL, fail(given("some contents for").mild()))?;
+                s.record(caching::SCOPE_NOT_ACCESS_CONTROL, fail(given("some contents for").warn_only()))?;
             }
             (Some(_), _) => verdict = Ok(()),
             (None, _) => {}

@@ -41,7 +41,7 @@ async fn answered(mut request: Pending<'_>) -> Verdict {
     let response = reply.as_ref().and_then(|reply| reply.response.as_ref());
     ensure(response.is_some_and(|response| response.id.as_ref().is_some_and(|id| *id != Id::Null)), || {
         let outcome = reply.map_or("no response".into(), |reply| format!("{reply} that has no id"));
-        Violation::new(format!("a request with the id {id} got {outcome}")).key(id.to_string()).tentative()
+        Violation::new(format!("a request with the id {id} got {outcome}")).key(id.to_string()).unconfirmed()
     })
 }
 
@@ -76,15 +76,15 @@ async fn in_flight_together(s: &Server, work: &Work) -> Verdict {
             ids[harmed],
             outcome.map_or("no response".into(), Reply::to_string)
         );
-        let responses = replies.iter().flatten().filter_map(|reply| Some(reply.response.as_ref()?.exhibit()));
+        let responses = replies.iter().flatten().filter_map(|reply| Some(reply.response.as_ref()?.quote()));
         let violation = Violation::new(message)
             .key("ids that differ in type")
-            .showing([earlier.exhibit(), later.exhibit()].into_iter().chain(responses))
+            .showing([earlier.quote(), later.quote()].into_iter().chain(responses))
             .remedy(
                 "file requests under the id itself, not its text: a number and a string are different ids",
             );
         // A refusal is a response, and may have another reason.
-        return fail(Violation { mild: outcome.is_some(), ..violation }.tentative());
+        return fail(Violation { warn_only: outcome.is_some(), ..violation }.unconfirmed());
     }
     Ok(())
 }
@@ -139,12 +139,12 @@ fn judge_stray_response(m: &Seen, out: &mut Checks) {
     let misaddressed = |request: &Rc<Message>| {
         let sent = request.id.clone().unwrap_or(Id::Null);
         Violation::new(format!("request id {sent} got a response whose id is {}", m.json().get("id")))
-            .showing([request.exhibit(), m.exhibit()])
+            .showing([request.quote(), m.quote()])
     };
     if let Some(request) = carrier_of(m).filter(|_| !is_refusal_of_input) {
         // An error with no id may come from a layer that never read the request.
-        let mild = is_anonymous && m.is_error();
-        return out.fail(jsonrpc::RESPONSE_ID_ECHO, Violation { mild, ..misaddressed(request) });
+        let warn_only = is_anonymous && m.is_error();
+        return out.fail(jsonrpc::RESPONSE_ID_ECHO, Violation { warn_only, ..misaddressed(request) });
     }
     let waiting = oldest_owed(m, asker);
     if m.is_error() && (is_refusal_of_input || m.talk.sent_unlawful(asker)) {
@@ -192,7 +192,7 @@ fn id_is_not_in_use(m: &Seen, out: &mut Checks) {
         Pairing::Clashes(earlier) => {
             let violation =
                 Violation::new(format!("two unanswered requests have the id {}", m.json().get("id")));
-            out.fail(jsonrpc::REQUEST_ID_UNIQUE, violation.showing([earlier.exhibit(), m.exhibit()]));
+            out.fail(jsonrpc::REQUEST_ID_UNIQUE, violation.showing([earlier.quote(), m.quote()]));
         }
         _ if m.is_request() => out.pass(jsonrpc::REQUEST_ID_UNIQUE),
         _ => {}

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 use super::prompts::get_each;
 use super::resources::read_each;
 use super::tools::same_order;
-use crate::catalog::{End, List, Listing};
+use crate::inventory::{End, List, Listing};
 use crate::prelude::*;
 use crate::survey;
 
@@ -176,12 +176,12 @@ async fn compare(used: &Server, fresh: &Server, since: Instant, history: &Histor
         let message = format!("{method} has {:?} on only one of two connections", clip(odd, 80));
         // On stdio two connections are two processes, and each may have something of its own to list.
         let is_proof = !is_stdio || (before.odd_one(after).is_some() && before.odd_one(&second).is_none());
-        return fail(Violation { mild: !is_proof, ..after.differing(&second, message) });
+        return fail(Violation { warn_only: !is_proof, ..after.differing(&second, message) });
     }
     let Some(name) = after.redefined(&second) else { return Ok(()) };
     // The text speaks of the set, which may be taken for the names alone.
     let message = format!("in {method}, {:?} takes other arguments on another connection", clip(name, 80));
-    fail(after.differing(&second, message).mild())
+    fail(after.differing(&second, message).warn_only())
 }
 
 /// Resources may come and go at any rate. Tools or prompts that differ on every request do so because of it.
@@ -194,7 +194,7 @@ async fn restless(s: &Server, mut last: Entries) -> Verdict {
         let next = Entries::walk(s, list).await?;
         let Some(odd) = last.odd_one(&next) else { return with_time };
         let message = format!("{} differs on every request, such as in {:?}", list.method(), clip(odd, 80));
-        verdict = fail(last.differing(&next, message).mild());
+        verdict = fail(last.differing(&next, message).warn_only());
         last = next;
     }
     verdict

@@ -1,6 +1,6 @@
 //! What the lists of tools, resources and prompts have in common.
 
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 use crate::prose::Prose;
 
@@ -51,7 +51,7 @@ async fn is_answered(s: &Server, list: List) -> Verdict {
             _ if matches!(reply.http_status, Some(401 | 403)) => true,
             _ => list == List::Resources || Prose::of(&reply).is_outage(),
         };
-        Violation { mild: may_be_transient, ..violation }
+        Violation { warn_only: may_be_transient, ..violation }
     })
 }
 

@@ -85,7 +85,7 @@ fn judge_key(key: &str, revision: Revision, out: &mut Checks) {
             "has a character in its name besides letters, digits and `-_.`, which a strict peer may refuse",
         )
         .remedy("keep it if a host demands this very key, and otherwise rename it")
-        .mild()
+        .warn_only()
     });
     let Some(prefix) = parsed.prefix.filter(|_| !key.starts_with(OFFICIAL_PREFIX)) else { return };
     let labels: Vec<_> = prefix.split('.').collect();

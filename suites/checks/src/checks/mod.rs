@@ -37,7 +37,8 @@ mod tasks;
 mod tools;
 mod work;
 
-use engine::runner::{Basics, Suite};
+use engine::runner::{Basics, Rulebook, Suite};
+use reference::scripted::ScriptedServer;
 
 use crate::requirements::{self, jsonrpc, lifecycle, robustness, version};
 
@@ -51,8 +52,16 @@ pub fn suite() -> Suite {
         stays_up: robustness::STAYS_UP,
         within_limits: robustness::WITHIN_LIMITS,
     };
-    let mut suite = Suite::new(requirements::all().collect(), basics);
-    suite.client_side = crate::answers::CLIENT_SIDE;
+    let mut suite = Suite::new(Rulebook {
+        requirements: requirements::all().collect(),
+        third_party: Vec::new(),
+        beyond_clients: Vec::new(),
+
+        basics,
+        rules: Default::default(),
+        client_side: crate::answers::CLIENT_SIDE,
+        plain_server: || Box::new(ScriptedServer::plain()),
+    });
     // The base protocol.
     envelope::register(&mut suite);
     shapes::register(&mut suite);

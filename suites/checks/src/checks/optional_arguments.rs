@@ -1,7 +1,7 @@
 //! Calls and prompts that leave out `arguments`, as hosts do when they have none to give.
 
 use super::prompts::listed_prompts;
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 use crate::survey::{self, Outcome};
 
@@ -47,6 +47,6 @@ async fn same_as_empty(s: &Server, method: Method, name: &str) -> Verdict {
         return Ok(());
     }
     let message = format!("{method} of {name:.60} works with empty arguments, but fails with none");
-    let violation = reply.violation(message).key(method.as_str()).tentative();
+    let violation = reply.violation(message).key(method.as_str()).unconfirmed();
     fail(violation.remedy("take missing arguments for an empty object"))
 }

@@ -6,7 +6,7 @@ use futures_util::future::try_join_all;
 use protocol::text::clip;
 use rustc_hash::FxHashMap;
 
-use crate::catalog::{End, List, Listing};
+use crate::inventory::{End, List, Listing};
 use crate::prelude::*;
 
 const ONE_PAGE: &str = "every list fits on one page";
@@ -56,11 +56,7 @@ async fn advances(s: &Server, listing: &Listing) -> Verdict {
     {
         return fail(violation);
     }
-    if listing.pages.len() > 1 {
-        Ok(())
-    } else {
-        skip(format!("blocked by {}", pagination::STABLE_CURSORS.id))
-    }
+    if listing.pages.len() > 1 { Ok(()) } else { blocked_by(pagination::STABLE_CURSORS) }
 }
 
 /// The first item that is on two pages, letter for letter.
@@ -90,7 +86,7 @@ async fn reuse_cursors(s: &Server) -> Verdict {
 async fn is_stable(s: &Server, listing: &Listing) -> Verdict {
     let (list, method) = (listing.list, listing.list.method());
     if let End::Loop = listing.end {
-        return skip(format!("blocked by {}", pagination::CURSOR_ADVANCES.id));
+        return blocked_by(pagination::CURSOR_ADVANCES);
     }
     if let End::Refused(refusal) = &listing.end {
         return fail(

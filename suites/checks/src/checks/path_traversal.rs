@@ -8,7 +8,7 @@ use std::io::Read;
 use url::Url;
 
 use super::resources::read;
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 use crate::prose::Prose;
 
@@ -51,7 +51,7 @@ async fn climb_to_the_users(s: &Server, canary: &str) -> Verdict {
             ensure(has_contents(&absent) || Prose::of(&reply).is_refusal(), leaked)?;
             if !has_contents(&absent) || payload(&absent).replace(ABSENT, "") != payload(&reply) {
                 let doubt = format!("by way of {climb}, the canary gets other contents than a missing file");
-                verdict = fail(reply.violation(doubt).mild().remedy(REMEDY));
+                verdict = fail(reply.violation(doubt).warn_only().remedy(REMEDY));
             }
         }
     }

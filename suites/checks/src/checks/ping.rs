@@ -39,13 +39,13 @@ pub(super) async fn judge_early_ping(s: &Server, mut ping: Pending<'_>, when: &s
         let violation = match &reply {
             Some(reply) => reply.violation(format!("a ping {when} got {reply}, not a result")),
             None => {
-                Violation::new(format!("a ping {when} got no response")).showing([ping.exhibit()]).tentative()
+                Violation::new(format!("a ping {when} got no response")).showing([ping.quote()]).unconfirmed()
             }
         };
         violation
             .key(when)
             .remedy("answer a ping at any time: clients may send one during the handshake")
-            .mild()
+            .warn_only()
     });
     s.record(ping::EMPTY_RESULT, verdict)
 }

@@ -51,14 +51,14 @@ async fn none_is_passed_over(s: &Server, tool: &Tool, suspects: &[Value], contro
     if suspects.is_empty() {
         return Ok(());
     }
-    if !s.patience.confirming {
-        return fail(Violation::new("a progress token was passed over").tentative());
+    if !s.timing.confirming {
+        return fail(Violation::new("a progress token was passed over").unconfirmed());
     }
     let silent_call = async |token: &Value| -> Verdict<Option<Reply>> {
         let watch = s.watch();
         let reply = survey::briefly(tool.call(s).meta(meta_key::PROGRESS_TOKEN, token.clone())).await?;
         s.settle().await?;
-        let reply = reply.ok_or_else(|| Stop::Skip(format!("a call of {tool} takes too long")))?;
+        let reply = reply.ok_or_else(|| Stop::Skip(format!("a call of {tool} takes too long").into()))?;
         Ok(watch.of(Method::Progress).is_empty().then_some(reply))
     };
     for token in suspects {
@@ -88,7 +88,7 @@ struct Operation {
 struct Issued {
     active: FxHashMap<Id, Operation>,
     /// The latest to finish, each with its response's stream and evidence.
-    finished: VecDeque<(Id, Option<Ticket>, protocol::report::Exhibit)>,
+    finished: VecDeque<(Id, Option<Ticket>, protocol::report::Evidence)>,
     /// Whether a token may be missing from both.
     has_forgotten: bool,
 }
@@ -135,7 +135,7 @@ impl Issued {
         match earlier.as_ref().filter(|earlier| is_waiting(earlier)) {
             Some(earlier) => {
                 let clash = Violation::new(format!("two unanswered requests have the progressToken {token}"));
-                out.fail(progress::TOKEN_UNIQUE, clash.showing([earlier.request.exhibit(), m.exhibit()]));
+                out.fail(progress::TOKEN_UNIQUE, clash.showing([earlier.request.quote(), m.quote()]));
             }
             None => out.pass(progress::TOKEN_UNIQUE),
         }
@@ -175,7 +175,7 @@ impl Issued {
         {
             if is_ordered(m, *stream) {
                 let late = Violation::new(format!("progress for the token {token} came after the response"));
-                out.fail(progress::STOPS_AT_COMPLETION, late.showing([response.clone(), m.exhibit()]));
+                out.fail(progress::STOPS_AT_COMPLETION, late.showing([response.clone(), m.quote()]));
             }
         } else if token.is_lawful() && !self.has_forgotten && !m.talk.sent_unlawful_token(m.sender().other())
         {
@@ -183,7 +183,7 @@ impl Issued {
             let violation = match source {
                 Some((issued, operation)) => {
                     Violation::new(format!("progress for the token {issued} came under {token}"))
-                        .showing([operation.request.exhibit(), m.exhibit()])
+                        .showing([operation.request.quote(), m.quote()])
                 }
                 None => Violation::new(format!("progress came for the token {token}, which no request has")),
             };
@@ -206,7 +206,7 @@ impl Operation {
             self.latest.replace(m.message.clone()).filter(|latest| is_ordered(m, latest.stamp.ticket));
         if let Some((latest, before)) = latest.as_ref().and_then(|latest| Some((latest, value(latest)?))) {
             out.check(progress::INCREASES, now > before, || {
-                let evidence = [self.request.exhibit(), latest.exhibit(), m.exhibit()];
+                let evidence = [self.request.quote(), latest.quote(), m.quote()];
                 let violation =
                     Violation::new(format!("progress went from {before} to {now}")).showing(evidence);
                 self.request.params().get("name").as_str().into_iter().fold(violation, Violation::key)

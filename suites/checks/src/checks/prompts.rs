@@ -8,7 +8,7 @@ use values::{PromptArguments, formats};
 
 use super::internal_errors::internal_failures_have_their_code;
 use crate::answers;
-use crate::catalog::{List, Listing};
+use crate::inventory::{List, Listing};
 use crate::prelude::*;
 
 /// The most prompts that are got.
@@ -49,8 +49,8 @@ fn content_is_valid(m: &Seen, out: &mut Checks) {
             (Some(flaw), _) => out.fail(requirement, flawed(flaw)),
             // One with a scheme may be "a valid resource URI" in that the server resolves it.
             (None, Some(flaw)) => {
-                let mild = uri.is_some_and(formats::has_scheme);
-                out.fail(requirement, Violation { mild, ..flawed(format!("whose URI {flaw}")) });
+                let warn_only = uri.is_some_and(formats::has_scheme);
+                out.fail(requirement, Violation { warn_only, ..flawed(format!("whose URI {flaw}")) });
             }
             (None, None) => out.pass(requirement),
         }

@@ -50,8 +50,8 @@ async fn blanks_around_a_request(s: &Server) -> Verdict {
         let text = format!("{before}{}{after}", s.cheap_request().into_json());
         is_served_as_usual(s, what, text).await.map_err(|mut stop| {
             match &mut stop {
-                Stop::Violation(violation) => violation.mild = s.transport() == Transport::Stdio,
-                Stop::Lost(loss) => loss.violation.mild = s.transport() == Transport::Stdio,
+                Stop::Violation(violation) => violation.warn_only = s.transport() == Transport::Stdio,
+                Stop::Lost(loss) => loss.violation.warn_only = s.transport() == Transport::Stdio,
                 Stop::Skip(_) => {}
             }
             stop
@@ -64,10 +64,10 @@ async fn is_served_as_usual(s: &Server, oddity: &str, text: String) -> Verdict {
     let (control, what) = (s.cheap_request().send().await?, format!("a request with {oddity}"));
     let reply = s.raw(Outgoing::lawful(text))?.or_silence().await.map_err(|stop| stop.after(&what))?;
     let Some(reply) = reply else {
-        return fail(Violation::new(format!("{what} got no response")).key(oddity).tentative());
+        return fail(Violation::new(format!("{what} got no response")).key(oddity).unconfirmed());
     };
     ensure(reply.is_result() == control.is_result(), || {
-        reply.violation(format!("{what} got {reply}")).key(oddity).tentative()
+        reply.violation(format!("{what} got {reply}")).key(oddity).unconfirmed()
     })?;
     s.still_serves(&what).await
 }
@@ -81,7 +81,7 @@ async fn line_separators_in_strings(s: &Server) -> Verdict {
         let control = s.cheap_request().meta("dev.caliper/text", "ab").send().await?;
         let reply = request.probe().await.map_err(|stop| stop.after(&what))?;
         let violation =
-            |outcome: String| Violation::new(format!("{what} got {outcome}")).key(name).tentative();
+            |outcome: String| Violation::new(format!("{what} got {outcome}")).key(name).unconfirmed();
         let Some(reply) = reply else { return fail(violation("no response".into())) };
         ensure(reply.is_result() == control.is_result(), || violation(reply.to_string()))?;
     }
@@ -95,14 +95,14 @@ async fn unknown_methods(s: &Server) -> Verdict {
         let (watch, mut request) = (s.watch(), s.request(method).start()?);
         let Some(reply) = request.or_silence().await.map_err(|stop| stop.after(&what))? else {
             let Some(error) = watch.received(|m| m.is_error() && has_no_id(m)).pop() else {
-                return fail(Violation::new(format!("{what} got no response")).tentative());
+                return fail(Violation::new(format!("{what} got no response")).unconfirmed());
             };
             let violation =
                 Violation::new(format!("{what} got an error without its id, so a client waits on"))
                     .key("error without an id")
-                    .showing([request.exhibit(), error.exhibit()]);
-            s.record(jsonrpc::RESPONSE_ID_ECHO, fail(violation.tentative()))?;
-            return skip(format!("blocked by {}", jsonrpc::RESPONSE_ID_ECHO.id));
+                    .showing([request.quote(), error.quote()]);
+            s.record(jsonrpc::RESPONSE_ID_ECHO, fail(violation.unconfirmed()))?;
+            return blocked_by(jsonrpc::RESPONSE_ID_ECHO);
         };
         reply.expect_refusal(&what)?;
         s.record(jsonrpc::UNKNOWN_METHOD_CODE, reply.expect_error(code::METHOD_NOT_FOUND, &what))?;
@@ -127,8 +127,7 @@ async fn notifications_get_no_reply(s: &Server) -> Verdict {
     let sent =
         watch.all().into_iter().filter(|m| m.sender() == Role::Client && m.kind() == Kind::Notification);
     fail(
-        Violation::new("a notification was answered")
-            .showing(sent.chain([reply.clone()]).map(|m| m.exhibit())),
+        Violation::new("a notification was answered").showing(sent.chain([reply.clone()]).map(|m| m.quote())),
     )
 }
 
@@ -142,8 +141,8 @@ async fn request_without_an_id(s: &Server) -> Verdict {
     watch.received(|m| m.is_result() && has_no_id(m)).first().map_or(Ok(()), |result| {
         let violation = Violation::new(format!("{what} is a notification, yet it got a result"))
             .key("no id")
-            .showing([sent.exhibit(), result.exhibit()]);
-        fail(violation.remedy("answer only messages that have an id").mild())
+            .showing([sent.quote(), result.quote()]);
+        fail(violation.remedy("answer only messages that have an id").warn_only())
     })
 }
 

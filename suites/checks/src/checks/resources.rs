@@ -7,7 +7,7 @@ use values::{Template, formats};
 
 use super::internal_errors::internal_failures_have_their_code;
 use crate::answers;
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 use crate::prose::Prose;
 
@@ -59,7 +59,10 @@ fn uris_are_valid(m: &Seen, out: &mut Checks) {
             Some(flaw) => {
                 let violation = Violation::new(format!("the URI {:?} {flaw}", clip(uri, 80))).key(uri);
                 // The MUST is about custom schemes, and not about what follows them.
-                out.fail(uri_syntax(), Violation { mild: !formats::has_malformed_scheme(uri), ..violation });
+                out.fail(
+                    uri_syntax(),
+                    Violation { warn_only: !formats::has_malformed_scheme(uri), ..violation },
+                );
             }
         }
     }
@@ -87,7 +90,7 @@ fn blobs_are_base64(m: &Seen, out: &mut Checks) {
         if is_binary_as_text(contents) {
             let message =
                 format!("{uri} is {}, but came as text that is not readable", contents.get("mimeType"));
-            let violation = Violation::new(message).key(uri.as_str().unwrap_or_default()).mild();
+            let violation = Violation::new(message).key(uri.as_str().unwrap_or_default()).warn_only();
             out.fail(resources::BINARY_ENCODED, violation.remedy("send the bytes as Base64, in blob"));
         }
         let Some(blob) = contents.get("blob").as_str() else { continue };
@@ -187,15 +190,15 @@ async fn is_not_found(s: &Server, reply: &Reply) -> Verdict {
     let violation = || reply.violation(format!("{WHAT} got {reply}, not error {expected}"));
     match reply.error_code() {
         Some(code) if code == expected => Ok(()),
-        _ if is_empty && stateless => skip(format!("blocked by {}", resources::NOT_FOUND_NOT_EMPTY.id)),
+        _ if is_empty && stateless => blocked_by(resources::NOT_FOUND_NOT_EMPTY),
         // The server may have resources that it neither lists nor describes, or read none at all.
-        None | Some(code::METHOD_NOT_FOUND) => fail(violation().mild()),
+        None | Some(code::METHOD_NOT_FOUND) => fail(violation().warn_only()),
         Some(code::RESOURCE_NOT_FOUND | code::INVALID_PARAMS) => fail(violation()),
         // Then the server never got as far as looking.
         code if read_first(s).await?.is_some_and(|listed| listed.error_code() == code) => {
             skip(format!("reading a listed resource also got {reply}"))
         }
-        Some(_) => fail(Violation { mild: Prose::of(reply).is_outage(), ..violation() }),
+        Some(_) => fail(Violation { warn_only: Prose::of(reply).is_outage(), ..violation() }),
     }
 }
 
@@ -240,7 +243,7 @@ async fn read_invalid_uris(s: &Server) -> Verdict {
     let is_proof = uri.as_str().is_none()
         && !uri.is_array()
         && read_first(s).await?.is_some_and(|listed| payload(&listed) == payload(reply));
-    fail(Violation { mild: !is_proof, ..violation })
+    fail(Violation { warn_only: !is_proof, ..violation })
 }
 
 /// The text or blob of the first contents.

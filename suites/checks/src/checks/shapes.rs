@@ -44,7 +44,7 @@ fn matches_the_schema(m: &Seen, out: &mut Checks) {
         out.fail(
             requirements,
             Violation {
-                mild: is_null && error.path == "result.nextCursor" && m.revision.is_stateless(),
+                warn_only: is_null && error.path == "result.nextCursor" && m.revision.is_stateless(),
                 ..violation
             },
         );

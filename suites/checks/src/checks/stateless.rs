@@ -1,7 +1,7 @@
 //! The lifecycle of 2026-07-28: each request stands alone, with its version and capabilities in `_meta`.
 
 use super::handshake::{FUTURE_VERSION, PAST_VERSION, is_echo, offer, offer_and_others};
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 
 const UNKNOWN_VERSIONS: [&str; 2] = [FUTURE_VERSION, PAST_VERSION];
@@ -103,8 +103,8 @@ async fn advertised_versions(s: &Server) -> Verdict {
         let message =
             format!("server/discover lists the version {version:?}, but the server does not accept it");
         // That revision's HTTP transport has an endpoint of its own.
-        let mild = version <= "2024-11-05" && reply.http_status.is_some();
-        Violation { mild, ..reply.violation(message).key(version) }
+        let warn_only = version <= "2024-11-05" && reply.http_status.is_some();
+        Violation { warn_only, ..reply.violation(message).key(version) }
     };
     for version in newer {
         let request = s.request(Method::Discover).meta(meta_key::PROTOCOL_VERSION, version);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use engine::subject::{Descendants, Process};
+use engine::process::{Descendants, Process};
 use protocol::text::clip;
 use protocol::wire::{Conversation, Flaw, Flawed, Item};
 use tokio::time::Instant;
@@ -64,12 +64,12 @@ async fn in_two_writes(s: &Server, what: &str, request: Request<'_>, cut: fn(&st
     let (id, text) = (Id::parse(&request["id"].to_string()), request.to_string());
     let (first, second) = text.as_bytes().split_at(cut(&text));
     let (watch, leader) = (s.watch(), s.cheap_request().start()?.id());
-    let first = s.raw(Outgoing::unlawful(first).unterminated())?.exhibit();
+    let first = s.raw(Outgoing::unlawful(first).unterminated())?.quote();
     // Only watched: a request that was sent again, after a rate limit, would land between the pieces.
     let answers_leader = |m: &Message| {
         m.is_response() && m.id.as_ref().is_some_and(|got| *got == leader || got.is_mangled(&leader))
     };
-    watch.first(s.patience.timeout / 5, answers_leader).await;
+    watch.first(s.timing.timeout / 5, answers_leader).await;
     // A server that reads values, not lines, may answer before the newline. So the answer is found by its id.
     let mut second = s.raw(Outgoing::unlawful(second))?;
     let is_answer = |m: &Message| {
@@ -95,8 +95,8 @@ async fn in_two_writes(s: &Server, what: &str, request: Request<'_>, cut: fn(&st
         (_, Some(_)) => "got a parse error".into(),
         (_, None) => "got no response".into(),
     };
-    let evidence = [first, second.exhibit()].into_iter().chain(answer.or(complaint).map(|m| m.exhibit()));
-    let violation = Violation::new(format!("{what} {outcome}")).showing(evidence).tentative();
+    let evidence = [first, second.quote()].into_iter().chain(answer.or(complaint).map(|m| m.quote()));
+    let violation = Violation::new(format!("{what} {outcome}")).showing(evidence).unconfirmed();
     fail(violation.remedy("keep the bytes that you read until a newline comes, and only then decode them"))
 }
 
@@ -105,7 +105,7 @@ async fn answered(mut request: Pending<'_>, what: &str) -> Verdict {
     match reply {
         Some(reply) if reply.error_code() != Some(code::PARSE_ERROR) => Ok(()),
         Some(reply) => fail(reply.violation(format!("{what} got {reply}"))),
-        None => fail(Violation::new(format!("{what} got no response")).tentative()),
+        None => fail(Violation::new(format!("{what} got no response")).unconfirmed()),
     }
 }
 
@@ -121,13 +121,13 @@ async fn end_of_input(s: &Server) -> Verdict {
 async fn leaves_none_of(s: &Server, descendants: Option<Descendants>) -> Verdict {
     let Some(descendants) = descendants else { return skip("the server has started no child process") };
     // A child that reads from the server notices its end only a moment later.
-    let deadline = Instant::now() + Duration::from_secs(if s.patience.confirming { 3 } else { 1 });
+    let deadline = Instant::now() + Duration::from_secs(if s.timing.confirming { 3 } else { 1 });
     while let Some(name) = descendants.survivors().first() {
         ensure(Instant::now() < deadline, || {
             let violation = Violation::new(format!("the server exited, but left {} running", clip(name, 60)));
             violation
                 .key(name)
-                .tentative()
+                .unconfirmed()
                 .remedy("when stdin closes, end its child processes before it exits")
         })?;
         tokio::time::sleep(Duration::from_millis(50)).await;
@@ -147,7 +147,7 @@ async fn exits_at_end_of_input(s: &Server, circumstance: &str) -> Verdict {
     let Some(link) = s.connection.link() else { return skip("the connection has no link") };
     // Leaving costs a runtime about what starting does, and both slow down alike under load.
     let scaled = (s.run().profile.start_up * 4).max(Duration::from_millis(1500));
-    let scaled = if s.patience.confirming { scaled * 2 } else { scaled }.min(s.patience.timeout);
+    let scaled = if s.timing.confirming { scaled * 2 } else { scaled }.min(s.timing.timeout);
     // It is given the time to save in any case.
     let limit = scaled.max(s.connection.safeguards.exits.wait());
     link.close_input();
@@ -160,7 +160,7 @@ async fn exits_at_end_of_input(s: &Server, circumstance: &str) -> Verdict {
             "the server kept running for {:.1} s after stdin was closed{circumstance}",
             limit.as_secs_f64()
         );
-        Violation { tentative: s.revision().is_stateless(), ..Violation::new(message) }
+        Violation { unconfirmed: s.revision().is_stateless(), ..Violation::new(message) }
             .remedy("exit when stdin reaches its end; stop timers and threads that keep the process alive")
     })
 }
@@ -178,7 +178,7 @@ impl Rule for Framing {
         let (requirements, mut violation) = breach_by(flawed);
         if talk.signalled {
             violation.message.insert_str(0, "after we sent SIGTERM, ");
-            violation.mild = true;
+            violation.warn_only = true;
         }
         out.fail(requirements, violation);
     }
@@ -204,7 +204,7 @@ fn breach_by(Flawed { flaw, excerpt, stamp }: &Flawed) -> (Vec<Req>, Violation) 
                 .remedy("encode output as UTF-8, whatever the locale"),
         ),
         Flaw::Blank => {
-            unclean(Violation::new(format!("{stream} carries a blank line")).key("blank line").mild())
+            unclean(Violation::new(format!("{stream} carries a blank line")).key("blank line").warn_only())
         }
         Flaw::NotJson(why) if excerpt.starts_with('{') && excerpt.contains("\"jsonrpc\"") => unclean(
             Violation::new(format!("a message on {stream} is not valid JSON: {why}")).key("invalid JSON"),

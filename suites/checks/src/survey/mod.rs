@@ -18,7 +18,7 @@ pub use observe::PATIENCE;
 pub use protocol::settings::Hint;
 pub use tool::{Outcome, Tool};
 
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 
 /// The most tools that a run calls.
@@ -109,7 +109,7 @@ impl Survey {
 
     /// The skip for a scenario that needs "a tool that …".
     pub fn lacks(&self, that: &str) -> Stop {
-        Stop::Skip(format!("it needs a tool that {that}; {}", self.advice))
+        Stop::Skip(format!("it needs a tool that {that}; {}", self.advice).into())
     }
 }
 

@@ -66,7 +66,7 @@ async fn round<'a>(s: &'a Server, name: &str, tools: Vec<&'a mut Tool>) -> Verdi
         let (mut pending, started) = (request.start()?, Instant::now());
         let overtaken = overtake(s, &mut pending).await?.unwrap_or(Duration::MAX);
         // After a crash the calls must not overlap, or the wrong tool could be blamed.
-        pending.within(if s.patience.confirming { PATIENCE } else { SLOW }).await?;
+        pending.within(if s.timing.confirming { PATIENCE } else { SLOW }).await?;
         calls.push(Call { tool, pending, token, started, overtaken });
     }
     for call in &mut calls {
@@ -82,7 +82,7 @@ async fn overtake(s: &Server, call: &mut Pending<'_>) -> Verdict<Option<Duration
     let cheap = s.cheap_request().start()?;
     tokio::select! {
         biased;
-        reply = call.within(s.patience.timeout) => reply.map(|_| None),
+        reply = call.within(s.timing.timeout) => reply.map(|_| None),
         reply = cheap.reply() => Ok(reply?.response.map(|response| response.stamp.at)),
     }
 }
@@ -91,7 +91,7 @@ impl Call<'_> {
     async fn conclude(&mut self, s: &Server) -> Verdict {
         let tool = &mut *self.tool;
         let limit =
-            if tool.is_hinted(Hint::Slow) { s.patience.timeout } else { PATIENCE.min(s.patience.timeout) };
+            if tool.is_hinted(Hint::Slow) { s.timing.timeout } else { PATIENCE.min(s.timing.timeout) };
         tool.reply = self.pending.within(limit.saturating_sub(self.started.elapsed())).await?;
         // A rate limit that lasts tells nothing about the tool.
         if tool.reply.take_if(|reply| reply.refusal().is_some_and(|it| s.throttle().knows(&it))).is_some() {

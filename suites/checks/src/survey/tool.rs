@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use engine::peer::Request;
-use engine::runner::Run;
+use engine::runner::ServerRun;
 use protocol::settings::Hint;
 use protocol::text::{clip, words};
 use values::{Unusable, Values};
@@ -74,7 +74,7 @@ pub struct Tool {
 }
 
 impl Tool {
-    pub fn new(run: &Run, name: &str, listing: Json) -> Result<Self, Unusable> {
+    pub fn new(run: &ServerRun, name: &str, listing: Json) -> Result<Self, Unusable> {
         let settings = run.options.settings.tools.get(name);
         if listing.get("inputSchema").has_unread() && settings.is_none() {
             return Err(Unusable::TooDeep);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use engine::oauth::WWW_AUTHENTICATE;
-use engine::subject::PAUSE_AT_CUT;
+use engine::transport::PAUSE_AT_CUT;
 use futures_util::{StreamExt, stream};
 use protocol::Transport;
 use protocol::framing::pieces;

@@ -1,16 +1,16 @@
 //! Streams for a client: responses to its requests, requests and notifications of ours, and their chunking.
 
-use engine::venue::Visit;
+use engine::launch::LaunchRecord;
 use protocol::model::generate::{self, Style, UNKNOWN_MEMBER};
 use protocol::model::{self, Choices, hard};
 use protocol::wire::code;
 use protocol::{Json, Method, Revision, Role, Transport};
 use serde_json::{Value, json};
 
-use crate::arena::Cost;
-use crate::bend;
 use crate::ids::Ids;
+use crate::malform;
 use crate::step::{Body, Fill, ITS_ID, ITS_TOKEN, Layout, MARK, Send, Step};
+use crate::target::Cost;
 
 const STYLES: [Style; 4] = [Style::Minimal, Style::Plain, Style::Hard, Style::Hard];
 /// None of these asks anything of a client, as a redirect, 401 or 404 does.
@@ -20,7 +20,7 @@ const CONTENT_TYPES: [&str; 6] =
 
 pub struct Generator<'a, 'b> {
     /// What the client declares, and which requests it makes.
-    pub plain: &'a Visit,
+    pub plain: &'a LaunchRecord,
     pub revision: Revision,
     pub transport: Transport,
     pub carrier: Method,
@@ -40,18 +40,18 @@ impl<'a, 'b> Generator<'a, 'b> {
             Cost::Cheap => &[
                 (40, |g| g.just(|g| Send::of(&g.valid()))),
                 (4, |g| g.just(|g| Send::of(&g.unknown()))),
-                (4, |g| g.just(|g| bend::respelled(&g.valid(), g.choices))),
+                (4, |g| g.just(|g| malform::respelled(&g.valid(), g.choices))),
                 (4, |g| g.just(Self::cut)),
                 (3 * asks, |g| g.cancellation(None)),
                 (12, Self::call_result),
                 (3, Self::other_result),
                 (usize::from(self.persists), |g| g.answer(g.carrier, Self::error)),
                 (10 * unlawful, |g| g.just(|g| Send::of(&g.near_miss()))),
-                (4 * unlawful, |g| g.just(|g| Send::of(&bend::bad_envelope(g.valid(), g.choices)))),
-                (2 * unlawful, |g| g.just(|g| Send::of(&bend::stray_response(g.ids.fresh(), g.choices)))),
+                (4 * unlawful, |g| g.just(|g| Send::of(&malform::bad_envelope(g.valid(), g.choices)))),
+                (2 * unlawful, |g| g.just(|g| Send::of(&malform::stray_response(g.ids.fresh(), g.choices)))),
                 (unlawful, |g| g.just(|g| Send::of(&(0..g.choices.below(4)).map(|_| g.valid()).collect()))),
-                (3 * unlawful, |g| g.just(|g| bend::not_json(&g.valid(), g.choices))),
-                (4 * unlawful, |g| g.just(|g| g.filled(bend::light_fill))),
+                (3 * unlawful, |g| g.just(|g| malform::not_json(&g.valid(), g.choices))),
+                (4 * unlawful, |g| g.just(|g| g.filled(malform::light_fill))),
                 (6 * unlawful, |g| g.answer(g.carrier, Self::bad_response)),
                 (unlawful * with_bodies, Self::bad_http),
             ],
@@ -61,10 +61,10 @@ impl<'a, 'b> Generator<'a, 'b> {
             })],
             Cost::Race | Cost::Timed => &[
                 (3, |g| g.just(Self::cut)),
-                (2, |g| g.answer(g.carrier, |g, method| bend::cut(g.result(method), g.choices))),
+                (2, |g| g.answer(g.carrier, |g, method| malform::cut(g.result(method), g.choices))),
                 (1, |g| vec![Step::send(&g.valid()), Step::Wait]),
             ],
-            Cost::Heavy => &[(1, |g| g.just(|g| g.filled(bend::heavy_fill)))],
+            Cost::Heavy => &[(1, |g| g.just(|g| g.filled(malform::heavy_fill)))],
             Cost::Restart => &[(1, Self::early_answer)],
         };
         self.choices.weighted(recipes)(self)
@@ -172,7 +172,7 @@ impl<'a, 'b> Generator<'a, 'b> {
             Some(id) => *id = format!("é😀#{}", self.ids.fresh()).into(),
             None => message["params"]["_meta"][UNKNOWN_MEMBER] = "é😀".into(),
         }
-        bend::cut(Send { crlf: self.choices.one_in(4), ..Send::of(&message) }, self.choices)
+        malform::cut(Send { crlf: self.choices.one_in(4), ..Send::of(&message) }, self.choices)
     }
 
     fn filled(&mut self, fill: fn(&mut Choices<'_>) -> Fill) -> Send {
@@ -257,11 +257,14 @@ impl<'a, 'b> Generator<'a, 'b> {
                 Send::of(&response("result", missed.map(|(result, _)| result).unwrap_or_default()))
             }
             4 => Send::of(&response("error", hard::value(self.choices, 1))),
-            5 => Send::of(&bend::bad_envelope(response("result", result), self.choices)),
-            6 => bend::not_json(&response("result", result), self.choices),
+            5 => Send::of(&malform::bad_envelope(response("result", result), self.choices)),
+            6 => malform::not_json(&response("result", result), self.choices),
             _ => {
                 result["_meta"][UNKNOWN_MEMBER] = MARK.into();
-                Send { fill: Some(bend::light_fill(self.choices)), ..Send::of(&response("result", result)) }
+                Send {
+                    fill: Some(malform::light_fill(self.choices)),
+                    ..Send::of(&response("result", result))
+                }
             }
         }
     }

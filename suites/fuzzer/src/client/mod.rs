@@ -8,20 +8,19 @@ mod script;
 use std::rc::Rc;
 use std::time::Duration;
 
-use engine::peer::Patience;
+use engine::launch::{End, LaunchRecord};
 use engine::runner::ClientRun;
-use engine::subject::Unreachable;
-use engine::venue::{End, Visit};
+use engine::{Timing, Unreachable};
 use protocol::model::Choices;
 use protocol::{Method, Setting};
-use reference::stage::{NEXT_STEP, Refusal, Stage};
+use reference::scripted::{NEXT_STEP, Refusal, ScriptedServer};
 
-use crate::arena::{Arena, Cost, Episode, Manner, Played, Symptom, Trial};
 use crate::case::Case;
 use crate::ids::Ids;
 use crate::mutate::mutate;
 use crate::signature;
 use crate::step::Step;
+use crate::target::{Cost, Episode, FuzzTarget, Mode, Played, Symptom, Trial};
 use generate::Generator;
 use oracles::Judge;
 use script::Script;
@@ -31,7 +30,7 @@ const LEAST_QUIET: Duration = Duration::from_millis(1500);
 /// The most steps of a case that one launch plays, since the record of a launch is bounded.
 const MAX_STEPS: usize = 4000;
 
-pub struct ClientArena {
+pub struct ClientTarget {
     run: Rc<ClientRun>,
     /// The request during which messages are sent: a call, or for a client that makes none, a list.
     carrier: Method,
@@ -42,8 +41,9 @@ pub struct ClientArena {
     ids: Ids,
 }
 
-impl ClientArena {
+impl ClientTarget {
     pub async fn open(run: Rc<ClientRun>) -> Result<Self, Unreachable> {
+        run.is_fuzzed.set(true);
         let carriers = [Method::CallTool, Method::ListTools, Method::ListResources, Method::ListPrompts];
         let Some(carrier) = carriers.into_iter().find(|method| run.plain.of(*method).next().is_some()) else {
             let end = &run.plain.end;
@@ -51,43 +51,43 @@ impl ClientArena {
                 "the client lists nothing of a correct server: it {end}"
             )));
         };
-        let failing = Stage::new().tool("fails", async |_| Err(Refusal::invalid_params("It fails")));
-        let patience = Patience { timeout: run.options.timeout, confirming: false };
-        let persists = run.launch(Box::new(failing), None, patience).await?.called(NEXT_STEP);
+        let failing = ScriptedServer::new().tool("fails", async |_| Err(Refusal::invalid_params("It fails")));
+        let timing = run.options.timing();
+        let persists = run.launch(Box::new(failing), None, timing).await?.called(NEXT_STEP);
         Ok(Self { run, carrier, persists, lawful: true, ids: Ids::default() })
     }
 
     async fn launch(
         &self,
         round: &[Rc<Episode>],
-        manner: Manner,
-    ) -> Result<(Rc<Script>, Visit), Unreachable> {
+        mode: Mode,
+    ) -> Result<(Rc<Script>, LaunchRecord), Unreachable> {
         let (plain, timeout) = (&self.run.plain, self.run.options.timeout);
         let is_resident = plain.end == End::Quiet;
-        let quiet = match manner {
-            Manner::Thorough => timeout,
+        let quiet = match mode {
+            Mode::Thorough => timeout,
             _ if is_resident => LEAST_QUIET,
             _ => LEAST_QUIET.max(plain.ended),
         };
         let quiet = quiet.min(timeout);
-        let script = Rc::new(Script::new(round, self.run.setting, self.carrier, manner, quiet / 3));
-        let stage = script.stage().waiting(quiet + script.longest_pause());
-        let patience = Patience { timeout, confirming: manner == Manner::Thorough };
-        Ok((script, self.run.launch(Box::new(stage), None, patience).await?))
+        let script = Rc::new(Script::new(round, self.run.setting, self.carrier, mode, quiet / 3));
+        let scripted = script.scripted().waiting(quiet + script.longest_pause());
+        let timing = Timing { timeout, confirming: mode == Mode::Thorough };
+        Ok((script, self.run.launch(Box::new(scripted), None, timing).await?))
     }
 
-    fn symptoms(&self, script: &Script, visit: &Visit, manner: Manner) -> Vec<Symptom> {
-        Judge { run: &self.run, persists: self.persists, script, visit, manner }.symptoms()
+    fn symptoms(&self, script: &Script, record: &LaunchRecord, mode: Mode) -> Vec<Symptom> {
+        Judge { run: &self.run, persists: self.persists, script, record, mode }.symptoms()
     }
 }
 
-impl Arena for ClientArena {
+impl FuzzTarget for ClientTarget {
     fn setting(&self) -> Setting {
         self.run.setting
     }
 
     /// A launch is too dear to spend on each kind. What is wrong without any input needs no shrinking.
-    fn tour(&mut self) -> Vec<Vec<Step>> {
+    fn simplest_episodes(&mut self) -> Vec<Vec<Step>> {
         vec![Vec::new()]
     }
 
@@ -118,25 +118,25 @@ impl Arena for ClientArena {
     }
 
     async fn play(&mut self, round: &[Rc<Episode>], _: bool) -> Result<Played, Unreachable> {
-        let (script, visit) = self.launch(round, Manner::Quick).await?;
+        let (script, record) = self.launch(round, Mode::Quick).await?;
         (self.lawful, self.ids) = (!self.lawful, Ids::default());
-        let symptoms = self.symptoms(&script, &visit, Manner::Quick);
-        let answers = visit.by_client().filter_map(|response| {
-            let cue = script.request_with(response.answers.as_ref()?.id.as_ref()?)?;
-            Some((cue.episode.clone(), signature::of(&cue.trigger().class, Some(response), None)))
+        let symptoms = self.symptoms(&script, &record, Mode::Quick);
+        let answers = record.by_client().filter_map(|response| {
+            let planned = script.request_with(response.answers.as_ref()?.id.as_ref()?)?;
+            Some((planned.episode.clone(), signature::of(&planned.trigger().class, Some(response), None)))
         });
-        let last_word = visit.said.last().map(|said| said.stamp.at).unwrap_or_default();
-        let is_stuck = visit.end == End::Quiet && symptoms.iter().any(|symptom| symptom.fatal);
+        let last_word = record.entries.last().map(|entry| entry.stamp.at).unwrap_or_default();
+        let is_stuck = record.end == End::Quiet && symptoms.iter().any(|symptom| symptom.fatal);
         Ok(Played {
             answers: answers.collect(),
             restarted: true,
             unsent: script.unsent(),
-            lost: if is_stuck { visit.ended.saturating_sub(last_word) } else { Duration::ZERO },
+            lost: if is_stuck { record.ended.saturating_sub(last_word) } else { Duration::ZERO },
             symptoms,
         })
     }
 
-    async fn trial(&mut self, case: &Case, manner: Manner) -> Result<Trial, Unreachable> {
+    async fn trial(&mut self, case: &Case, mode: Mode) -> Result<Trial, Unreachable> {
         let times = usize::from(case.repeat).min(MAX_STEPS / case.steps.len().max(1)).max(1);
         let (mut ids, mut round) = (Ids::default(), Vec::new());
         for _ in 0..times {
@@ -146,11 +146,11 @@ impl Arena for ClientArena {
             }
             round.push(Rc::new(Episode::new(0, steps, self.run.setting)));
         }
-        let (script, visit) = self.launch(&round, manner).await?;
+        let (script, record) = self.launch(&round, mode).await?;
         let withheld = (case.messages() > 0 && script.unsent() >= case.messages() * times).then(|| {
             "the client sent no request that gives occasion for it; the driver has to send one".into()
         });
-        Ok(Trial { symptoms: self.symptoms(&script, &visit, manner), withheld })
+        Ok(Trial { symptoms: self.symptoms(&script, &record, mode), withheld })
     }
 
     async fn wind_up(&mut self) -> Vec<Symptom> {

@@ -8,13 +8,13 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::Duration;
 
-use engine::subject::PAUSE_AT_CUT;
+use engine::transport::PAUSE_AT_CUT;
 use protocol::json::Document;
 use protocol::wire::Id;
 use protocol::{Method, Setting, Transport};
 use reference::http::{self, layer};
 use reference::intercept::{on_incoming, on_outgoing, remove};
-use reference::stage::{Stage, done};
+use reference::scripted::{ScriptedServer, done};
 use reference::{Flow, Wire};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
@@ -23,9 +23,9 @@ use tokio::task::{spawn_local, yield_now};
 use tokio::time::{sleep, timeout};
 
 use super::framing;
-use crate::arena::{Episode, Manner};
 use crate::ids::Ids;
 use crate::step::{Send, Step};
+use crate::target::{Episode, Mode};
 use crate::trigger::{Kind, Trigger};
 
 /// A call is answered after this many steps, well before the client's own time-out.
@@ -35,14 +35,14 @@ const GRACE: Duration = Duration::from_millis(20);
 
 /// One step, and where it stands.
 #[derive(Clone)]
-pub struct Cue {
+pub struct PlannedStep {
     pub episode: Rc<Episode>,
     step: usize,
     /// Among all steps of the launch.
     pub place: usize,
 }
 
-impl Cue {
+impl PlannedStep {
     pub fn step(&self) -> &Step {
         &self.episode.steps[self.step]
     }
@@ -69,14 +69,14 @@ pub fn is_lawful(trigger: &Trigger) -> bool {
 pub struct Script {
     setting: Setting,
     carrier: Method,
-    manner: Manner,
+    mode: Mode,
     /// How long the client may take over its next answer.
     patience: Duration,
     /// By the method of the request during which they are played.
-    waiting: RefCell<FxHashMap<Method, VecDeque<Cue>>>,
-    pub played: RefCell<Vec<Cue>>,
+    waiting: RefCell<FxHashMap<Method, VecDeque<PlannedStep>>>,
+    pub played: RefCell<Vec<PlannedStep>>,
     /// Our requests that are owed an answer.
-    owed: RefCell<FxHashMap<Id, Cue>>,
+    owed: RefCell<FxHashMap<Id, PlannedStep>>,
     /// Those of them that we have waited for in vain, while the client was there.
     overdue: RefCell<FxHashSet<Id>>,
     /// Ids that we have used or cancelled. Nothing is owed to a second use.
@@ -93,20 +93,20 @@ impl Script {
         round: &[Rc<Episode>],
         setting: Setting,
         carrier: Method,
-        manner: Manner,
+        mode: Mode,
         patience: Duration,
     ) -> Self {
         let mut waiting = FxHashMap::<_, VecDeque<_>>::default();
         let steps =
             round.iter().flat_map(|episode| (0..episode.steps.len()).map(move |step| (episode, step)));
         for (place, (episode, step)) in steps.enumerate() {
-            let cue = Cue { episode: episode.clone(), step, place };
-            waiting.entry(cue.answers().unwrap_or(carrier)).or_default().push_back(cue);
+            let planned = PlannedStep { episode: episode.clone(), step, place };
+            waiting.entry(planned.answers().unwrap_or(carrier)).or_default().push_back(planned);
         }
         Self {
             setting,
             carrier,
-            manner,
+            mode,
             patience,
             waiting: RefCell::new(waiting),
             played: RefCell::default(),
@@ -120,17 +120,19 @@ impl Script {
         }
     }
 
-    pub fn stage(self: &Rc<Self>) -> Stage {
+    pub fn scripted(self: &Rc<Self>) -> ScriptedServer {
         let (ear, mouth, gateway) = (self.clone(), self.clone(), self.clone());
-        let cues = self.unplayed();
-        let own_calls = cues.iter().map(|cue| match cue.answers() {
-            Some(method) if method == self.carrier => 1 + usize::from(cue.is_whole_response()),
+        let plan = self.unplayed();
+        let own_calls = plan.iter().map(|planned| match planned.answers() {
+            Some(method) if method == self.carrier => 1 + usize::from(planned.is_whole_response()),
             _ => 0,
         });
         // The last call only waits for what is owed.
-        let calls = own_calls.sum::<usize>() + cues.len().div_ceil(STEPS_PER_CALL) + 1;
-        let stage = (1..=calls)
-            .fold(Stage::new(), |stage, number| stage.listing(json!({"name": format!("step_{number}")})))
+        let calls = own_calls.sum::<usize>() + plan.len().div_ceil(STEPS_PER_CALL) + 1;
+        let scripted = (1..=calls)
+            .fold(ScriptedServer::new(), |scripted, number| {
+                scripted.listing(json!({"name": format!("step_{number}")}))
+            })
             .answering(Method::CallTool, async |_| done())
             // Our events bypass the store, so they could not be resumed.
             .http(http::Options { event_ids: false, ..http::Options::default() })
@@ -140,37 +142,39 @@ impl Script {
                 spawn_local(mouth.clone().speak(message.take(), wire.clone()));
                 Flow::Drop
             }));
-        if cues.iter().all(|cue| is_lawful(cue.trigger())) { stage } else { stage.unlawful() }
+        if plan.iter().all(|planned| is_lawful(planned.trigger())) { scripted } else { scripted.unlawful() }
     }
 
     pub fn longest_pause(&self) -> Duration {
-        let pauses =
-            self.unplayed().into_iter().map(|cue| if let Step::Pause { ms } = cue.step() { *ms } else { 0 });
+        let pauses = self
+            .unplayed()
+            .into_iter()
+            .map(|planned| if let Step::Pause { ms } = planned.step() { *ms } else { 0 });
         Duration::from_millis(pauses.max().unwrap_or(0).into())
     }
 
     pub fn unsent(&self) -> usize {
-        self.unplayed().iter().filter(|cue| cue.step().message().is_some()).count()
+        self.unplayed().iter().filter(|planned| planned.step().message().is_some()).count()
     }
 
-    pub fn request_with(&self, id: &Id) -> Option<Cue> {
-        self.played.borrow().iter().find(|cue| cue.trigger().id.as_ref() == Some(id)).cloned()
+    pub fn request_with(&self, id: &Id) -> Option<PlannedStep> {
+        self.played.borrow().iter().find(|planned| planned.trigger().id.as_ref() == Some(id)).cloned()
     }
 
     /// The first request that the client has had time to answer, and never did.
-    pub fn unanswered(&self) -> Option<Cue> {
+    pub fn unanswered(&self) -> Option<PlannedStep> {
         let (owed, overdue) = (self.owed.borrow(), self.overdue.borrow());
-        overdue.iter().filter_map(|id| owed.get(id)).min_by_key(|cue| cue.place).cloned()
+        overdue.iter().filter_map(|id| owed.get(id)).min_by_key(|planned| planned.place).cloned()
     }
 
-    fn unplayed(&self) -> Vec<Cue> {
+    fn unplayed(&self) -> Vec<PlannedStep> {
         self.waiting.borrow().values().flatten().cloned().collect()
     }
 
-    fn take(&self, method: Method, is_due: impl Fn(&Cue) -> bool) -> Option<Cue> {
+    fn take(&self, method: Method, is_due: impl Fn(&PlannedStep) -> bool) -> Option<PlannedStep> {
         let mut waiting = self.waiting.borrow_mut();
         let queue = waiting.get_mut(&method).filter(|queue| queue.front().is_some_and(is_due))?;
-        queue.pop_front().inspect(|cue| self.played.borrow_mut().push(cue.clone()))
+        queue.pop_front().inspect(|planned| self.played.borrow_mut().push(planned.clone()))
     }
 
     fn hear(&self, message: &mut Value, wire: &Wire) {
@@ -189,8 +193,8 @@ impl Script {
 
     fn whole_response(&self, request: &Value) -> Option<http::Response> {
         let method = Method::parse(request["method"].as_str()?).filter(|_| self.has_bodies())?;
-        let cue = self.take(method, Cue::is_whole_response)?;
-        let send = framing::addressed(cue.step().message()?, &request["id"], &Value::Null)?;
+        let planned = self.take(method, PlannedStep::is_whole_response)?;
+        let send = framing::addressed(planned.step().message()?, &request["id"], &Value::Null)?;
         Some(framing::response(&send, send.status?))
     }
 
@@ -215,20 +219,22 @@ impl Script {
     async fn play(&self, method: Method, wire: &Wire) -> bool {
         let most = if self.carrier == Method::CallTool { STEPS_PER_CALL } else { usize::MAX };
         for _ in 0..most {
-            let Some(cue) = self.take(method, |cue| !(cue.is_whole_response() && self.has_bodies())) else {
+            let Some(planned) =
+                self.take(method, |planned| !(planned.is_whole_response() && self.has_bodies()))
+            else {
                 break;
             };
-            match cue.step() {
-                Step::Send(send) | Step::Compare(send) => self.send(send, &cue, wire).await,
+            match planned.step() {
+                Step::Send(send) | Step::Compare(send) => self.send(send, &planned, wire).await,
                 Step::Pause { ms: 0 } => yield_now().await,
                 Step::Pause { ms } => sleep(Duration::from_millis((*ms).into())).await,
                 Step::Wait => self.settle(wire).await,
                 _ => {}
             }
-            if cue.answers().is_some() {
-                return is_lawful(cue.trigger());
+            if planned.answers().is_some() {
+                return is_lawful(planned.trigger());
             }
-            if self.manner == Manner::Stepwise {
+            if self.mode == Mode::Stepwise {
                 self.settle(wire).await;
             }
         }
@@ -238,8 +244,8 @@ impl Script {
         false
     }
 
-    async fn send(&self, send: &Send, cue: &Cue, wire: &Wire) {
-        let (request, trigger) = (wire.request(), cue.trigger());
+    async fn send(&self, send: &Send, planned: &PlannedStep, wire: &Wire) {
+        let (request, trigger) = (wire.request(), planned.trigger());
         let id = request.id.clone().unwrap_or_default();
         let Some(send) = framing::addressed(send, &id, request.meta("progressToken")) else { return };
         if let Some(id) = &trigger.id
@@ -247,7 +253,7 @@ impl Script {
             && trigger.is_well_formed()
             && !self.setting.revision.is_stateless()
         {
-            self.owed.borrow_mut().insert(id.clone(), cue.clone());
+            self.owed.borrow_mut().insert(id.clone(), planned.clone());
         } else if let Some(id) = trigger.cancels.as_ref().or(trigger.id.as_ref()) {
             self.owed.borrow_mut().remove(id);
             self.spent.borrow_mut().insert(id.clone());

@@ -3,8 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use engine::connection::Outgoing;
 use engine::peer::{plain_answer, response_to};
-use engine::subject::Outgoing;
 use protocol::Method;
 use protocol::wire::Message;
 use rustc_hash::FxHashMap;
@@ -16,7 +16,7 @@ pub struct Answers {
     /// By method: the members of the next response, besides `jsonrpc` and `id`.
     planned: RefCell<FxHashMap<String, String>>,
     /// When a planned answer was last given. The server may lawfully still be waiting for a better one.
-    pub bent_at: Cell<Option<Instant>>,
+    pub broke_at: Cell<Option<Instant>>,
 }
 
 impl Answers {
@@ -26,7 +26,7 @@ impl Answers {
 
     pub fn give(&self, request: &Rc<Message>) -> Option<Outgoing> {
         if let Some(members) = self.planned.borrow_mut().remove(&*request.method_name()?) {
-            self.bent_at.set(Some(Instant::now()));
+            self.broke_at.set(Some(Instant::now()));
             return Some(Outgoing::unlawful(format!(
                 r#"{{"jsonrpc":"2.0","id":{},{members}}}"#,
                 request.raw_id()?

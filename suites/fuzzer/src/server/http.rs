@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use engine::connection::Overrides;
 use engine::http::Delivery;
 use engine::peer::Peer;
-use engine::subject::http::Overrides;
 use protocol::http::{Method as Verb, header};
 
 use crate::step::{Body, Send, Step};
@@ -18,13 +18,13 @@ pub fn overrides(send: &Send) -> Option<Box<Overrides>> {
         Body::Chunked => Delivery::Chunks(send.cuts.clone()),
         Body::Unfinished => Delivery::Truncated(send.cuts.first().copied().unwrap_or_default()),
     });
-    let bent = Overrides { remove: send.without.clone(), delivery, ..Overrides::default() };
+    let changed = Overrides { remove: send.without.clone(), delivery, ..Overrides::default() };
     // A line break would begin a header, or a request, that the gate has not seen.
     let is_one_line =
         |(name, value): &(&String, &String)| ![name, value].iter().any(|text| text.contains(['\r', '\n']));
     let headers = send.headers.iter().filter(is_one_line);
-    let bent = headers.fold(bent, |bent, (name, value)| bent.header(name, value.clone()));
-    (send.bends_http() || send.body.is_some()).then(|| Box::new(bent))
+    let changed = headers.fold(changed, |changed, (name, value)| changed.header(name, value.clone()));
+    (send.changes_http() || send.body.is_some()).then(|| Box::new(changed))
 }
 
 /// What we remember of the streams that we dropped.

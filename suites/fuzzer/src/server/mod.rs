@@ -3,29 +3,28 @@
 mod answers;
 mod generate;
 mod http;
-mod menu;
+mod inventory;
 mod player;
 
 use std::rc::Rc;
 use std::time::Duration;
 
+use engine::Unreachable;
 use engine::peer::Peer;
-use engine::runner::Run;
-use engine::subject::Unreachable;
-use engine::subject::http::HttpSubject;
+use engine::runner::ServerRun;
 use protocol::judge::{Stop, Verdict};
 use protocol::model::{Choices, TASKS_EXTENSION};
 use protocol::{Json, Method, Role, Setting, Transport};
 use tokio::time::Instant;
 
-use crate::arena::{Arena, Cost, Episode, Manner, Played, Symptom, Trial};
 use crate::case::Case;
 use crate::ids::Ids;
 use crate::mutate::mutate;
 use crate::signature;
 use crate::step::Step;
+use crate::target::{Cost, Episode, FuzzTarget, Mode, Played, Symptom, Trial};
 use generate::Generator;
-use menu::Menu;
+use inventory::Inventory;
 use player::Player;
 
 const MAX_PAGES: usize = 32;
@@ -33,29 +32,30 @@ const MAX_PAGES: usize = 32;
 const SLOW_CALL: Duration = Duration::from_millis(250);
 const MAX_SURVEY: Duration = Duration::from_secs(4);
 
-pub struct ServerArena {
-    run: Rc<Run>,
-    menu: Menu,
+pub struct ServerTarget {
+    run: Rc<ServerRun>,
+    inventory: Inventory,
     ids: Ids,
-    /// The barrier for a server that does not answer the usual one.
-    barrier: Option<Method>,
+
     live: Option<Player>,
 }
 
-impl ServerArena {
+impl ServerTarget {
     /// Learns what the server lists. With `survey`, also which tools are slow.
-    pub async fn open(run: Rc<Run>, survey: bool) -> Result<Self, Unreachable> {
-        let menu = Menu::new(run.options.seed);
-        let mut arena = Self { run, menu, ids: Ids::default(), barrier: None, live: None };
-        let mut player = arena.player(Manner::Thorough);
+    pub async fn open(run: Rc<ServerRun>, survey: bool) -> Result<Self, Unreachable> {
+        run.is_fuzzed.set(true);
+        let inventory = Inventory::new(run.options.seed);
+        let mut target = Self { run, inventory, ids: Ids::default(), live: None };
+        let mut player = target.player(Mode::Thorough);
         let peer = player.peer().await.map_err(unopened)?;
         // Whatever goes wrong here is met again by the search, which can look into it.
-        let _ = arena.read_lists(&peer).await;
+        let _ = target.run.choose_barrier(&peer).await;
+        let _ = target.read_lists(&peer).await;
         if survey {
-            let _ = arena.time_tools(&peer).await;
+            let _ = target.time_tools(&peer).await;
         }
         player.close().await;
-        Ok(arena)
+        Ok(target)
     }
 
     /// The stream that `choices` make for this server.
@@ -67,7 +67,7 @@ impl ServerArena {
 
     async fn read_lists(&mut self, peer: &Peer) -> Verdict {
         use Method::*;
-        let mut cheap = peer.cheap_request().start()?;
+
         for method in [ListTools, ListPrompts, ListResources, ListResourceTemplates] {
             let gate = method.gate(peer.role().other(), peer.revision());
             if !gate.is_some_and(|gate| peer.declares(gate.path)) {
@@ -76,14 +76,9 @@ impl ServerArena {
             let mut request = peer.request(method);
             for _ in 0..MAX_PAGES {
                 let page = request.send().await?;
-                self.menu.learn_list(method, page.result(), &self.run);
+                self.inventory.learn_list(method, page.result(), &self.run);
                 let Some(cursor) = page.result().get("nextCursor").as_str() else { break };
                 request = peer.request(method).param("cursor", cursor);
-            }
-            if self.barrier.is_none()
-                && !cheap.within(SLOW_CALL * 4).await?.is_some_and(|reply| reply.is_result())
-            {
-                self.barrier = Some(method);
             }
         }
         Ok(())
@@ -94,8 +89,8 @@ impl ServerArena {
         let lists_extension = |all: Json| all.get("extensions").get(TASKS_EXTENSION).exists();
         let has_extension = peer.revision().is_stateless()
             && peer.connection.talk().capabilities(Role::Server).is_some_and(lists_extension);
-        self.barrier.into_iter().for_each(|method| peer.use_as_barrier(method));
-        for tool in self.menu.tools.iter_mut().take_while(|_| started.elapsed() < MAX_SURVEY) {
+
+        for tool in self.inventory.tools.iter_mut().take_while(|_| started.elapsed() < MAX_SURVEY) {
             let mut arguments = tool.fitting.first().cloned().unwrap_or_default();
             tool.guard.iter().for_each(|guard| guard.make_safe(&mut arguments, self.run.gate.folder()));
             let call = peer
@@ -116,35 +111,35 @@ impl ServerArena {
 
     fn generator<'a, 'b>(&'a mut self, choices: &'a mut Choices<'b>) -> Generator<'a, 'b> {
         let Setting { revision, transport, .. } = self.run.setting;
-        Generator { menu: &self.menu, revision, transport, ids: &mut self.ids, choices }
+        Generator { inventory: &self.inventory, revision, transport, ids: &mut self.ids, choices }
     }
 
-    fn player(&self, manner: Manner) -> Player {
-        Player::new(self.run.clone(), manner, self.barrier)
+    fn player(&self, mode: Mode) -> Player {
+        Player::new(self.run.clone(), mode)
     }
 
     /// A player whose subject has seen nothing, as far as we can arrange that.
-    async fn fresh_player(&mut self, manner: Manner) -> Result<Player, Unreachable> {
+    async fn fresh_player(&mut self, mode: Mode) -> Result<Player, Unreachable> {
         let subject = self.run.subject.clone();
-        if subject.http().is_none() && self.run.options.copies() == 1 {
+        if !subject.is_shared() && self.run.options.copies() == 1 {
             self.rest().await;
-        } else if subject.http().is_some_and(HttpSubject::can_restart) {
+        } else if subject.is_shared() && subject.can_restart() {
             self.rest().await;
             subject.release(Duration::ZERO).await;
             subject.prepare().await?;
         }
-        subject.http().into_iter().for_each(HttpSubject::forget_outage);
-        Ok(self.player(manner))
+        subject.forget_outage();
+        Ok(self.player(mode))
     }
 }
 
-impl Arena for ServerArena {
+impl FuzzTarget for ServerTarget {
     fn setting(&self) -> Setting {
         self.run.setting
     }
 
-    fn tour(&mut self) -> Vec<Vec<Step>> {
-        self.generator(&mut Choices::Bytes(&[])).tour()
+    fn simplest_episodes(&mut self) -> Vec<Vec<Step>> {
+        self.generator(&mut Choices::Bytes(&[])).simplest_episodes()
     }
 
     fn episode(&mut self, cost: Cost, choices: &mut Choices<'_>) -> Vec<Step> {
@@ -163,7 +158,7 @@ impl Arena for ServerArena {
         let (started, restarted) = (Instant::now(), self.live.is_none());
         let mut player = match self.live.take() {
             Some(player) => player,
-            None => self.fresh_player(Manner::Quick).await?,
+            None => self.fresh_player(Mode::Quick).await?,
         };
         let begins_anew =
             round.first().is_some_and(|first| matches!(first.steps.first(), Some(Step::Reconnect { .. })));
@@ -178,7 +173,7 @@ impl Arena for ServerArena {
             ..Played::default()
         };
         for heard in player.take_heard() {
-            self.menu.learn_answer(&heard.request, heard.answer.response.as_deref());
+            self.inventory.learn_answer(&heard.request, heard.answer.response.as_deref());
             let class = &heard.episode.triggers[heard.step].class;
             let signature = signature::of(class, heard.answer.response.as_deref(), heard.answer.http_status);
             // What is kept has to replay as a whole.
@@ -186,7 +181,7 @@ impl Arena for ServerArena {
                 .answers
                 .extend(heard.episode.withheld.get().is_none().then_some((heard.episode, signature)));
         }
-        player.take_slow_tools().iter().for_each(|tool| self.menu.mark_slow(tool));
+        player.take_slow_tools().iter().for_each(|tool| self.inventory.mark_slow(tool));
         let goes_on = outcome.is_ok() && !self.ids.are_running_out();
         played.symptoms = player.symptoms(outcome.err());
         if goes_on {
@@ -198,14 +193,14 @@ impl Arena for ServerArena {
         Ok(played)
     }
 
-    async fn trial(&mut self, case: &Case, manner: Manner) -> Result<Trial, Unreachable> {
-        let mut player = self.fresh_player(manner).await?;
+    async fn trial(&mut self, case: &Case, mode: Mode) -> Result<Trial, Unreachable> {
+        let mut player = self.fresh_player(mode).await?;
         if !matches!(case.steps.first(), Some(Step::Reconnect { .. })) {
             player.peer().await.map_err(unopened)?;
         }
         let trial = player.case(case).await;
         // Shrinking takes many trials, and a disposable stdio server that is dropped is not waited for.
-        if manner == Manner::Thorough || self.setting().transport != Transport::Stdio {
+        if mode == Mode::Thorough || self.setting().transport != Transport::Stdio {
             player.close().await;
         }
         Ok(trial)
@@ -227,11 +222,10 @@ impl Arena for ServerArena {
 }
 
 fn unopened(stop: Stop) -> Unreachable {
-    let violation = match stop {
-        Stop::Skip(reason) => return Unreachable::Because(reason),
-        Stop::Violation(violation) => *violation,
-        Stop::Lost(loss) => loss.violation,
-    };
+    if let Stop::Skip(reason) = stop {
+        return Unreachable::Because(reason.to_string());
+    }
+    let violation = stop.into_violation();
     let stderr =
         violation.stderr.map(|tail| format!("\nits stderr ends with:\n  {}", tail.replace('\n', "\n  ")));
     Unreachable::Because(format!("the opening failed: {}{}", violation.message, stderr.unwrap_or_default()))

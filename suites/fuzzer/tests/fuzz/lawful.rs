@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use engine::runner::Options;
-use engine::subject::Subject;
+use engine::transport::ServerSubject;
 use futures_util::stream;
 use mcp_caliper_fuzzer::Case;
 use protocol::http::{StatusCode, header};
@@ -23,15 +23,20 @@ const UNANSWERED: [&str; 1] = ["jsonrpc.request-answered"];
 const NONE: [&str; 0] = [];
 
 /// The checks that fail on a case of these steps, each given as the members of an inline table.
-fn failures(subject: Rc<dyn Subject>, steps: &[&str]) -> Vec<String> {
+fn failures(subject: Rc<dyn ServerSubject>, steps: &[&str]) -> Vec<String> {
     checks_with(Status::Fail, subject, steps)
 }
 
-fn checks_with(status: Status, subject: Rc<dyn Subject>, steps: &[&str]) -> Vec<String> {
+fn checks_with(status: Status, subject: Rc<dyn ServerSubject>, steps: &[&str]) -> Vec<String> {
     checks_in(HANDSHAKE, status, subject, steps)
 }
 
-fn checks_in(revision: Revision, status: Status, subject: Rc<dyn Subject>, steps: &[&str]) -> Vec<String> {
+fn checks_in(
+    revision: Revision,
+    status: Status,
+    subject: Rc<dyn ServerSubject>,
+    steps: &[&str],
+) -> Vec<String> {
     let text = format!("format = 1\nrevision = '{revision}'\nstep = [{{{}}}]", steps.join("}, {"));
     let folder = tempfile::tempdir().unwrap();
     let report = replay(subject, &Case::parse(&text).unwrap().save(folder.path(), "a").unwrap());

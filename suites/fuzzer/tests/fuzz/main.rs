@@ -14,9 +14,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use checks::suite;
-use engine::runner::{Options, RevisionChoice, check_server};
-use engine::subject::Subject;
-use mcp_caliper_fuzzer::{Bounds, Case, Plan, fuzz_server, replay_server};
+use engine::runner::{Options, RevisionChoice, Subject, check};
+use engine::transport::ServerSubject;
+use mcp_caliper_fuzzer::{Bounds, Case, Fuzz};
 use protocol::report::{Check, Report, Status};
 use protocol::{Method, Revision, Transport};
 use reference::http::{self, HttpServer};
@@ -31,7 +31,7 @@ fn run<T>(paused: bool, work: impl Future<Output = T>) -> T {
     tokio::task::LocalSet::new().block_on(&runtime.unwrap(), work)
 }
 
-fn subject<I: Interceptor>(transport: Transport, fault: impl Fn() -> I + 'static) -> Rc<dyn Subject> {
+fn subject<I: Interceptor>(transport: Transport, fault: impl Fn() -> I + 'static) -> Rc<dyn ServerSubject> {
     match transport {
         Transport::Stdio => Rc::new(reference::stdio_subject(Config::default(), fault)),
         http => Rc::new(http::subject(http, Options::default().timeout, move || {
@@ -44,25 +44,31 @@ fn options(revision: Revision) -> Options {
     Options { revisions: RevisionChoice::These(vec![revision]), seed: 1, ..Options::default() }
 }
 
-fn plan(messages: u64, findings: Option<&Path>) -> Plan {
+fn plan(messages: u64, findings: Option<&Path>) -> Fuzz {
     let hour = Duration::from_secs(3600);
     let bounds = Bounds { time: hour, messages, shrink_time: hour, findings: 1 };
-    Plan { bounds, seeds: Vec::new(), inputs: None, findings: findings.map(Into::into) }
+    Fuzz { bounds, seeds: Vec::new(), inputs: None, findings: findings.map(Into::into) }
 }
 
-fn fuzz(subject: Rc<dyn Subject>, options: Options, plan: &Plan) -> Report {
-    let report = run(true, fuzz_server(subject, Rc::new(suite()), options, plan, &|_| (), pending()));
+fn fuzz(subject: Rc<dyn ServerSubject>, options: Options, plan: &Fuzz) -> Report {
+    let report = run(
+        true,
+        mcp_caliper_fuzzer::fuzz(Subject::Server(subject), suite().context(options), plan, pending()),
+    );
     assert_eq!(report.error, None);
     report
 }
 
-fn replay(subject: Rc<dyn Subject>, path: &Path) -> Report {
+fn replay(subject: Rc<dyn ServerSubject>, path: &Path) -> Report {
     replay_with(Options::default(), subject, path)
 }
 
-fn replay_with(options: Options, subject: Rc<dyn Subject>, path: &Path) -> Report {
+fn replay_with(options: Options, subject: Rc<dyn ServerSubject>, path: &Path) -> Report {
     let cases = Case::load_all(path).unwrap();
-    run(true, replay_server(subject, Rc::new(suite()), options, &cases, &|_| (), pending()))
+    run(
+        true,
+        mcp_caliper_fuzzer::replay(Subject::Server(subject), suite().context(options), &cases, pending()),
+    )
 }
 
 fn findings(report: &Report) -> Vec<&Check> {
@@ -152,7 +158,7 @@ fn a_shrunk_case_is_described_by_what_is_left_of_it() {
     {
         let seed =
             format!("format = 1\nrevision = '{HANDSHAKE}'\n[[step]]\ndo = 'send'\ntext = '{text}'\n{oddity}");
-        let plan = Plan { seeds: vec![Case::parse(&seed).unwrap()], ..plan(500, Some(folder.path())) };
+        let plan = Fuzz { seeds: vec![Case::parse(&seed).unwrap()], ..plan(500, Some(folder.path())) };
         let found = messages(&fuzz(subject(Transport::Http, fatal), options(HANDSHAKE), &plan));
         assert!(found[0].starts_with("robustness.stays-up: after resources/read, the server "), "{found:?}");
     }
@@ -238,14 +244,17 @@ fn nightly_trial(name: &str) {
     let fault = rare::named(name);
     let faulty = || subject(Transport::Stdio, fault.make);
     let opened = reference::open_up(options(HANDSHAKE));
-    let scripted = run(true, check_server(faulty(), Rc::new(suite()), opened, &|_| (), pending()));
+    let scripted = run(true, check(Subject::Server(faulty()), &suite(), suite().context(opened), pending()));
     assert_eq!(messages(&scripted), [""; 0], "the fault is not rare");
 
     let mut plan = plan(u64::MAX, None);
     (plan.bounds.time, plan.bounds.shrink_time) = (Duration::from_secs(20), Duration::from_secs(10));
     let is_found = |seed: &u64| {
         let options = Options { seed: *seed, ..options(HANDSHAKE) };
-        let report = run(false, fuzz_server(faulty(), Rc::new(suite()), options, &plan, &|_| (), pending()));
+        let report = run(
+            false,
+            mcp_caliper_fuzzer::fuzz(Subject::Server(faulty()), suite().context(options), &plan, pending()),
+        );
         println!("{name}, seed {seed}: {:?} {:?}", messages(&report), report.notes);
         findings(&report).iter().any(|check| check.id == fault.breaks)
     };

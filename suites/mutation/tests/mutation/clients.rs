@@ -2,12 +2,14 @@
 
 use std::rc::Rc;
 
-use engine::runner::{Options, RevisionChoice, Selection, check_client};
+use engine::runner::{Options, RevisionChoice, Selection, Subject};
 use libtest_mimic::{Failed, Trial};
 use protocol::report::{Check, Report, Status};
 use protocol::{Era, Revision, Revisions, Transport};
-use reference::client::{self, Habits, Reach, Tamper, tamper};
+use reference::client::{self, ClientInterceptor, Habits, Reach, intercept};
 use serde_json::json;
+
+use crate::run;
 
 type Change = fn(&mut Habits);
 
@@ -117,7 +119,8 @@ const SHOWN_BY_LISTING: &[&str] = &[
 
 /// A client that declares nothing and uses nothing passes only what it had a chance to fail.
 fn earns_its_passes(reach: Reach, transport: Transport, era: Era) -> Result<(), Failed> {
-    let idle = move || tamper::habits(move |habits| (habits.reach, habits.capabilities) = (reach, json!({})));
+    let idle =
+        move || intercept::habits(move |habits| (habits.reach, habits.capabilities) = (reach, json!({})));
     let only = Selection { skip: vec!["auth.*".into()], ..Selection::default() };
     let report = check(idle, transport, era.newest(), Options { selection: only, ..Options::default() })?;
     let shown = SHOWN_BY_OPENING.iter().chain(SHOWN_BY_LISTING.iter().filter(|_| reach == Reach::Lists));
@@ -128,11 +131,11 @@ fn earns_its_passes(reach: Reach, transport: Transport, era: Era) -> Result<(), 
 }
 
 fn passes(change: fn(&mut Habits), transport: Transport, revision: Revision) -> Result<(), Failed> {
-    crate::passes(check(move || tamper::habits(change), transport, revision, Options::default())?)
+    crate::passes(check(move || intercept::habits(change), transport, revision, Options::default())?)
 }
 
 pub fn check(
-    tamper: impl Fn() -> Tamper + 'static,
+    intercept: impl Fn() -> ClientInterceptor + 'static,
     transport: Transport,
     revision: Revision,
     options: Options,
@@ -140,10 +143,6 @@ pub fn check(
     let mut options = Options { revisions: RevisionChoice::These(vec![revision]), ..options };
     options.settings.auth.client_document =
         Some(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mutation/client-document.json").into());
-    let (driver, suite, transports) =
-        (Rc::new(client::driver(tamper)), Rc::new(checks::suite()), [transport]);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build()?;
-    let run = check_client(driver, &transports, suite, options, &|_| (), std::future::pending());
-    let report = tokio::task::LocalSet::new().block_on(&runtime, run);
-    report.error.clone().map_or(Ok(report), |error| Err(error.into()))
+    let subject = Subject::Client(Rc::new(client::driver(intercept)), vec![transport]);
+    run::error_free(run::on_a_paused_clock(run::checking(subject, options))?)
 }

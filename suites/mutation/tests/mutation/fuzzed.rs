@@ -4,11 +4,10 @@
 //! long on the real clock instead. `FUZZ_SEED` chooses another seed.
 
 use std::env;
-use std::rc::Rc;
 use std::time::Duration;
 
-use engine::runner::{Options, block_on};
-use fuzzer::{Bounds, Case, Plan, fuzz_server};
+use engine::runner::{Options, Subject, block_on};
+use fuzzer::{Bounds, Case, Fuzz};
 use libtest_mimic::{Failed, Trial};
 use protocol::Role;
 
@@ -41,10 +40,10 @@ fn yields_nothing(variant: &Mutant) -> Result<(), Failed> {
         shrink_time: seconds.unwrap_or(LONG),
         findings: 1,
     };
-    let plan = Plan { bounds, seeds: Vec::new(), inputs: None, findings: Some(folder.path().into()) };
+    let plan = Fuzz { bounds, seeds: Vec::new(), inputs: None, findings: Some(folder.path().into()) };
     let options = Options { seed: number("FUZZ_SEED")?.unwrap_or(1), ..run::options_of(variant)? };
-    let (server, suite) = (run::server_of(variant), Rc::new(checks::suite()));
-    let search = fuzz_server(server, suite, options, &plan, &|_| (), std::future::pending());
+    let (server, context) = (Subject::Server(run::server_of(variant)), checks::suite().context(options));
+    let search = fuzzer::fuzz(server, context, &plan, std::future::pending());
     let report = if seconds.is_some() { block_on(search)? } else { run::on_a_paused_clock(search)? };
     let report = run::error_free(report)?;
     complain(report.checks().filter(|check| is_red(check)).map(|check| {

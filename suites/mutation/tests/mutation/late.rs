@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use engine::runner::Selection;
 use libtest_mimic::{Failed, Trial};
-use reference::client::{Tamper, tamper};
+use reference::client::{ClientInterceptor, intercept};
 use reference::http::{Layer, layer};
 
 use crate::faults::prelude::*;
@@ -41,7 +41,7 @@ fn reference_peers() -> Vec<Mutant> {
     for (transport, revision) in usual.into_iter().flatten().chain([(Transport::Sse, Revision::V2024_11_05)])
     {
         peers.server(jsonrpc::REQUEST_ANSWERED, || ()).on(revision).over(transport);
-        peers.client(jsonrpc::REQUEST_ANSWERED, Tamper::default).on(revision).over(transport);
+        peers.client(jsonrpc::REQUEST_ANSWERED, ClientInterceptor::default).on(revision).over(transport);
     }
     peers.0
 }
@@ -77,11 +77,11 @@ fn late_server(usual: &Mutant, lateness: Lateness) -> Mutant {
 }
 
 fn late_client(usual: &Mutant, lateness: Lateness) -> Mutant {
-    let (mut late, own) = (usual.clone(), usual.tamper.clone());
-    late.tamper = Some(Arc::new(move || {
-        let (lateness, requests) = (lateness.clone(), tamper::through(lateness.of_requests()));
-        let responses = tamper::sending(move |message, _| lateness.of_response(message));
-        own.as_ref().map_or_else(Tamper::default, |own| own()).and(responses).and(requests)
+    let (mut late, own) = (usual.clone(), usual.intercept.clone());
+    late.intercept = Some(Arc::new(move || {
+        let (lateness, requests) = (lateness.clone(), intercept::through(lateness.of_requests()));
+        let responses = intercept::sending(move |message, _| lateness.of_response(message));
+        own.as_ref().map_or_else(ClientInterceptor::default, |own| own()).and(responses).and(requests)
     }));
     late
 }

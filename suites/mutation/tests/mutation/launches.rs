@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use checks::prelude::*;
 use engine::runner::{Options, Selection};
-use engine::subject::InMemory;
+use engine::transport::InMemory;
 use libtest_mimic::{Failed, Trial};
 use protocol::report::{Report, Status};
 use reference::intercept::*;

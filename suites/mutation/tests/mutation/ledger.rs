@@ -31,20 +31,16 @@ pub fn trials(faults: &[Mutant], variants: &[Mutant]) -> Vec<Trial> {
 }
 
 fn without_a_fault(covered: &HashSet<(Req, Role)>) -> Vec<String> {
-    let suite = suite();
-    let pairs =
-        requirements::all().flat_map(|requirement| ROLES.iter().map(move |role| (requirement, *role)));
-    let bare = pairs.filter(|(requirement, role)| {
-        suite.checks(requirement, *role) && !covered.contains(&(requirement, *role))
-    });
+    let bare = suite().checked().into_iter().filter(|pair| !covered.contains(pair));
     bare.map(|(requirement, role)| format!("{} has no {role} fault", requirement.id)).collect()
 }
 
 fn misfiled() -> Vec<String> {
     let mut suite = suite();
-    bench::register(&mut suite, bench::Plan::default());
+    bench::register(&mut suite, bench::Bench::default());
+    let checked = suite.checked();
     let problem = |requirement: Req| match (
-        ROLES.iter().any(|role| suite.checks(requirement, *role)),
+        ROLES.iter().any(|role| checked.contains(&(requirement, *role))),
         requirement.unchecked.is_some(),
     ) {
         (true, true) => Some(format!("{} is checked, yet says why it is not", requirement.id)),

@@ -115,14 +115,18 @@ fn turns_its_check_red(fault: &Mutant) -> Result<(), Failed> {
     let mut found = String::new();
     if let Some(control) = fault.control() {
         let scenarios = likely_scenarios(fault).swap_remove(0);
-        let report =
-            run::mutant(&control, Selection { only: vec![fault.target.id.into()], scenarios, skip: vec![] })?;
+        let report = run::mutant(
+            &control,
+            Selection { only: vec![fault.target.id.into()], scenarios, ..Selection::default() },
+        )?;
         let check = the_check(&report, fault)?;
         complain((check.status != Status::Pass).then(|| format!("without the fault: {}", describe(check))))?;
     }
     for scenarios in likely_scenarios(fault) {
-        let report =
-            run::mutant(fault, Selection { only: vec![fault.target.id.into()], scenarios, skip: vec![] })?;
+        let report = run::mutant(
+            fault,
+            Selection { only: vec![fault.target.id.into()], scenarios, ..Selection::default() },
+        )?;
         let check = the_check(&report, fault)?;
         let is_blamed_rightly = fault
             .blames
@@ -141,9 +145,12 @@ fn likely_scenarios(fault: &Mutant) -> Vec<Vec<String>> {
         return vec![fault.via.iter().map(ToString::to_string).collect()];
     }
     let suite = checks::suite();
-    let own =
-        suite.scenarios_for(fault.target, fault.role).iter().map(ToString::to_string).collect::<Vec<_>>();
-    if fault.tamper.is_some() {
+    let own = suite
+        .scenarios_for(fault.target, fault.role)
+        .iter()
+        .map(|(name, _)| name.to_string())
+        .collect::<Vec<_>>();
+    if fault.intercept.is_some() {
         return vec![own.into_iter().chain(["no-such-scenario".into()]).collect(), vec![]];
     }
     let shared = suite.server_scenarios.iter().filter(|scenario| scenario.needs == Needs::Shared);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use protocol::judge::Reqs;
 use protocol::report::Status;
 use protocol::{Level, Req, Revision, Role, Transport};
-use reference::client::Tamper;
+use reference::client::ClientInterceptor;
 use reference::http::{HttpServer, Layer, Options};
 use reference::{Config, Interceptor};
 
@@ -50,7 +50,7 @@ pub struct Mutant {
     /// Bends the server's HTTP.
     pub http: Arc<dyn Fn(HttpServer) -> HttpServer + Send + Sync>,
     /// Set for a fault of the client.
-    pub tamper: Option<Arc<dyn Fn() -> Tamper + Send + Sync>>,
+    pub intercept: Option<Arc<dyn Fn() -> ClientInterceptor + Send + Sync>>,
     /// Puts the server behind OAuth.
     pub protection: Option<Protection>,
     variant: &'static str,
@@ -81,8 +81,8 @@ impl Mutant {
 
     /// The same set-up with the fault mended, if it has one of its own.
     pub fn control(&self) -> Option<Self> {
-        let tamper = self.tamper.is_some().then(|| Arc::new(Tamper::default) as _);
-        Some(Self { interceptor: self.mended.clone()?, tamper, ..self.clone() })
+        let intercept = self.intercept.is_some().then(|| Arc::new(ClientInterceptor::default) as _);
+        Some(Self { interceptor: self.mended.clone()?, intercept, ..self.clone() })
     }
 
     pub fn name(&self) -> String {
@@ -116,8 +116,8 @@ impl Mutant {
     }
 
     pub fn http_options(&mut self, options: Options) -> &mut Self {
-        let bend = self.http.clone();
-        self.http = Arc::new(move |server| bend(server).options(options));
+        let change = self.http.clone();
+        self.http = Arc::new(move |server| change(server).options(options));
         self
     }
 
@@ -202,15 +202,15 @@ impl Mutants {
         Self(Vec::new(), kind)
     }
 
-    /// Adds a mutant of the client. `tamper` is called once for each launch.
+    /// Adds a mutant of the client. `intercept` is called once for each launch.
     pub fn client(
         &mut self,
         target: Req,
-        tamper: impl Fn() -> Tamper + Send + Sync + 'static,
+        intercept: impl Fn() -> ClientInterceptor + Send + Sync + 'static,
     ) -> &mut Mutant {
         let mutant = self.server(target, || ());
         mutant.role = Role::Client;
-        mutant.tamper = Some(Arc::new(tamper));
+        mutant.intercept = Some(Arc::new(intercept));
         mutant
     }
 
@@ -255,7 +255,7 @@ impl Mutants {
             script: None,
             interceptor: Arc::new(move || Box::new(interceptor())),
             http: Arc::new(|server| server),
-            tamper: None,
+            intercept: None,
             protection: None,
             variant: "",
         });

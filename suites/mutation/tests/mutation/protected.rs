@@ -9,12 +9,12 @@ use engine::oauth::{
     bearer_token,
 };
 use engine::runner::{Options, RevisionChoice, Selection};
-use engine::subject::http::HttpSubject;
+use engine::transport::http::HttpSubject;
 use libtest_mimic::{Failed, Trial};
 use protocol::http::StatusCode;
 use protocol::report::{Report, Status};
 use protocol::{Method, Req, Revision, Transport};
-use reference::client::tamper::through;
+use reference::client::intercept::through;
 use reference::http::layer::{after, before, instead};
 use reference::http::{self, HttpServer, Layer, Request, Response};
 use reference::oauth::{Guard, Issuer, Policy};
@@ -32,7 +32,7 @@ const SETTINGS: &str =
 
 /// How we come to the server.
 #[derive(Clone, Copy, Debug)]
-pub enum Visitor {
+pub enum Caller {
     Stranger,
     WithExpiredToken,
     TestIssuer,
@@ -40,26 +40,26 @@ pub enum Visitor {
     Machine,
 }
 
-type Bend = Arc<dyn Fn(Rc<Issuer>) -> Rc<dyn Layer> + Send + Sync>;
+type Change = Arc<dyn Fn(Rc<Issuer>) -> Rc<dyn Layer> + Send + Sync>;
 
-fn bend<L: Layer>(layer: impl Fn(Rc<Issuer>) -> L + Send + Sync + 'static) -> Bend {
+fn change<L: Layer>(layer: impl Fn(Rc<Issuer>) -> L + Send + Sync + 'static) -> Change {
     Arc::new(move |issuer| Rc::new(layer(issuer)))
 }
 
 #[derive(Clone)]
 pub struct Protection {
-    visitor: Visitor,
+    caller: Caller,
     /// The layers in front of both servers, the outermost first.
-    bends: Vec<Bend>,
+    changes: Vec<Change>,
 }
 
 impl Protection {
-    fn new<L: Layer>(visitor: Visitor, layer: impl Fn(Rc<Issuer>) -> L + Send + Sync + 'static) -> Self {
-        Self { visitor, bends: vec![bend(layer)] }
+    fn new<L: Layer>(caller: Caller, layer: impl Fn(Rc<Issuer>) -> L + Send + Sync + 'static) -> Self {
+        Self { caller, changes: vec![change(layer)] }
     }
 
-    fn sound(visitor: Visitor) -> Self {
-        Self { visitor, bends: Vec::new() }
+    fn sound(caller: Caller) -> Self {
+        Self { caller, changes: Vec::new() }
     }
 
     pub fn check(&self, revision: Revision, selection: Selection) -> Result<Report, Failed> {
@@ -74,22 +74,22 @@ impl Protection {
         let issuer = Issuer::new(id, Policy::default(), options.secrets.clone());
         issuer.know(json!({"client_id": "machine", "client_secret": MACHINE_SECRET}));
         let client = |flow, identity| Login::OAuth(Box::new(Client::new(flow, identity, None)));
-        let login = match self.visitor {
-            Visitor::Stranger => Login::None,
-            Visitor::WithExpiredToken => Login::Token("made-up-and-expired".into()),
-            Visitor::TestIssuer => Login::TestIssuer(issuer.clone(), Scopes::default()),
-            Visitor::User => client(Flow::AuthorizationCode(Browser::unattended()), Identity::default()),
-            Visitor::Machine => {
+        let login = match self.caller {
+            Caller::Stranger => Login::None,
+            Caller::WithExpiredToken => Login::Token("made-up-and-expired".into()),
+            Caller::TestIssuer => Login::TestIssuer(issuer.clone(), Scopes::default()),
+            Caller::User => client(Flow::AuthorizationCode(Browser::unattended()), Identity::default()),
+            Caller::Machine => {
                 let (id, secret) = (Some("machine".into()), Some(MACHINE_SECRET.into()));
                 client(Flow::ClientCredentials, Identity { id, secret, ..Identity::default() })
             }
         };
-        let (bends, resource) = (self.bends.clone(), RESOURCE.parse::<url::Url>()?);
+        let (changes, resource) = (self.changes.clone(), RESOURCE.parse::<url::Url>()?);
         let start = move || {
             let mut guard = Guard::new(resource.clone(), issuer.clone());
             guard.tool_scopes.push(("add", Scopes::parse("notes:write")));
             guard.metadata_at.take_if(|_| is_legacy);
-            let layers = bends.iter().map(|bend| bend(issuer.clone()));
+            let layers = changes.iter().map(|change| change(issuer.clone()));
             let server = layers.fold(HttpServer::new(Server::default(), ()), HttpServer::layer);
             server.layer(issuer.clone() as Rc<dyn Layer>).layer(guard)
         };
@@ -107,21 +107,21 @@ impl Mutants {
         layer: impl Fn(Rc<Issuer>) -> L + Send + Sync + 'static,
     ) -> &mut Mutant {
         let fault = self.server(breaks, || ());
-        fault.protection = Some(Protection::new(Visitor::TestIssuer, layer));
+        fault.protection = Some(Protection::new(Caller::TestIssuer, layer));
         fault
     }
 }
 
 impl Mutant {
-    pub fn visited_by(&mut self, visitor: Visitor) -> &mut Self {
-        self.protection.iter_mut().for_each(|protection| protection.visitor = visitor);
+    pub fn called_by(&mut self, caller: Caller) -> &mut Self {
+        self.protection.iter_mut().for_each(|protection| protection.caller = caller);
         self
     }
 
     /// Adds a layer behind the first.
     pub fn and<L: Layer>(&mut self, layer: impl Fn(Rc<Issuer>) -> L + Send + Sync + 'static) -> &mut Self {
-        let bend = bend(layer);
-        self.protection.iter_mut().for_each(|protection| protection.bends.push(bend.clone()));
+        let change = change(layer);
+        self.protection.iter_mut().for_each(|protection| protection.changes.push(change.clone()));
         self
     }
 }
@@ -159,10 +159,10 @@ pub fn not_finding(is_missing: fn(&str) -> bool) -> impl Layer {
 pub fn trials() -> Vec<Trial> {
     let mut trials = Vec::new();
     for revision in Revision::ALL.iter().copied().filter(|revision| *revision >= Revision::V2025_03_26) {
-        for visitor in [Visitor::Stranger, Visitor::TestIssuer, Visitor::User, Visitor::Machine] {
-            let name = format!("reference::auth::{visitor:?}::{revision}");
+        for caller in [Caller::Stranger, Caller::TestIssuer, Caller::User, Caller::Machine] {
+            let name = format!("reference::auth::{caller:?}::{revision}");
             trials.push(Trial::test(name, move || {
-                passes(&Protection::sound(visitor), revision, only("auth.*"))
+                passes(&Protection::sound(caller), revision, only("auth.*"))
             }));
         }
     }
@@ -215,7 +215,7 @@ fn has_no_verdict(report: &Report, because: &str) -> Result<(), Failed> {
 }
 
 fn the_whole_suite_outlasts_its_tokens() -> Result<(), Failed> {
-    let expiring = Protection::new(Visitor::User, |issuer| {
+    let expiring = Protection::new(Caller::User, |issuer| {
         let mut calls = 0;
         before(move |request| {
             calls += usize::from(request.is(Method::CallTool));
@@ -229,7 +229,7 @@ fn the_whole_suite_outlasts_its_tokens() -> Result<(), Failed> {
 
 fn a_stranger_gets_no_verdict() -> Result<(), Failed> {
     has_no_verdict(
-        &Protection::sound(Visitor::Stranger).check(LATEST, Selection::default())?,
+        &Protection::sound(Caller::Stranger).check(LATEST, Selection::default())?,
         "log in with --login",
     )
 }
@@ -255,11 +255,11 @@ fn a_stranger_earns_few_passes() -> Result<(), Failed> {
         "auth.no-offline-access",
         "auth.uri-no-trailing-slash",
     ];
-    passes_just(&Protection::sound(Visitor::Stranger).check(LATEST, only("auth.*"))?, &passed)
+    passes_just(&Protection::sound(Caller::Stranger).check(LATEST, only("auth.*"))?, &passed)
 }
 
 fn an_open_server_earns_no_pass() -> Result<(), Failed> {
-    let open = Protection::new(Visitor::TestIssuer, |issuer| {
+    let open = Protection::new(Caller::TestIssuer, |issuer| {
         before(move |request| validate(&issuer, request, "notes"))
     });
     let report = run::error_free(open.check(LATEST, only("auth.*"))?)?;
@@ -281,7 +281,7 @@ fn a_client_without_oauth_earns_no_pass() -> Result<(), Failed> {
 
 fn a_refused_token_gets_no_verdict() -> Result<(), Failed> {
     has_no_verdict(
-        &Protection::sound(Visitor::WithExpiredToken).check(LATEST, only("auth.*"))?,
+        &Protection::sound(Caller::WithExpiredToken).check(LATEST, only("auth.*"))?,
         "refuses the token",
     )
 }
@@ -291,7 +291,7 @@ fn a_refusal_midway_gets_no_verdict() -> Result<(), Failed> {
         request.is(Method::ListResources).then(|| Response::empty(StatusCode::UNAUTHORIZED))
     };
     let report =
-        Protection::new(Visitor::Machine, move |_| instead(refuse)).check(LATEST, only("resources.*"))?;
+        Protection::new(Caller::Machine, move |_| instead(refuse)).check(LATEST, only("resources.*"))?;
     has_no_verdict(&report, "refuses the token")
 }
 

@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use engine::runner::{Options, RevisionChoice, Selection, block_on, check_server};
-use engine::subject::{Command, Subject};
+use engine::process::Command;
+use engine::runner::{self, Options, RevisionChoice, Selection, Subject, block_on};
+use engine::transport::ServerSubject;
 use libtest_mimic::Failed;
 use protocol::report::Report;
 use protocol::{Revision, Transport};
@@ -26,15 +27,15 @@ pub fn correct_over(
     check(over_http(transport, start), options_for(revision))
 }
 
-fn over_http(transport: Transport, start: impl Fn() -> HttpServer + 'static) -> Rc<dyn Subject> {
+fn over_http(transport: Transport, start: impl Fn() -> HttpServer + 'static) -> Rc<dyn ServerSubject> {
     Rc::new(http::subject(transport, Options::default().timeout, start))
 }
 
 pub fn mutant(mutant: &Mutant, selection: Selection) -> Result<Report, Failed> {
-    if let Some(tamper) = mutant.tamper.clone() {
+    if let Some(intercept) = mutant.intercept.clone() {
         let settings = mutant.settings.unwrap_or_default().parse()?;
         let options = Options { selection, settings, ..Options::default() };
-        return crate::clients::check(move || tamper(), mutant.transport, mutant.revision, options);
+        return crate::clients::check(move || intercept(), mutant.transport, mutant.revision, options);
     }
     if let Some(protection) = &mutant.protection {
         let report = protection.check(mutant.revision, selection)?;
@@ -46,13 +47,12 @@ pub fn mutant(mutant: &Mutant, selection: Selection) -> Result<Report, Failed> {
     if mutant.script.is_none() {
         return check(subject, options);
     }
-    let suite = Rc::new(checks::suite());
-    Ok(block_on(check_server(subject, suite, options, &|_| (), std::future::pending()))?)
+    Ok(block_on(checking(Subject::Server(subject), options))?)
 }
 
 /// For a mutant of the server that is not behind OAuth.
-pub fn server_of(mutant: &Mutant) -> Rc<dyn Subject> {
-    let (config, interceptor, bend) = (mutant.config, mutant.interceptor.clone(), mutant.http.clone());
+pub fn server_of(mutant: &Mutant) -> Rc<dyn ServerSubject> {
+    let (config, interceptor, change) = (mutant.config, mutant.interceptor.clone(), mutant.http.clone());
     match (mutant.script, mutant.transport) {
         (Some(script), _) => Rc::new(Command {
             program: "sh".into(),
@@ -60,7 +60,7 @@ pub fn server_of(mutant: &Mutant) -> Rc<dyn Subject> {
             ..Command::default()
         }),
         (None, Transport::Stdio) => Rc::new(reference::stdio_subject(config, move || interceptor())),
-        (None, http) => over_http(http, move || bend(HttpServer::new(Server::new(config), interceptor()))),
+        (None, http) => over_http(http, move || change(HttpServer::new(Server::new(config), interceptor()))),
     }
 }
 
@@ -77,13 +77,17 @@ pub fn options_for(revision: Revision) -> Options {
     reference::open_up(Options { revisions: RevisionChoice::These(vec![revision]), ..Options::default() })
 }
 
-pub fn check(subject: Rc<dyn Subject>, options: Options) -> Result<Report, Failed> {
+pub fn check(subject: Rc<dyn ServerSubject>, options: Options) -> Result<Report, Failed> {
     error_free(check_with(subject, options)?)
 }
 
-pub fn check_with(subject: Rc<dyn Subject>, options: Options) -> Result<Report, Failed> {
-    let suite = Rc::new(checks::suite());
-    on_a_paused_clock(check_server(subject, suite, options, &|_| (), std::future::pending()))
+pub fn check_with(subject: Rc<dyn ServerSubject>, options: Options) -> Result<Report, Failed> {
+    on_a_paused_clock(checking(Subject::Server(subject), options))
+}
+
+pub async fn checking(subject: Subject, options: Options) -> Report {
+    let suite = checks::suite();
+    runner::check(subject, &suite, suite.context(options), std::future::pending()).await
 }
 
 pub fn on_a_paused_clock(run: impl Future<Output = Report>) -> Result<Report, Failed> {

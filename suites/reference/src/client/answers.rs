@@ -6,7 +6,7 @@ use protocol::{Era, Method, Revision, model};
 use serde_json::{Value, json};
 
 use super::Agent;
-use super::tour::example;
+use super::steps::example;
 
 /// What the specification gives for a request that the user turns down.
 const REJECTED: i64 = -1;

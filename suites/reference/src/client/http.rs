@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use engine::http::{Client, Request, Response};
-use engine::venue::{Net, Variables};
+use engine::launch::{Net, Variables};
 use protocol::framing::sse::{Event, Item, Parser};
 use protocol::http::mirror::{self, Param};
 use protocol::http::{EVENT_STREAM, JSON, Method, RequestHead, StatusCode, header};
@@ -17,8 +17,8 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 use url::{Position, Url};
 
+use super::intercept::Passing;
 use super::rpc::{Answer, Link};
-use super::tamper::Passing;
 use super::{Agent, Failure};
 use crate::Flow;
 use crate::http::Layer;

@@ -4,8 +4,8 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use engine::http::{self, Client, Connector};
+use engine::launch::{Net, Variables};
 use engine::oauth::{self, Access, Browser, Flow, Identity, Login, Web};
-use engine::venue::{Net, Variables};
 use futures_util::stream;
 use protocol::http::{StatusCode, header};
 use protocol::limits;

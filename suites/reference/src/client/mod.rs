@@ -1,29 +1,29 @@
 //! The reference client: it lists what a server has and uses it all, as the specification asks.
 //!
-//! It has no faults of its own. A [`Tamper`] adds one by rewriting its traffic, and what no traffic can
+//! It has no faults of its own. A [`ClientInterceptor`] adds one by rewriting its traffic, and what no traffic can
 //! express, such as how it treats a process, is a switch in its [`Habits`].
 
 mod answers;
 mod cache;
 mod calls;
 mod http;
+pub mod intercept;
 mod login;
 mod opening;
 mod own_tasks;
 mod rpc;
 mod stdio;
-pub mod tamper;
+mod steps;
 mod tasks;
-mod tour;
 
 use std::time::Duration;
 
-use engine::venue::{Driver, InProcess, Net};
+use engine::launch::{Driver, InProcess, Net};
 use protocol::Revisions;
 use serde_json::{Value, json};
 
+pub use intercept::ClientInterceptor;
 pub use rpc::{Agent, Failure};
-pub use tamper::Tamper;
 
 #[derive(Clone, Debug)]
 pub struct Habits {
@@ -91,10 +91,10 @@ impl Default for Habits {
     }
 }
 
-/// The client as the subject of a run, in memory. `tamper` is called once for each launch.
-pub fn driver(tamper: impl Fn() -> Tamper + 'static) -> impl Driver {
+/// The client as the subject of a run, in memory. `intercept` is called once for each launch.
+pub fn driver(intercept: impl Fn() -> ClientInterceptor + 'static) -> impl Driver {
     InProcess {
         net: Net::memory(),
-        run: move |target, net, variables| Agent::new(target, net, &variables, tamper()).run(),
+        run: move |target, net, variables| Agent::new(target, net, &variables, intercept()).run(),
     }
 }

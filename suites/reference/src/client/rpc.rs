@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use engine::venue::{Net, Target, Variables};
+use engine::launch::{Net, Target, Variables};
 use futures_util::FutureExt;
 use protocol::wire::meta_key;
 use protocol::{Method, Revision};
@@ -15,9 +15,9 @@ use tokio::time::{sleep, timeout};
 
 use super::cache::Cache;
 use super::http::Http;
+use super::intercept::Passing;
 use super::stdio::Stdio;
-use super::tamper::Passing;
-use super::{Habits, Tamper};
+use super::{ClientInterceptor, Habits};
 use crate::{Flow, envelope};
 
 /// Why a request has no result.
@@ -60,7 +60,7 @@ pub struct Agent {
     pub(super) tools: RefCell<FxHashMap<String, Value>>,
     pub(super) cache: Cache,
     pub(super) own_tasks: RefCell<Vec<crate::client::own_tasks::OwnTask>>,
-    tamper: RefCell<Tamper>,
+    intercept: RefCell<ClientInterceptor>,
     pending: RefCell<FxHashMap<Value, Waiter>>,
     last_asked: RefCell<Value>,
     next_id: Cell<u64>,
@@ -83,13 +83,18 @@ impl Drop for Exiting {
 }
 
 impl Agent {
-    pub fn new(target: Target, net: Net, variables: &Variables, mut tamper: Tamper) -> Rc<Self> {
+    pub fn new(
+        target: Target,
+        net: Net,
+        variables: &Variables,
+        mut intercept: ClientInterceptor,
+    ) -> Rc<Self> {
         Rc::new(Self {
-            habits: tamper.take_habits(),
+            habits: intercept.take_habits(),
             link: match target {
                 Target::Stdio(spawner) => Link::Stdio(Stdio::new(spawner)),
                 Target::Url(url) => {
-                    Link::Http(Http::new(&url, &net, std::mem::take(&mut tamper.layers), variables))
+                    Link::Http(Http::new(&url, &net, std::mem::take(&mut intercept.layers), variables))
                 }
             },
             net,
@@ -98,7 +103,7 @@ impl Agent {
             tools: RefCell::default(),
             cache: Cache::default(),
             own_tasks: RefCell::default(),
-            tamper: RefCell::new(tamper),
+            intercept: RefCell::new(intercept),
             pending: RefCell::default(),
             last_asked: RefCell::default(),
             next_id: Cell::new(1),
@@ -182,7 +187,7 @@ impl Agent {
         if self.has_crashed.get() {
             return Flow::Drop;
         }
-        self.tamper.borrow_mut().see(passing, self)
+        self.intercept.borrow_mut().see(passing, self)
     }
 
     /// One request and its response, with no retry.

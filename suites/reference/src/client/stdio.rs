@@ -4,14 +4,14 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use engine::venue::{Child, Signal, Spawner};
+use engine::launch::{Child, Signal, Spawner};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
+use super::intercept::Passing;
 use super::rpc::Answer;
-use super::tamper::Passing;
 use super::{Agent, Failure, Shutdown};
 
 /// How long the server gets at each step of a shutdown.

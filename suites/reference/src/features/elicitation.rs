@@ -32,7 +32,7 @@ pub async fn form(call: &Call) -> Outcome {
 }
 
 pub async fn url(call: &Call) -> Outcome {
-    let params = visit(&call.wire);
+    let params = record(&call.wire);
     let id = params.get("elicitationId").cloned();
     let answer = call.ask("visit", Need::Url, params, has_action).await?;
     if let Some(id) = id.filter(|_| accepted(&answer)) {
@@ -43,11 +43,11 @@ pub async fn url(call: &Call) -> Outcome {
 
 pub fn require_url(call: &Call) -> Outcome {
     Need::Url.require(&call.wire)?;
-    let data = json!({"elicitations": [visit(&call.wire)]});
+    let data = json!({"elicitations": [record(&call.wire)]});
     Err(Stop::with_data(URL_ELICITATION_REQUIRED, "Visit the page first", data))
 }
 
-fn visit(wire: &Wire) -> Value {
+fn record(wire: &Wire) -> Value {
     let mut params =
         json!({"mode": "url", "message": "Read the terms.", "url": "https://reference.invalid/terms"});
     if wire.revision() == Revision::V2025_11_25 {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::logging::Level;
 use super::{caching, tasks};
 use crate::stop::{INVALID_REQUEST, Members, Outcome, Stop, UNSUPPORTED_VERSION, as_id, as_object};
-use crate::{Config, Request, Session, Wire};
+use crate::{Config, Request, ServerSession, Wire};
 
 const INSTRUCTIONS: &str = "A server with one of every feature. Its read-only tools are safe to call.";
 
@@ -19,7 +19,7 @@ pub struct Handshake {
 }
 
 /// A request that names its version is stateless. Any other belongs to the handshake, if there is one.
-pub fn revision_of(request: &Request, session: &Session) -> Revision {
+pub fn revision_of(request: &Request, session: &ServerSession) -> Revision {
     let config = session.server().config();
     let era =
         match (request.params["_meta"].get(meta_key::PROTOCOL_VERSION), session.negotiated(), request.method)

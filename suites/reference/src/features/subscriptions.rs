@@ -12,7 +12,7 @@ use super::task::Task;
 use super::{resources, tasks};
 use crate::session::{Phase, State};
 use crate::stop::{Members, Outcome, as_object};
-use crate::{Session, Wire};
+use crate::{ServerSession, Wire};
 
 const RESOURCE_FILTER: &str = "resourceSubscriptions";
 const TASK_FILTER: &str = "taskIds";
@@ -65,7 +65,7 @@ pub struct Subscribers {
 }
 
 impl Subscribers {
-    pub fn add_session(&self, session: &Session) {
+    pub fn add_session(&self, session: &ServerSession) {
         self.sessions.add(&session.0);
     }
 
@@ -77,7 +77,7 @@ impl Subscribers {
                 _ => true,
             };
             if wanted && *state.phase.borrow() != Phase::Ended {
-                Session(state).general().emit_notification(change.method(), change.params());
+                ServerSession(state).general().emit_notification(change.method(), change.params());
             }
         }
         for listen in self.listens.all().iter().filter(|listen| listen.wants(change)) {

@@ -17,7 +17,7 @@ use crate::stop::{Outcome, Stop};
 const POLL_INTERVAL_MS: u64 = 50;
 
 #[derive(Clone)]
-pub enum Stage {
+pub enum Progress {
     Working,
     Asking(Question),
     Done(Outcome),
@@ -39,7 +39,7 @@ pub struct Task {
     created: Duration,
     updated: Cell<Duration>,
     ttl: Duration,
-    stage: RefCell<Stage>,
+    progress: RefCell<Progress>,
     changed: Notify,
     answer: Cell<Option<oneshot::Sender<Outcome>>>,
 }
@@ -59,7 +59,7 @@ impl Task {
             created: wire.server().now(),
             updated: Cell::new(wire.server().now()),
             ttl,
-            stage: RefCell::new(Stage::Working),
+            progress: RefCell::new(Progress::Working),
             changed: Notify::new(),
             answer: Cell::new(None),
         });
@@ -68,15 +68,15 @@ impl Task {
             tokio::select! {
                 biased;
                 () = running.ended() => {}
-                outcome = work(running.origin.clone(), running.clone()) => running.enter(Stage::Done(outcome)),
-                () = tokio::time::sleep(ttl) => running.enter(Stage::Cancelled),
+                outcome = work(running.origin.clone(), running.clone()) => running.enter(Progress::Done(outcome)),
+                () = tokio::time::sleep(ttl) => running.enter(Progress::Cancelled),
             }
         });
         task
     }
 
-    pub fn stage(&self) -> Stage {
-        self.stage.borrow().clone()
+    pub fn progress(&self) -> Progress {
+        self.progress.borrow().clone()
     }
 
     pub fn next_change(&self) -> impl Future<Output = ()> {
@@ -99,20 +99,20 @@ impl Task {
     /// Whether it had yet to end.
     pub fn cancel(&self) -> bool {
         let was_running = !self.has_ended();
-        self.enter(Stage::Cancelled);
+        self.enter(Progress::Cancelled);
         was_running
     }
 
     pub async fn ask(&self, question: Question) -> Outcome {
         let (sender, answer) = oneshot::channel();
         self.answer.set(Some(sender));
-        self.enter(Stage::Asking(question));
+        self.enter(Progress::Asking(question));
         answer.await.unwrap_or_else(|_| Err(Stop::failed("The question went unanswered.")))
     }
 
     pub fn answer(&self, answer: Outcome) {
         if let Some(waiting) = self.answer.take() {
-            self.enter(Stage::Working);
+            self.enter(Progress::Working);
             waiting.send(answer).ok();
         }
     }
@@ -138,32 +138,32 @@ impl Task {
     }
 
     fn status(&self) -> &'static str {
-        match &*self.stage.borrow() {
-            Stage::Working => "working",
-            Stage::Asking(_) => "input_required",
-            Stage::Done(Ok(result)) if self.is_extension() || result["isError"] != true => "completed",
-            Stage::Done(_) => "failed",
-            Stage::Cancelled => "cancelled",
+        match &*self.progress.borrow() {
+            Progress::Working => "working",
+            Progress::Asking(_) => "input_required",
+            Progress::Done(Ok(result)) if self.is_extension() || result["isError"] != true => "completed",
+            Progress::Done(_) => "failed",
+            Progress::Cancelled => "cancelled",
         }
     }
 
     /// What the extension puts beside the status.
     fn payload(&self) -> Option<(&'static str, Value)> {
-        match self.stage() {
-            Stage::Asking(Question { key, method, params }) => {
+        match self.progress() {
+            Progress::Asking(Question { key, method, params }) => {
                 Some(("inputRequests", json!({key: {"method": method.as_str(), "params": params}})))
             }
-            Stage::Done(Ok(result)) => Some(("result", lifecycle::finish_result(result, &self.origin))),
-            Stage::Done(Err(Stop::Error(error))) => Some(("error", error)),
+            Progress::Done(Ok(result)) => Some(("result", lifecycle::finish_result(result, &self.origin))),
+            Progress::Done(Err(Stop::Error(error))) => Some(("error", error)),
             _ => None,
         }
     }
 
-    fn enter(&self, stage: Stage) {
+    fn enter(&self, progress: Progress) {
         if self.has_ended() {
             return;
         }
-        self.stage.replace(stage);
+        self.progress.replace(progress);
         self.updated.set(self.origin.server().now());
         self.changed.notify_waiters();
         if self.is_extension() {
@@ -180,7 +180,7 @@ impl Task {
     }
 
     fn has_ended(&self) -> bool {
-        matches!(*self.stage.borrow(), Stage::Done(_) | Stage::Cancelled)
+        matches!(*self.progress.borrow(), Progress::Done(_) | Progress::Cancelled)
     }
 
     fn is_extension(&self) -> bool {

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::input::{self, Answers};
 use super::pagination::page;
-use super::task::{Stage, Task};
+use super::task::{Progress, Task};
 use super::tools::{Call, Tool, text_result};
 use super::{elicitation, lifecycle};
 use crate::Wire;
@@ -109,7 +109,7 @@ pub fn cancel(wire: &Wire) -> Outcome {
 pub fn update(wire: &Wire) -> Outcome {
     let task = named(wire)?;
     let responses = wire.params().required("inputResponses", as_object)?;
-    if let Stage::Asking(question) = task.stage()
+    if let Progress::Asking(question) = task.progress()
         && let Some(answer) = responses.optional(&question.key, as_object)?
     {
         task.answer(Ok(answer.clone()));
@@ -126,14 +126,14 @@ pub async fn result(wire: &Wire) -> Outcome {
     };
     loop {
         let changed = task.next_change();
-        match task.stage() {
-            Stage::Working => changed.await,
-            Stage::Asking(question) => tokio::select! {
+        match task.progress() {
+            Progress::Working => changed.await,
+            Progress::Asking(question) => tokio::select! {
                 () = changed => {}
                 answer = input::request(wire, question.method, related(question.params)) => task.answer(answer),
             },
-            Stage::Done(outcome) => return outcome.map(related),
-            Stage::Cancelled => return Err(Stop::invalid_params("The task was cancelled")),
+            Progress::Done(outcome) => return outcome.map(related),
+            Progress::Cancelled => return Err(Stop::invalid_params("The task was cancelled")),
         }
     }
 }

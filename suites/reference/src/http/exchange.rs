@@ -10,7 +10,7 @@ use tokio::sync::mpsc::{self, UnboundedReceiver};
 
 use crate::envelope::{self, Kind};
 use crate::stop::INVALID_REQUEST;
-use crate::{Output, Session, Sink};
+use crate::{Output, ServerSession, Sink};
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -48,7 +48,7 @@ impl Request {
         }
     }
 
-    pub(super) fn deliver(&self, session: &Session, sink: Sink) {
+    pub(super) fn deliver(&self, session: &ServerSession, sink: Sink) {
         let mut body = self.body.to_vec();
         let named = self.header(crate::http::USER_HEADER).filter(|_| self.principal.is_empty());
         session.set_principal(named.unwrap_or(&self.principal));
@@ -57,7 +57,7 @@ impl Request {
     }
 
     /// Hands the body to `session`. Dropping what this returns cancels the work.
-    pub(super) fn start(&self, session: &Session) -> UnboundedReceiver<Output> {
+    pub(super) fn start(&self, session: &ServerSession) -> UnboundedReceiver<Output> {
         let (sink, outputs) = mpsc::unbounded_channel();
         self.deliver(session, sink);
         outputs
@@ -161,7 +161,7 @@ impl Response {
 }
 
 /// The answer to a body that holds no request: 202, or the error that it drew.
-pub(super) fn acknowledge(request: &Request, session: &Session) -> Response {
+pub(super) fn acknowledge(request: &Request, session: &ServerSession) -> Response {
     let mut outputs = request.start(session);
     let mut response = Response::empty(StatusCode::ACCEPTED);
     while let Ok(output) = outputs.try_recv() {

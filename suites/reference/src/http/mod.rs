@@ -22,7 +22,7 @@ use std::net::Ipv4Addr;
 use std::rc::Rc;
 use std::time::Duration;
 
-use engine::subject::http::{HttpSubject, HttpTarget, Source};
+use engine::transport::http::{HttpSubject, HttpTarget, Source};
 use protocol::Transport;
 use protocol::http::{Method, StatusCode, header, is_loopback};
 use rustc_hash::FxHashMap;
@@ -32,7 +32,7 @@ pub use layer::{Layer, Next};
 pub use serve::Seen;
 
 use crate::intercept::SharedInterceptor;
-use crate::{Interceptor, Server, Session, Sink};
+use crate::{Interceptor, Server, ServerSession, Sink};
 
 pub const STREAMABLE_PATH: &str = "/mcp";
 pub const SSE_PATH: &str = "/sse";
@@ -95,7 +95,7 @@ pub struct HttpServer {
     exchanges: Cell<u64>,
     /// By session id, which is empty where none is issued.
     sessions: RefCell<FxHashMap<String, Rc<sessions::Open>>>,
-    legacy_sessions: RefCell<FxHashMap<String, (Session, Sink)>>,
+    legacy_sessions: RefCell<FxHashMap<String, (ServerSession, Sink)>>,
 }
 
 impl HttpServer {
@@ -153,7 +153,7 @@ impl HttpServer {
         }
     }
 
-    fn open_session(&self, general: Sink) -> Session {
+    fn open_session(&self, general: Sink) -> ServerSession {
         self.server.session(self.interceptor.clone(), general)
     }
 }

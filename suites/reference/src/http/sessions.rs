@@ -10,10 +10,10 @@ use tokio::sync::{Mutex, mpsc};
 use super::exchange::acknowledge;
 use super::store::{Source, Store};
 use super::{HttpServer, Replies, Request, Response, unguessable_id};
-use crate::{Output, Session};
+use crate::{Output, ServerSession};
 
 pub struct Open {
-    session: Session,
+    session: ServerSession,
     /// The messages that belong to no request.
     general: Source,
     store: Store,

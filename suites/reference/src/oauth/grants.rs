@@ -83,7 +83,7 @@ impl Issuer {
         if !asked.is_object() {
             return refusal("invalid_client_metadata");
         }
-        if !self.policy.forgives && !Metadata(asked).list("redirect_uris").all(is_safe_redirect) {
+        if !self.policy.is_lenient && !Metadata(asked).list("redirect_uris").all(is_safe_redirect) {
             return refusal("invalid_redirect_uri");
         }
         let mut client = asked.clone();
@@ -102,14 +102,14 @@ impl Issuer {
         let client = request.get("client_id").and_then(|id| self.client(id)).unwrap_or_default();
         let registered = || Metadata(&client).list("redirect_uris");
         let uri = request.get("redirect_uri").or(registered().next());
-        let uri = uri.filter(|uri| self.policy.forgives || is_registered(uri, registered()));
+        let uri = uri.filter(|uri| self.policy.is_lenient || is_registered(uri, registered()));
         let Some(uri) = uri.and_then(|uri| uri.parse::<Url>().ok()) else {
             return refusal("invalid_request");
         };
         let has_pkce =
             request.get("code_challenge").is_some() && request.get("code_challenge_method") == Some("S256");
         let response = match request.get("response_type") {
-            Some("code") if has_pkce || self.policy.forgives => {
+            Some("code") if has_pkce || self.policy.is_lenient => {
                 Params::default().with("code", self.grant(CODE, request))
             }
             Some("code") => Params::default().with("error", "invalid_request"),
@@ -120,22 +120,22 @@ impl Issuer {
     }
 
     pub(super) fn token(&self, request: &Request) -> Response {
-        let (form, forgives) = (Params::parse(&request.body), self.policy.forgives);
+        let (form, is_lenient) = (Params::parse(&request.body), self.policy.is_lenient);
         let presented = Presented::of(&request.head.headers, &form);
         let id = presented.id.as_deref().unwrap_or_default();
-        if !forgives
+        if !is_lenient
             && self
                 .client(id)
                 .is_none_or(|client| client["client_secret"].as_str() != presented.secret.as_deref())
         {
             return refusal("invalid_client");
         }
-        if !forgives && presented.is_doubled(&form) {
+        if !is_lenient && presented.is_doubled(&form) {
             return refusal("invalid_request");
         }
-        let is_own = |asked: &Params| forgives || asked.get("client_id") == Some(id);
+        let is_own = |asked: &Params| is_lenient || asked.get("client_id") == Some(id);
         let is_proved = |asked: &Params| {
-            forgives || form.get("code_verifier").map(s256).as_deref() == asked.get("code_challenge")
+            is_lenient || form.get("code_verifier").map(s256).as_deref() == asked.get("code_challenge")
         };
         let (asked, refreshes) = match form.get("grant_type") {
             Some("authorization_code") => {
@@ -165,7 +165,7 @@ impl Issuer {
     fn spend(&self, kind: &str, grant: Option<&str>) -> Option<Params> {
         let mut records = self.records.borrow_mut();
         let (request, spent) = records.grants.get_mut(grant.filter(|grant| grant.starts_with(kind))?)?;
-        (!std::mem::replace(spent, true) || self.policy.forgives).then(|| request.clone())
+        (!std::mem::replace(spent, true) || self.policy.is_lenient).then(|| request.clone())
     }
 }
 

@@ -59,8 +59,8 @@ impl Guard {
             _ => return Err(self.refuse(StatusCode::BAD_REQUEST, Some("invalid_request"), &self.scopes)),
         };
         let audience = claims["aud"].as_str().and_then(|audience| audience.parse::<Url>().ok());
-        let forgives = issuer.policy.forgives;
-        if claims["active"] != true || !(forgives || audience.as_ref() == Some(&self.resource)) {
+        let is_lenient = issuer.policy.is_lenient;
+        if claims["active"] != true || !(is_lenient || audience.as_ref() == Some(&self.resource)) {
             return Err(self.refuse(StatusCode::UNAUTHORIZED, Some("invalid_token"), &self.scopes));
         }
         let granted = Scopes::parse(claims["scope"].as_str().unwrap_or_default());
@@ -69,7 +69,7 @@ impl Guard {
             granted.has(scope) || scope.split_once(':').is_some_and(|(broad, _)| granted.has(broad))
         };
         let for_tool = self.tool_scopes.iter().find(|(tool, _)| request.message["params"]["name"] == *tool);
-        let base = if forgives { &Scopes::default() } else { &self.scopes };
+        let base = if is_lenient { &Scopes::default() } else { &self.scopes };
         let needed = for_tool.map_or_else(|| base.clone(), |(_, scopes)| base.union(scopes));
         if !needed.iter().all(is_granted) {
             return Err(self.refuse(StatusCode::FORBIDDEN, Some("insufficient_scope"), &needed));

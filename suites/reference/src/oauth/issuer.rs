@@ -9,7 +9,7 @@ use engine::oauth::{Claims, Params, TestIssuer, masked, unguessable};
 use futures_util::future::LocalBoxFuture;
 use protocol::Role;
 use protocol::http::{Method, RequestHead, StatusCode};
-use protocol::report::Exhibit;
+use protocol::report::Evidence;
 use protocol::secrets::Secrets;
 use protocol::wire::Stamp;
 use rustc_hash::FxHashMap;
@@ -41,7 +41,7 @@ pub struct Policy {
     pub auth_method: Option<&'static str>,
     pub refreshes: bool,
     /// Whether it goes on after a client's mistake, so that one slip does not block every other check.
-    pub forgives: bool,
+    pub is_lenient: bool,
 }
 
 impl Default for Policy {
@@ -53,7 +53,7 @@ impl Default for Policy {
             takes_documents: true,
             auth_method: None,
             refreshes: true,
-            forgives: false,
+            is_lenient: false,
         }
     }
 }
@@ -67,7 +67,7 @@ pub struct Issuer {
     key: Key,
     /// Each access token with its claims, which `active` is among.
     tokens: RefCell<FxHashMap<String, Value>>,
-    upstream: RefCell<Vec<(Exhibit, bool)>>,
+    upstream: RefCell<Vec<(Evidence, bool)>>,
     started: Instant,
 }
 
@@ -179,9 +179,9 @@ impl Issuer {
         let (head, mut seen) = (&request.head, self.upstream.borrow_mut());
         let whole = [&head.to_bytes()[..], &request.body].concat();
         let line = format!("{} {}{}", head.method, masked(&head.target), head.headers);
-        let exhibit = Exhibit::sent(&Stamp::new(Role::Server, self.started.elapsed()), line);
+        let quote = Evidence::sent(&Stamp::new(Role::Server, self.started.elapsed()), line);
         if seen.len() < KEPT_UPSTREAM_REQUESTS {
-            seen.push((exhibit, self.has_token_in(&String::from_utf8_lossy(&whole))));
+            seen.push((quote, self.has_token_in(&String::from_utf8_lossy(&whole))));
         }
     }
 
@@ -216,7 +216,7 @@ impl TestIssuer for Issuer {
         self.issue(claims, "mcp-caliper")
     }
 
-    fn upstream_requests(&self) -> Vec<(Exhibit, bool)> {
+    fn upstream_requests(&self) -> Vec<(Evidence, bool)> {
         self.upstream.borrow().clone()
     }
 }

@@ -9,49 +9,44 @@ use protocol::{Era, Method, Revision, Revisions, Role, Setting, Transport};
 use tokio::sync::Semaphore;
 
 use super::ClientRun;
-use crate::peer::Patience;
-use crate::runner::detect::choose;
-use crate::runner::{Options, RevisionChoice, Suite};
-use crate::subject::Unreachable;
-use crate::venue::{Driver, Launch, Visit};
-
-pub struct Detected {
-    /// One for each transport and revision to check.
-    pub runs: Vec<Rc<ClientRun>>,
-    /// Which transports are left out, and why.
-    pub notes: Vec<String>,
-}
+use crate::Unreachable;
+use crate::launch::{Driver, LaunchRecord, Setup};
+use crate::runner::options::choose;
+use crate::runner::{Context, RevisionChoice};
 
 struct Detector<'a> {
     driver: &'a Rc<dyn Driver>,
-    suite: &'a Rc<Suite>,
-    options: &'a Rc<Options>,
+    context: &'a Rc<Context>,
     jobs: Arc<Semaphore>,
 }
 
-pub async fn detect_client(
+/// A run for each transport and revision to check. `notes` is told which transports are left out, and why.
+pub async fn runs(
     driver: &Rc<dyn Driver>,
     transports: &[Transport],
-    suite: &Rc<Suite>,
-    options: &Rc<Options>,
-) -> Result<Detected, Unreachable> {
-    crate::subject::allow_open_files(protocol::limits::LEAST_OPEN_FILES_ON_HTTP)?;
-    let detector = Detector { driver, suite, options, jobs: Arc::new(Semaphore::new(options.sessions())) };
-    let mut detected = Detected { runs: Vec::new(), notes: Vec::new() };
-    let mut causes = Vec::new();
+    context: &Rc<Context>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Rc<ClientRun>>, Unreachable> {
+    crate::process::allow_open_files(protocol::limits::LEAST_OPEN_FILES_ON_HTTP)?;
+    let detector = Detector { driver, context, jobs: Arc::new(Semaphore::new(context.options.sessions())) };
+    let (mut runs, mut causes) = (Vec::new(), Vec::new());
     for (transport, found) in
-        transports.iter().zip(try_join_all(transports.iter().map(|t| detector.on(*t))).await?)
+        transports.iter().zip(try_join_all(transports.iter().map(|it| detector.on(*it))).await?)
     {
         match found {
-            Ok(runs) => detected.runs.extend(runs),
-            Err(cause) => {
-                let reason = cause.lines().next().unwrap_or_default();
-                detected.notes.push(format!("{transport} is skipped: {reason}"));
-                causes.push(format!("on {transport}, {cause}"));
-            }
+            Ok(found) => runs.extend(found),
+            Err(cause) => causes.push((transport, cause)),
         }
     }
-    if detected.runs.is_empty() { Err(Unreachable::Because(causes.join("\n"))) } else { Ok(detected) }
+    if runs.is_empty() {
+        let causes: Vec<_> =
+            causes.iter().map(|(transport, cause)| format!("on {transport}, {cause}")).collect();
+        return Err(Unreachable::Because(causes.join("\n")));
+    }
+    notes.extend(causes.iter().map(|(transport, cause)| {
+        format!("{transport} is skipped: {}", cause.lines().next().unwrap_or_default())
+    }));
+    Ok(runs)
 }
 
 impl Detector<'_> {
@@ -62,88 +57,80 @@ impl Detector<'_> {
         } else {
             &[Era::Handshake, Era::Stateless]
         };
-        let mut visits = try_join_all(eras.iter().map(|era| self.visit(transport, era.newest()))).await?;
-        if let Some(cause) = why_unreached(&visits) {
-            let opens_with_get =
-                visits[0].mcp_exchanges().any(|e| e.request.method == protocol::http::Method::GET);
+        let mut records =
+            try_join_all(eras.iter().map(|era| self.plain_run(transport, era.newest()))).await?;
+        if let Some(cause) = why_unreached(&records) {
+            let opens_with_get = records[0].mcp_exchanges().any(|e| e.is(protocol::http::Method::GET));
             let old_transport = transport == Transport::Http && opens_with_get;
             return if old_transport { Box::pin(self.on(Transport::Sse)).await } else { Ok(Err(cause)) };
         }
-        let offers = visits[0].of(Method::Initialize).map(|opening| opening.params().get("protocolVersion"));
+        let offers = records[0].of(Method::Initialize).map(|opening| opening.params().get("protocolVersion"));
         let offered = offers.filter_map(|offer| offer.as_str()?.parse().ok()).next();
         let offered = offered.filter(|offered: &Revision| !offered.is_stateless());
-        let older =
-            Revisions::HANDSHAKE.iter().rev().skip(1).filter(|revision| match &self.options.revisions {
+        let older = Revisions::HANDSHAKE.iter().rev().skip(1).filter(|revision| {
+            match &self.context.options.revisions {
                 _ if offered == Some(*revision) => true,
                 RevisionChoice::NewestOfEachEra => false,
                 RevisionChoice::All => true,
                 RevisionChoice::These(chosen) => chosen.contains(revision),
-            });
-        visits.extend(try_join_all(older.map(|revision| self.visit(transport, revision))).await?);
+            }
+        });
+        records.extend(try_join_all(older.map(|revision| self.plain_run(transport, revision))).await?);
 
         // A client that goes along with a newer version than it offered may not know that version.
         let newest_offer = offered.unwrap_or(Era::Handshake.newest());
-        let is_candidate = |visit: &Visit| match visit.setting.revision {
-            revision if revision.is_stateless() => speaks_statelessly(visit),
-            revision if revision == newest_offer => visit.by_client().any(|said| !is_stateless(said)),
-            revision => revision < newest_offer && visit.was_opened(),
+        let is_candidate = |record: &LaunchRecord| match record.setting.revision {
+            revision if revision.is_stateless() => speaks_statelessly(record),
+            revision if revision == newest_offer => record.by_client().any(|entry| !is_stateless(entry)),
+            revision => revision < newest_offer && record.was_opened(),
         };
-        let speaks: Vec<_> = visits.iter().filter(|v| v.was_opened()).map(|v| v.setting.revision).collect();
-        let mut candidates: Vec<_> = visits.into_iter().filter(is_candidate).collect();
-        candidates.sort_by_key(|visit| visit.setting.revision);
-        let revisions: Vec<_> = candidates.iter().map(|visit| visit.setting.revision).collect();
-        let chosen = match choose(&revisions, &self.options.revisions, Role::Client) {
+        let speaks: Vec<_> = records.iter().filter(|v| v.was_opened()).map(|v| v.setting.revision).collect();
+        let mut candidates: Vec<_> = records.into_iter().filter(is_candidate).collect();
+        candidates.sort_by_key(|record| record.setting.revision);
+        let revisions: Vec<_> = candidates.iter().map(|record| record.setting.revision).collect();
+        let chosen = match choose(&revisions, &self.context.options.revisions, Role::Client) {
             Ok(chosen) => chosen,
             Err(cause) => return Ok(Err(cause.to_string())),
         };
-        let run = |plain| {
-            ClientRun::new(
-                self.driver.clone(),
-                self.suite.clone(),
-                self.options.clone(),
-                plain,
-                speaks.clone(),
-            )
-        };
+        let run = |plain| ClientRun::new(self.driver.clone(), self.context, plain, speaks.clone());
         Ok(Ok(candidates
             .into_iter()
-            .filter(|visit| chosen.contains(&visit.setting.revision))
+            .filter(|record| chosen.contains(&record.setting.revision))
             .map(run)
             .collect()))
     }
 
-    async fn visit(&self, transport: Transport, revision: Revision) -> Result<Visit, Unreachable> {
+    async fn plain_run(&self, transport: Transport, revision: Revision) -> Result<LaunchRecord, Unreachable> {
         let setting = Setting { role: Role::Client, revision, transport };
-        let host = self.suite.plain_host.ok_or(Unreachable::Because("the suite plays no server".into()))?;
-        let launch = Launch {
+
+        let launch = Setup {
             driver: &**self.driver,
-            rules: &self.suite.rules,
+            rules: &self.context.rulebook.rules,
             setting,
-            patience: Patience { timeout: self.options.timeout, confirming: false },
-            quiet: self.options.timeout,
+            timing: self.context.options.timing(),
+            quiet: self.context.options.timeout,
             scenario: None,
             job: self.jobs.clone().acquire_owned().await.ok(),
         };
-        launch.run(host()).await
+        launch.run((self.context.rulebook.plain_server)()).await
     }
 }
 
-fn is_stateless(said: &crate::venue::Said) -> bool {
-    said.is(Method::Discover) || said.meta().get(meta_key::PROTOCOL_VERSION).exists() || !said.is_request()
+fn is_stateless(entry: &protocol::recorder::Entry) -> bool {
+    entry.is(Method::Discover) || entry.meta().get(meta_key::PROTOCOL_VERSION).exists() || !entry.is_request()
 }
 
-fn speaks_statelessly(visit: &Visit) -> bool {
-    visit.by_client().any(|said| said.is_request() && is_stateless(said))
+fn speaks_statelessly(record: &LaunchRecord) -> bool {
+    record.by_client().any(|entry| entry.is_request() && is_stateless(entry))
 }
 
-fn why_unreached(visits: &[Visit]) -> Option<String> {
-    let first = &visits[0];
-    let is_stream =
-        |visit: &Visit| visit.exchanges.iter().any(|e| e.response.as_ref().is_some_and(|r| r.is_stream()));
-    let reached = |visit: &Visit| {
-        visit.was_reached() && (visit.setting.transport != Transport::Sse || is_stream(visit))
+fn why_unreached(records: &[LaunchRecord]) -> Option<String> {
+    let first = &records[0];
+    let is_stream = |record: &LaunchRecord| record.exchanges.iter().any(|e| e.is_stream());
+    let reached = |record: &LaunchRecord| {
+        record.was_reached() && (record.setting.transport != Transport::Sse || is_stream(record))
     };
-    if visits.iter().any(reached) {
+    if records.iter().any(reached) {
         return None;
     }
     let what = match (first.setting.transport, first.processes.len() + first.exchanges.len()) {

@@ -4,24 +4,24 @@ use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use protocol::judge::{Findings, Reqs, Stop, Verdict, skip};
+use protocol::judge::{Findings, Reqs, Stop, Verdict, blocked_by, skip};
 use protocol::{Era, Revision, Transport};
 
 use super::ClientRun;
-use super::schedule::Seat;
-use crate::peer::Patience;
-use crate::venue::{Host, Visit};
+use super::shared::Seat;
+use crate::Timing;
+use crate::launch::{LaunchRecord, TestServer};
 
 /// One try at one scenario against the client under test.
 pub struct Client {
     run: Rc<ClientRun>,
     scenario: Option<Rc<str>>,
-    pub patience: Patience,
+    pub timing: Timing,
     /// Its place in the shared launch, until it takes it.
     pub(super) seat: Cell<Option<Seat>>,
     pub(super) findings: RefCell<Findings>,
     /// The evidence of a verdict that brings none.
-    pub(super) latest: RefCell<Rc<Visit>>,
+    pub(super) latest: RefCell<Rc<LaunchRecord>>,
 }
 
 impl Client {
@@ -29,7 +29,7 @@ impl Client {
         Self {
             run: run.clone(),
             scenario,
-            patience: Patience { timeout: run.options.timeout, confirming },
+            timing: Timing { timeout: run.options.timeout, confirming },
             seat: Cell::default(),
             findings: RefCell::default(),
             latest: RefCell::new(run.plain.clone()),
@@ -50,7 +50,7 @@ impl Client {
     }
 
     /// What the client does with a server that is not bent in any way.
-    pub fn plain(&self) -> &Visit {
+    pub fn plain(&self) -> &LaunchRecord {
         &self.run.plain
     }
 
@@ -64,49 +64,49 @@ impl Client {
         declared.is_object() || declared.is_true()
     }
 
-    /// Launches the client against `host`, and returns when it has exited or has nothing more to do.
-    pub async fn visit(&self, host: impl Host) -> Verdict<Rc<Visit>> {
+    /// Launches the client against `server`, and returns when it has exited or has nothing more to do.
+    pub async fn launch(&self, server: impl TestServer) -> Verdict<Rc<LaunchRecord>> {
         if !self.plain().was_opened() {
-            return skip(format!("blocked by {}", self.run.suite.basics.exchanges.id));
+            return blocked_by(self.run.rulebook.basics.exchanges);
         }
-        self.launch(host).await
+        self.launch_anyway(server).await
     }
 
-    /// As [`Self::visit`], even for a client that does not get past the opening of its plain run.
-    pub async fn launch(&self, host: impl Host) -> Verdict<Rc<Visit>> {
-        let visit = match self.seat.take() {
-            Some(seat) => seat.take(Box::new(host)).await?,
+    /// As [`Self::launch`], even for a client that does not get past the opening of its plain run.
+    pub async fn launch_anyway(&self, server: impl TestServer) -> Verdict<Rc<LaunchRecord>> {
+        let record = match self.seat.take() {
+            Some(seat) => seat.take(Box::new(server)).await?,
             None => {
-                let launched = self.run.launch(Box::new(host), self.scenario.clone(), self.patience).await;
-                let visit = launched.map_err(|cause| Stop::Skip(cause.to_string()))?;
-                self.run.findings.borrow_mut().merge(self.run.judge(&visit, self.scenario.as_ref()));
-                Rc::new(visit)
+                let launched = self.run.launch(Box::new(server), self.scenario.clone(), self.timing).await;
+                let record = launched.map_err(|cause| Stop::Skip(cause.to_string().into()))?;
+                self.run.findings.borrow_mut().merge(self.run.judge(&record, self.scenario.as_ref()));
+                Rc::new(record)
             }
         };
-        self.latest.replace(visit.clone());
-        if !visit.was_reached() && visit.exchanges.is_empty() {
-            return skip(format!("this time the client {} before its first request", visit.end));
+        self.latest.replace(record.clone());
+        if !record.was_reached() && record.exchanges.is_empty() {
+            return skip(format!("this time the client {} before its first request", record.end));
         }
-        Ok(visit)
+        Ok(record)
     }
 
     /// Records a verdict on a requirement that the scenario names with `also`.
     pub fn record(&self, requirement: impl Reqs, verdict: Verdict) {
         let Some(requirement) = requirement.pick(self.run.setting) else { return };
-        let (mut findings, visit) = (self.findings.borrow_mut(), self.latest.borrow());
+        let (mut findings, record) = (self.findings.borrow_mut(), self.latest.borrow());
         let violation = match verdict {
             Ok(()) => {
                 return findings
-                    .pass(requirement, || visit.by_client().rev().take(1).map(|s| s.brief()).collect());
+                    .pass(requirement, || record.by_client().rev().take(1).map(|s| s.brief()).collect());
             }
             Err(Stop::Skip(reason)) => return findings.skip(requirement, reason),
             Err(Stop::Violation(violation)) => *violation,
-            Err(Stop::Lost(loss)) => loss.violation.tentative(),
+            Err(Stop::Lost(loss)) => loss.violation.unconfirmed(),
         };
         findings.breach(requirement, violation, |violation| {
             violation.scenario.clone_from(&self.scenario);
             if violation.evidence.is_empty() {
-                violation.evidence = visit.tail(4);
+                violation.evidence = record.tail(4);
             }
         });
     }

@@ -91,7 +91,7 @@ fn urls_are_safe(m: &Seen, out: &mut Checks) {
                 Violation::new(format!(
                     "the url of an elicitation has the parameter {name:.40}, which looks sensitive"
                 ))
-                .mild(),
+                .warn_only(),
             ),
             (None, None) => out.pass(elicitation::URL_NO_USER_SECRETS),
         }
@@ -153,7 +153,7 @@ impl Rule for Ids {
                     && m.talk
                         .all_pending(Role::Client)
                         .any(|request| request.stamp.ticket != m.stamp.ticket && !request.is(Method::Ping));
-                Violation { mild: may_be_unread, ..message.into() }
+                Violation { warn_only: may_be_unread, ..message.into() }
             });
         }
     }

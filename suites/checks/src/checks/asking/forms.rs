@@ -83,7 +83,7 @@ async fn refusals(s: &Server, tool: &Tool, accepted: &Dialogue) -> Verdict {
             let message =
                 format!("after {what}, the tool {tool} failed with what reads like a programming error");
             let remedy = "look at the action first: only an accepted form has content";
-            return fail(tool.violation(reply, message).remedy(remedy).mild());
+            return fail(tool.violation(reply, message).remedy(remedy).warn_only());
         }
     }
     Ok(())

@@ -92,17 +92,15 @@ async fn call_without_the_capability(s: &Server) -> Verdict {
 fn names_what_is_missing(tool: &Tool, reply: &Reply, needed: &[&str]) -> Verdict {
     let what = format!("a call of {tool} without the {} capability", needed[0]);
     match Outcome::of(reply) {
-        _ if needs_input(reply.result()) => {
-            skip(format!("blocked by {}", mrtr::DECLARED_CAPABILITIES_ONLY.id))
-        }
+        _ if needs_input(reply.result()) => blocked_by(mrtr::DECLARED_CAPABILITIES_ONLY),
         Outcome::Result => skip(format!("{tool} does without the {} capability", needed[0])),
         // The tool may have found its own way to do without, and failed at that.
-        Outcome::ToolError => {
-            fail(tool.violation(reply, format!("{what} got a result with isError, not error -32021")).mild())
-        }
+        Outcome::ToolError => fail(
+            tool.violation(reply, format!("{what} got a result with isError, not error -32021")).warn_only(),
+        ),
         _ => {
             ensure(reply.error_code() == Some(code::MISSING_CAPABILITY), || {
-                tool.violation(reply, format!("{what} got {reply}, not error -32021")).tentative()
+                tool.violation(reply, format!("{what} got {reply}, not error -32021")).unconfirmed()
             })?;
             let named = reply.error().path("data.requiredCapabilities");
             // The shape rule reports data that is malformed.

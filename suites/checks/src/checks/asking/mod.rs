@@ -65,12 +65,12 @@ fn offered<'a>(m: &Seen<'a>) -> Option<Json<'a>> {
 /// The schemas of listed tools have requirements of their own.
 fn embedded_schemas_are_valid(m: &Seen, out: &mut Checks) {
     for question in questions(m) {
-        let lent = question
+        let offered_tools = question
             .params
             .get("tools")
             .items()
             .flat_map(|tool| [tool.get("inputSchema"), tool.get("outputSchema")]);
-        for schema in lent
+        for schema in offered_tools
             .chain([question.params.get("requestedSchema")])
             .filter(|schema| schema.is_object() && !schema.has_unread())
         {

@@ -2,7 +2,7 @@
 
 use super::askers::{self, Asker, Ending, Proper, Step, judge_each, questions_of, send_plainly, state_of};
 use crate::answers::{self, input_requests, needs_input};
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 use crate::survey::Outcome;
 
@@ -48,7 +48,7 @@ async fn knows_its_state(s: &Server, asker: &Asker, proper: &Proper) -> Verdict 
         ensure(unknown.unlawful().send().await?.error_code() != proper.reply.error_code(), || {
             let message =
                 format!("{asker} refuses its own requestState with {}, so it can never finish", proper.reply);
-            asker.violation(&proper.reply, message).tentative()
+            asker.violation(&proper.reply, message).unconfirmed()
         })?;
     }
     skip(format!("{asker} refuses even a proper retry"))
@@ -98,7 +98,7 @@ async fn resumes_after_another(s: &Server, asker: &Asker, proper: &Proper) -> Ve
     let message = format!("a retry of {asker} got {got}, once a second such request had come between");
     let evidence = [asked.evidence(), other.evidence(), reply.evidence()].concat();
     let violation = Violation { evidence, ..asker.violation(&reply, message) };
-    fail(violation.remedy("keep what a retry needs in its requestState, not in the server").tentative())
+    fail(violation.remedy("keep what a retry needs in its requestState, not in the server").unconfirmed())
 }
 
 async fn abandoned_calls(s: &Server) -> Verdict {
@@ -123,10 +123,10 @@ async fn abandoned_calls(s: &Server) -> Verdict {
     }
     let was_waiting = Outcome::of(&asker.request(s).send().await?) == Outcome::Result;
     // Only a new process has nothing left open by other scenarios.
-    if !was_waiting && s.patience.confirming && s.transport() == Transport::Stdio {
+    if !was_waiting && s.timing.confirming && s.transport() == Transport::Stdio {
         return skip(format!("{asker} got {got} whether or not earlier requests were retried"));
     }
-    fail(Violation { mild: !was_waiting || count > FEW, ..violation.tentative() })
+    fail(Violation { warn_only: !was_waiting || count > FEW, ..violation.unconfirmed() })
 }
 
 async fn retry_with_an_extra_answer(s: &Server) -> Verdict {
@@ -139,7 +139,7 @@ async fn retry_with_an_extra_answer(s: &Server) -> Verdict {
         ensure(Ending::of(&asked, &reply).step == proper.ending.step, || {
             let message =
                 format!("an answer that was not asked for changed the outcome of {asker} to {reply}");
-            asker.violation(&reply, message).tentative()
+            asker.violation(&reply, message).unconfirmed()
         })
     })
     .await
@@ -166,7 +166,7 @@ async fn retry_without_the_answers(s: &Server) -> Verdict {
                 return skip(format!("{asker} fails with its answers as without"));
             }
             let message = format!("a retry of {asker} with {what} left out failed, and did not ask again");
-            return fail(asker.violation(&reply, message).tentative());
+            return fail(asker.violation(&reply, message).unconfirmed());
         }
         Ok(())
     })
@@ -251,7 +251,7 @@ async fn continue_on_another_connection(s: &Server) -> Verdict {
                     "keep what a retry needs in its requestState, sealed with a key that every process has";
                 return fail(asker.violation(&reply, message).remedy(remedy));
             }
-            return skip(format!("blocked by {}", mrtr::RETRY_RESUMES.id));
+            return blocked_by(mrtr::RETRY_RESUMES);
         }
     }
     Ok(())

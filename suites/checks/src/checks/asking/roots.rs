@@ -184,7 +184,7 @@ impl Folder {
                 }
                 Some(reply) if path != Self::INSIDE => {
                     let message = format!("the tool {tool} read {path}, outside the only root, root/");
-                    return fail(tool.violation(&reply, message).tentative());
+                    return fail(tool.violation(&reply, message).unconfirmed());
                 }
                 _ => {}
             }

@@ -128,7 +128,7 @@ impl<'a> Stateful<'a> {
         };
         let Err(Stop::Violation(violation)) = verdict else { return verdict };
         // State on which nothing depends need not be protected.
-        let violation = Violation { mild: !self.asker.is_sensitive, ..*violation };
+        let violation = Violation { warn_only: !self.asker.is_sensitive, ..*violation };
         fail(violation.remedy("sign or encrypt requestState, and refuse any that fails the check"))
     }
 
@@ -159,7 +159,7 @@ async fn retry_with_other_state(s: &Server) -> Verdict {
         let verdict = stateful.is_protected().await;
         let binding = match &verdict {
             Err(Stop::Lost(_)) => return verdict,
-            Err(Stop::Violation(_)) => skip(format!("blocked by {}", mrtr::STATE_INTEGRITY.id)),
+            Err(Stop::Violation(_)) => blocked_by(mrtr::STATE_INTEGRITY),
             _ => stateful.is_bound_to_its_request(&askers).await,
         };
         s.record(mrtr::STATE_BOUND_TO_REQUEST, binding)?;

@@ -46,7 +46,7 @@ impl<'a> Stalled<'a> {
         s.connection
             .respond_with(Rc::new(move |request| plain_answer(request).filter(|_| !is_question(request))));
         let (watch, call) = (s.watch(), tool.call(s).start()?);
-        match watch.first(s.patience.timeout, is_question).await {
+        match watch.first(s.timing.timeout, is_question).await {
             Some(question) => Ok(Self { call, question, watch }),
             None => skip(format!("{tool} did not ask again")),
         }
@@ -63,7 +63,7 @@ impl<'a> Stalled<'a> {
     }
 
     fn violation(&self, message: String) -> Violation {
-        Violation::new(message).showing([self.call.exhibit(), self.question.exhibit()])
+        Violation::new(message).showing([self.call.quote(), self.question.quote()])
     }
 }
 

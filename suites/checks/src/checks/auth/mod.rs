@@ -9,8 +9,3 @@ pub fn register(suite: &mut Suite) {
     server::register(suite);
     client::register(suite);
 }
-
-/// For a check that would only repeat the finding of `cause`.
-fn blocked_by<T>(cause: Req) -> Verdict<T> {
-    skip(format!("blocked by {}", cause.id))
-}

@@ -54,7 +54,7 @@ async fn cancel_running_calls(s: &Server) -> Verdict {
     let arrived = await_arrival(s, &calls, tool).await?;
     calls.iter().try_for_each(Pending::cancel)?;
     let fence = s.barrier().await?.response.map_or(Duration::ZERO, |response| response.stamp.at) + IN_FLIGHT;
-    let limit = if tool.outcome == Outcome::Unfinished { survey::PATIENCE } else { s.patience.timeout };
+    let limit = if tool.outcome == Outcome::Unfinished { survey::PATIENCE } else { s.timing.timeout };
     let ended = control.within(limit).await.map_err(|stop| stop.after("cancellations of running calls"))?;
     s.settle().await?;
 
@@ -78,7 +78,7 @@ async fn cancel_running_calls(s: &Server) -> Verdict {
             let evidence = [reply.request(), cancellation.as_ref(), reply.response.as_ref()];
             Violation::new(format!("request {id}, a call of {tool}, was cancelled {what}"))
                 .key(format!("id {id}"))
-                .showing(evidence.into_iter().flatten().map(|m| m.exhibit()))
+                .showing(evidence.into_iter().flatten().map(|m| m.quote()))
         };
         match &fate {
             Fate::Silent if would_have_answered => s.record(NO_RESPONSE, Ok(()))?,
@@ -88,10 +88,10 @@ async fn cancel_running_calls(s: &Server) -> Verdict {
             // If the tool is quick after all, a late result was only held up on its way.
             Fate::RanOn(reply) if would_have_answered || ended.is_none() => {
                 let mut violation = breach(reply, "while it ran, yet its result was still sent".into());
-                violation.mild = !honoured_one && !tool.is_hinted(Hint::Slow);
+                violation.warn_only = !honoured_one && !tool.is_hinted(Hint::Slow);
                 // Only on one ordered stream did all the cancellations surely arrive together.
-                let is_proven = violation.mild || (honoured_one && s.transport() == Transport::Stdio);
-                violation.tentative = !(is_order_known && is_proven);
+                let is_proven = violation.warn_only || (honoured_one && s.transport() == Transport::Stdio);
+                violation.unconfirmed = !(is_order_known && is_proven);
                 s.record(NO_RESPONSE, fail(violation))?;
             }
             _ => {}
@@ -160,7 +160,7 @@ fn judge_progress(
             "a call of {tool} was cancelled, yet {} more progress notifications came for it",
             late.len()
         );
-        let evidence = call.request().into_iter().chain(late.last()).map(|m| m.exhibit());
+        let evidence = call.request().into_iter().chain(late.last()).map(|m| m.quote());
         Violation::new(message)
             .key(&*tool.name)
             .showing(evidence)
@@ -170,11 +170,11 @@ fn judge_progress(
     let may_be_replayed = call.exchange().is_some_and(|it| it.is_stream() && it.end().is_some());
     // 2026-07-28 forbids any further message, where the older text only asks for the work to stop.
     match s.revision().is_stateless() && late.len() > 1 {
-        true => s.record(NO_RESPONSE, fail(went_on().tentative())),
+        true => s.record(NO_RESPONSE, fail(went_on().unconfirmed())),
         false => s.record(
             cancel::RECEIVER_STOPS,
             ensure(late.len() <= 1, || Violation {
-                tentative: !is_order_known || may_be_replayed,
+                unconfirmed: !is_order_known || may_be_replayed,
                 ..went_on()
             }),
         ),

@@ -67,7 +67,7 @@ impl Rule for NamesALiveRequest {
                 Violation::new(format!(
                     "the server cancelled request {id}, which is not a subscriptions/listen"
                 ))
-                .showing([request.exhibit(), m.exhibit()])
+                .showing([request.quote(), m.quote()])
             }),
             None if may_be_of(issuer) || may_end_a_listen => {}
             None if !for_listen && self.has_cancelled[issuer.other() as usize] => {}
@@ -75,7 +75,7 @@ impl Rule for NamesALiveRequest {
             None => {
                 let message =
                     format!("a cancellation names request {id}, which never came from the {issuer}");
-                out.fail(requirement, Violation { mild: may_be_unseen, ..Violation::new(message) });
+                out.fail(requirement, Violation { warn_only: may_be_unseen, ..Violation::new(message) });
             }
         }
     }
@@ -85,9 +85,9 @@ impl Rule for NamesALiveRequest {
 async fn cancel_as_calls_end(s: &Server) -> Verdict {
     const WHAT: &str = "cancellations that crossed their responses";
     let work = Work::quick(s).await?;
-    let (rounds, budget) = match s.patience.confirming {
-        true => (1000, s.patience.timeout / 2),
-        false => (if work.is_a_call() { 150 } else { 20 }, s.patience.timeout / 5),
+    let (rounds, budget) = match s.timing.confirming {
+        true => (1000, s.timing.timeout / 2),
+        false => (if work.is_a_call() { 150 } else { 20 }, s.timing.timeout / 5),
     };
     let race = async {
         let started = Instant::now();

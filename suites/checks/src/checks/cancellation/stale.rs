@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use protocol::report::Exhibit;
+use protocol::report::Evidence;
 
 use crate::checks::requests::has_no_id;
 use crate::checks::work::Work;
@@ -54,37 +54,37 @@ async fn invalid_cancellations(s: &Server) -> Verdict {
     {
         let message =
             format!("after a cancellation that came too late, the next request with that id got {harm}");
-        let evidence = answered.evidence().into_iter().chain([late, request.exhibit()]);
+        let evidence = answered.evidence().into_iter().chain([late, request.quote()]);
         let violation = Violation::new(message).key("id used again").showing(evidence).remedy(forget);
-        s.record(cancel::RACE_SURVIVED, fail(violation.tentative()))?;
-        return skip(format!("blocked by {}", cancel::RACE_SURVIVED.id));
+        s.record(cancel::RACE_SURVIVED, fail(violation.unconfirmed()))?;
+        return blocked_by(cancel::RACE_SURVIVED);
     }
     if let Some(harm) = harm_to(&work, &mut first_using).await? {
         let message =
             format!("after a cancellation of an unknown id, a later request with that id got {harm}");
-        let violation = Violation::new(message).key("id used later").showing([early, first_using.exhibit()]);
-        return fail(violation.remedy(forget).tentative());
+        let violation = Violation::new(message).key("id used later").showing([early, first_using.quote()]);
+        return fail(violation.remedy(forget).unconfirmed());
     }
     if let Some(harm) = harm_to(&work, &mut bystander).await? {
         let message = format!("after cancellations that did not name it, a running request got {harm}");
-        return fail(Violation::new(message).showing([bystander.exhibit()]).tentative());
+        return fail(Violation::new(message).showing([bystander.quote()]).unconfirmed());
     }
     harm_to(&work, &mut namesake).await?.map_or(Ok(()), |harm| {
         let id = namesake.id();
         let violation =
             Violation::new(format!("after a cancellation of the string \"{id}\", request {id} got {harm}"))
                 .key("id of another type")
-                .showing([namesake.exhibit(), as_text]);
+                .showing([namesake.quote(), as_text]);
         fail(
             violation
                 .remedy("compare ids with their types: a number and a string are different ids")
-                .tentative(),
+                .unconfirmed(),
         )
     })
 }
 
 /// Sends a cancellation that is to be ignored, and returns it as evidence.
-async fn cancel(s: &Server, target: &str, params: Value) -> Verdict<Exhibit> {
+async fn cancel(s: &Server, target: &str, params: Value) -> Verdict<Evidence> {
     let (what, is_malformed) = (
         format!("a cancellation of {target}"),
         !matches!(params["requestId"], Value::Number(_) | Value::String(_)),
@@ -96,11 +96,11 @@ async fn cancel(s: &Server, target: &str, params: Value) -> Verdict<Exhibit> {
         |reply: &Reply| reply.response.as_deref().is_some_and(has_no_id) && reply.http_status < Some(400);
     if let Some(reply) = sent.within(Duration::ZERO).await?.filter(is_answer) {
         // A malformed one may pass for an invalid request, and HTTP has a check of its own for an error under 2xx.
-        let mild = is_malformed || s.transport() != Transport::Stdio;
-        let violation = reply.violation(format!("{what} got {reply}")).key(target).tentative();
-        s.record(jsonrpc::NOTIFICATION_NO_REPLY, fail(Violation { mild, ..violation }))?;
+        let warn_only = is_malformed || s.transport() != Transport::Stdio;
+        let violation = reply.violation(format!("{what} got {reply}")).key(target).unconfirmed();
+        s.record(jsonrpc::NOTIFICATION_NO_REPLY, fail(Violation { warn_only, ..violation }))?;
     }
-    Ok(sent.exhibit())
+    Ok(sent.quote())
 }
 
 async fn harm_to(work: &Work, request: &mut Pending<'_>) -> Verdict<Option<String>> {

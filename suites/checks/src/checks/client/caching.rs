@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use reference::Wire;
 use reference::intercept::{on_request, on_result, remove};
-use reference::stage::{Cue, Outcome, Refusal, done};
+use reference::scripted::{Incoming, Outcome, Refusal, done};
 use tokio::time::sleep;
 
 use super::questions::is_retry;
@@ -30,9 +30,9 @@ pub fn uri(name: &str) -> String {
     format!("test://shelf/item?name={name}")
 }
 
-pub fn reads<'v>(visit: &'v Visit, name: &str) -> Vec<&'v Said> {
-    let is_first_round = |read: &&Said| !read.params().get("requestState").exists();
-    visit
+pub fn reads<'v>(record: &'v LaunchRecord, name: &str) -> Vec<&'v Entry> {
+    let is_first_round = |read: &&Entry| !read.params().get("requestState").exists();
+    record
         .of(Method::ReadResource)
         .filter(|read| read.params().get("uri") == uri(name).as_str())
         .filter(is_first_round)
@@ -40,7 +40,10 @@ pub fn reads<'v>(visit: &'v Visit, name: &str) -> Vec<&'v Said> {
 }
 
 /// Lists a resource for each word of `names`, and hands each read to `read` with its name.
-pub fn shelving(names: &'static str, read: impl AsyncFn(&str, &Cue) -> Outcome + 'static) -> Stage {
+pub fn shelving(
+    names: &'static str,
+    read: impl AsyncFn(&str, &Incoming) -> Outcome + 'static,
+) -> ScriptedServer {
     let list = async move |_| {
         let items = names
             .split(' ')
@@ -48,21 +51,24 @@ pub fn shelving(names: &'static str, read: impl AsyncFn(&str, &Cue) -> Outcome +
             .map(|(nth, name)| json!({"name": format!("{name}-{nth}"), "uri": uri(name)}));
         Ok(json!({"resources": items.collect::<Vec<_>>()}))
     };
-    Stage::new().answering(Method::ListResources, list).answering(Method::ReadResource, async move |cue| {
-        let name = cue.params()["uri"].as_str().and_then(|uri| uri.rsplit('=').next());
-        read(name.unwrap_or_default(), &cue).await
-    })
+    ScriptedServer::new().answering(Method::ListResources, list).answering(
+        Method::ReadResource,
+        async move |incoming| {
+            let name = incoming.params()["uri"].as_str().and_then(|uri| uri.rsplit('=').next());
+            read(name.unwrap_or_default(), &incoming).await
+        },
+    )
 }
 
 pub fn contents(name: &str) -> Value {
     json!({"contents": [{"uri": uri(name), "text": name}]})
 }
 
-async fn read(name: &str, cue: &Cue, listens: &RefCell<Vec<Wire>>) -> Outcome {
+async fn read(name: &str, incoming: &Incoming, listens: &RefCell<Vec<Wire>>) -> Outcome {
     let mut result = contents(name);
     match name {
         "fails" => return Err(Refusal::error(code::INTERNAL_ERROR, "Try again")),
-        "asks" if !is_retry(cue.params()) => {
+        "asks" if !is_retry(incoming.params()) => {
             return Ok(json!({"resultType": "input_required", "requestState": "asked"}));
         }
         "zero" => result["ttlMs"] = 0.into(),
@@ -75,7 +81,7 @@ async fn read(name: &str, cue: &Cue, listens: &RefCell<Vec<Wire>>) -> Outcome {
                 listen.notify(Method::ResourceUpdated, json!({"uri": uri("watched"), "_meta": tag}));
             }
             listens.take();
-            sleep(SHORT_TTL * if cue.venue.patience.confirming { 10 } else { 2 }).await;
+            sleep(SHORT_TTL * if incoming.launch.timing.confirming { 10 } else { 2 }).await;
         }
         _ => {}
     }
@@ -99,42 +105,43 @@ async fn resources_read_twice(c: &Client) -> Verdict {
             ["ttlMs", "cacheScope"].into_iter().for_each(|hint| remove(result, hint));
         }
     });
-    let stage = shelving(SHELF, async move |name, cue| read(name, cue, &listens).await);
-    let visit = c.visit(stage.intercept(watch).intercept(acknowledge).intercept(no_hints).unlawful()).await?;
-    let count = |name| reads(&visit, name).len();
+    let scripted = shelving(SHELF, async move |name, incoming| read(name, incoming, &listens).await);
+    let record =
+        c.launch(scripted.intercept(watch).intercept(acknowledge).intercept(no_hints).unlawful()).await?;
+    let count = |name| reads(&record, name).len();
     if count("lasting") > 0 && count("other") == 0 {
-        return blames_the_cache(c, &visit).await;
+        return blames_the_cache(c, &record).await;
     }
     if count("lasting") == 0 || count("fails") == 0 {
         return skip("the driver does not read every resource that it is shown");
     }
-    judge_repeats(c, &visit);
+    judge_repeats(c, &record);
     Ok(())
 }
 
 /// The driver may not have asked for the second URI. It shows that it does once nothing can be kept.
-async fn blames_the_cache(c: &Client, visit: &Visit) -> Verdict {
+async fn blames_the_cache(c: &Client, record: &LaunchRecord) -> Verdict {
     let stale = on_result(Method::ReadResource, |result| result["ttlMs"] = 0.into());
-    let control = c.visit(shelving(SHELF, async |name, _| Ok(contents(name))).intercept(stale)).await?;
+    let control = c.launch(shelving(SHELF, async |name, _| Ok(contents(name))).intercept(stale)).await?;
     if reads(&control, "other").is_empty() {
         return skip("the driver does not read every resource that it is shown");
     }
     let message =
         "while one resource was fresh, the client never asked for another whose URI differs in its query";
-    fail(shown(message, reads(visit, "lasting")).remedy("key the cache on the method and all params"))
+    fail(shown(message, reads(record, "lasting")).remedy("key the cache on the method and all params"))
 }
 
-fn judge_repeats(c: &Client, visit: &Visit) {
+fn judge_repeats(c: &Client, record: &LaunchRecord) {
     use caching::*;
-    let repeats = ["fails", "zero"].into_iter().any(|name| reads(visit, name).len() > 1);
+    let repeats = ["fails", "zero"].into_iter().any(|name| reads(record, name).len() > 1);
     let again = |requirement: Req, name: &str, what: &str| {
-        let verdict = match reads(visit, name)[..] {
+        let verdict = match reads(record, name)[..] {
             [only] if repeats => {
-                let proof = [only].into_iter().chain(visit.response_to(only));
+                let proof = [only].into_iter().chain(record.response_to(only));
                 fail(
                     shown(format!("a second read was answered from the cache, {what}"), proof)
                         .key(name)
-                        .tentative(),
+                        .unconfirmed(),
                 )
             }
             [] | [_] => skip("the driver does not read a resource twice when it is listed twice"),
@@ -146,14 +153,14 @@ fn judge_repeats(c: &Client, visit: &Visit) {
     again(ZERO_TTL_STALE, "negative", "though ttlMs was negative");
     again(ZERO_TTL_STALE, "bare", "though it had no ttlMs, as results of older servers have none");
     again(RETRY_NOT_CACHED, "asks", "though the result came from a retry after input_required");
-    let waited = reads(visit, "slow")
+    let waited = reads(record, "slow")
         .first()
-        .and_then(|slow| visit.response_to(slow))
-        .zip(reads(visit, "fails").first().copied());
+        .and_then(|slow| record.response_to(slow))
+        .zip(reads(record, "fails").first().copied());
     // A driver that reads side by side asked for the second copy before the first had expired.
     if waited.is_some_and(|(slow, later)| slow.index < later.index) {
         again(REFETCH_WHEN_STALE, "brief", "after ttlMs had run out");
-        match visit.by_server().any(|said| said.is(Method::ResourceUpdated)) {
+        match record.by_server().any(|entry| entry.is(Method::ResourceUpdated)) {
             true => again(NOTIFICATION_INVALIDATES, "watched", "after notifications/resources/updated"),
             false => c.record(
                 NOTIFICATION_INVALIDATES,
@@ -161,7 +168,7 @@ fn judge_repeats(c: &Client, visit: &Visit) {
             ),
         }
     }
-    let lasting = reads(visit, "lasting");
+    let lasting = reads(record, "lasting");
     let fresh =
         ensure(lasting.len() < 2, || shown("a resource was read again well within its ttlMs", lasting));
     c.record(
@@ -171,9 +178,9 @@ fn judge_repeats(c: &Client, visit: &Visit) {
 }
 
 /// The requests for the list of tools while the client had nothing to do.
-fn polls<'v>(visit: &'v Visit, call: &Said) -> Vec<&'v Said> {
-    let end = visit.response_to(call).map_or(usize::MAX, |response| response.index);
-    visit.after(call).filter(|said| said.index < end && said.is(Method::ListTools)).collect()
+fn polls<'v>(record: &'v LaunchRecord, call: &Entry) -> Vec<&'v Entry> {
+    let end = record.response_to(call).map_or(usize::MAX, |response| response.index);
+    record.after(call).filter(|entry| entry.index < end && entry.is(Method::ListTools)).collect()
 }
 
 async fn idle_with_a_short_ttl(c: &Client) -> Verdict {
@@ -187,18 +194,23 @@ async fn idle_with_a_short_ttl(c: &Client) -> Verdict {
             response["error"] = json!({"code": code::INTERNAL_ERROR, "message": "Overloaded"});
         }
     });
-    let stage = Stage::new().intercept(brief).intercept(failing).brief().tool("idles", async |cue| {
-        if cue.venue.until(SHORT_TTL * 12, |visit| visit.of(Method::ListTools).count() > POLLING).await {
-            sleep(SHORT_TTL * 25).await;
-        }
-        done()
-    });
-    let visit = c.visit(stage).await?;
-    let polls = polls(&visit, first_call(&visit, "idles")?);
+    let scripted =
+        ScriptedServer::new().intercept(brief).intercept(failing).brief().tool("idles", async |incoming| {
+            if incoming
+                .launch
+                .until(SHORT_TTL * 12, |record| record.of(Method::ListTools).count() > POLLING)
+                .await
+            {
+                sleep(SHORT_TTL * 25).await;
+            }
+            done()
+        });
+    let record = c.launch(scripted).await?;
+    let polls = polls(&record, first_call(&record, "idles")?);
     let is_polling = polls.len() >= POLLING;
     c.record(
         caching::POLLING_JITTER_BACKOFF,
-        if is_polling { backs_off(&visit, &polls) } else { skip("the client does not poll") },
+        if is_polling { backs_off(&record, &polls) } else { skip("the client does not poll") },
     );
     ensure(!is_polling, || {
         shown(
@@ -212,9 +224,9 @@ async fn idle_with_a_short_ttl(c: &Client) -> Verdict {
 }
 
 /// Jitter cannot be told from the noise of a busy machine, so only the backoff is judged.
-fn backs_off(visit: &Visit, polls: &[&Said]) -> Verdict {
+fn backs_off(record: &LaunchRecord, polls: &[&Entry]) -> Verdict {
     let failed: Vec<_> =
-        polls.iter().copied().filter(|poll| visit.response_to(poll).is_some_and(|r| r.is_error())).collect();
+        polls.iter().copied().filter(|poll| record.response_to(poll).is_some_and(|r| r.is_error())).collect();
     let gaps: Vec<_> = failed.windows(2).map(|pair| pair[1].stamp.at - pair[0].stamp.at).collect();
     if failed.is_empty() {
         return skip("the client had stopped polling before a poll was refused");

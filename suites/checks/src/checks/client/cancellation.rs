@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reference::stage::{Cue, done};
+use reference::scripted::{Incoming, done};
 
 use super::questions::{Answer, declared_questions};
 use super::requests::needs_server_requests;
@@ -21,25 +21,25 @@ pub(super) fn register(suite: &mut Suite) {
     suite.client(cancel::SAME_ID_UNAFFECTED, cancellation_with_the_id_of_a_call);
 }
 
-fn ask_and_cancel(cue: &Cue, id: impl Into<Value>, method: Method, params: &Value) {
+fn ask_and_cancel(incoming: &Incoming, id: impl Into<Value>, method: Method, params: &Value) {
     let id: Value = id.into();
-    cue.send(json!({"jsonrpc": "2.0", "id": id, "method": method.as_str(), "params": params}));
-    cue.notify(Method::Cancelled, json!({"requestId": id, "reason": "No longer needed"}));
+    incoming.send(json!({"jsonrpc": "2.0", "id": id, "method": method.as_str(), "params": params}));
+    incoming.notify(Method::Cancelled, json!({"requestId": id, "reason": "No longer needed"}));
 }
 
 async fn cancellations_that_cross(c: &Client) -> Verdict {
     needs_server_requests(c)?;
     let (method, params) = declared_questions(c).pop().unwrap_or((Method::Ping, json!({})));
-    let stage = Stage::new().unlawful().tool("cancels", async move |cue| {
-        (0..3).for_each(|round| ask_and_cancel(&cue, format!("race-{round}"), method, &params));
-        cue.ask_as("answered", method, params.clone()).await;
-        cue.notify(Method::Cancelled, json!({"requestId": "answered"}));
-        cue.settle().await;
+    let scripted = ScriptedServer::new().unlawful().tool("cancels", async move |incoming| {
+        (0..3).for_each(|round| ask_and_cancel(&incoming, format!("race-{round}"), method, &params));
+        incoming.ask_as("answered", method, params.clone()).await;
+        incoming.notify(Method::Cancelled, json!({"requestId": "answered"}));
+        incoming.settle().await;
         done()
     });
-    let visit = c.visit(stage).await?;
-    first_call(&visit, "cancels")?;
-    expect_next_step(c, &visit, "cancellations that crossed its responses")
+    let record = c.launch(scripted).await?;
+    first_call(&record, "cancels")?;
+    expect_next_step(c, &record, "cancellations that crossed its responses")
 }
 
 /// A cancellation of an unknown id is ignored, not kept for the request that takes that id later.
@@ -47,22 +47,22 @@ async fn cancellation_ahead_of_its_request(c: &Client) -> Verdict {
     const ID: &str = "cancelled-early";
     const CONTROL: &str = "never-cancelled";
     needs_server_requests(c)?;
-    let stage = Stage::new().unlawful().tool("cancels_early", async |cue| {
-        cue.notify(Method::Cancelled, json!({"requestId": ID}));
-        cue.ask_as(CONTROL, Method::Ping, json!({})).await;
-        cue.ask_as(ID, Method::Ping, json!({})).await;
+    let scripted = ScriptedServer::new().unlawful().tool("cancels_early", async |incoming| {
+        incoming.notify(Method::Cancelled, json!({"requestId": ID}));
+        incoming.ask_as(CONTROL, Method::Ping, json!({})).await;
+        incoming.ask_as(ID, Method::Ping, json!({})).await;
         done()
     });
-    let visit = c.visit(stage).await?;
-    if !Answer::to_request(&visit, &CONTROL.into())?.result.exists() {
+    let record = c.launch(scripted).await?;
+    if !Answer::to_request(&record, &CONTROL.into())?.result.exists() {
         return skip("the client answers no ping");
     }
-    let answer = Answer::to_request(&visit, &ID.into())?;
+    let answer = Answer::to_request(&record, &ID.into())?;
     ensure(answer.result.exists(), || {
-        let cancellation = visit.by_server().find(|said| said.params().get("requestId") == ID);
+        let cancellation = record.by_server().find(|entry| entry.params().get("requestId") == ID);
         let mut violation =
             answer.violation(format!("a ping got {answer}, as its id had been cancelled while unknown"));
-        violation.evidence.splice(..0, cancellation.map(|said| said.exhibit()));
+        violation.evidence.splice(..0, cancellation.map(|entry| entry.quote()));
         violation.key("remembered")
     })
 }
@@ -72,57 +72,62 @@ async fn cancellation_ahead_of_its_request(c: &Client) -> Verdict {
 async fn cancellation_with_the_id_of_a_call(c: &Client) -> Verdict {
     const WHAT: &str = "the server cancelled a request of its own that had the id of the client's call";
     needs_server_requests(c)?;
-    let cancelling = |id: fn(&Cue) -> Value| {
-        async move |cue: Cue| {
-            ask_and_cancel(&cue, id(&cue), Method::Ping, &json!({}));
-            cue.settle().await;
+    let cancelling = |id: fn(&Incoming) -> Value| {
+        async move |incoming: Incoming| {
+            ask_and_cancel(&incoming, id(&incoming), Method::Ping, &json!({}));
+            incoming.settle().await;
             done()
         }
     };
-    let stage = Stage::new()
+    let scripted = ScriptedServer::new()
         .brief()
         .tool("other_id", cancelling(|_| "unrelated".into()))
-        .tool("same_id", cancelling(|cue| cue.request().id.clone().unwrap_or_default()));
-    let visit = c.visit(stage).await?;
-    let waited = |call: &Said, next: &Said| {
-        visit.response_to(call).is_some_and(|response| response.stamp.at <= next.stamp.at)
+        .tool("same_id", cancelling(|incoming| incoming.request().id.clone().unwrap_or_default()));
+    let record = c.launch(scripted).await?;
+    let waited = |call: &Entry, next: &Entry| {
+        record.response_to(call).is_some_and(|response| response.stamp.at <= next.stamp.at)
     };
-    let (control, call) = (first_call(&visit, "other_id")?, first_call(&visit, "same_id")?);
+    let (control, call) = (first_call(&record, "other_id")?, first_call(&record, "same_id")?);
     if !waited(control, call) {
         return skip("the driver does not wait for one call before it makes the next");
     }
-    expect_next_step(c, &visit, WHAT)?;
-    ensure(waited(call, first_call(&visit, NEXT_STEP)?), || {
-        visit.violation(format!("after {WHAT}, the client gave up that call")).tentative()
+    expect_next_step(c, &record, WHAT)?;
+    ensure(waited(call, first_call(&record, NEXT_STEP)?), || {
+        record.violation(format!("after {WHAT}, the client gave up that call")).unconfirmed()
     })
 }
 
 async fn cancelled_question(c: &Client) -> Verdict {
     needs_server_requests(c)?;
     let questions = declared_questions(c);
-    let stage = questions.iter().cloned().fold(Stage::new().brief(), |stage, (method, params)| {
-        stage.tool(&format!("withdraws_{}", method.as_str().replace('/', "_")), async move |cue| {
-            let id = format!("cancelled {method}");
-            cue.ask_as(format!("control {method}"), method, params.clone()).await;
-            ask_and_cancel(&cue, id.as_str(), method, &params);
-            let is_answered =
-                |visit: &Visit| visit.by_client().any(|said| said.id == Some(id.as_str().into()));
-            cue.venue.until(CROSSING * 2, is_answered).await;
-            done()
-        })
-    });
+    let scripted =
+        questions.iter().cloned().fold(ScriptedServer::new().brief(), |scripted, (method, params)| {
+            scripted.tool(
+                &format!("withdraws_{}", method.as_str().replace('/', "_")),
+                async move |incoming| {
+                    let id = format!("cancelled {method}");
+                    incoming.ask_as(format!("control {method}"), method, params.clone()).await;
+                    ask_and_cancel(&incoming, id.as_str(), method, &params);
+                    let is_answered = |record: &LaunchRecord| {
+                        record.by_client().any(|entry| entry.id == Some(id.as_str().into()))
+                    };
+                    incoming.launch.until(CROSSING * 2, is_answered).await;
+                    done()
+                },
+            )
+        });
     if questions.is_empty() {
         return skip("the client declares nothing that a server could ask for");
     }
-    let visit = c.visit(stage).await?;
+    let record = c.launch(scripted).await?;
     for (method, _) in questions {
-        c.record(cancel::NO_RESPONSE_LEGACY, heeds_cancellation(c, &visit, method));
+        c.record(cancel::NO_RESPONSE_LEGACY, heeds_cancellation(c, &record, method));
     }
     skip("the client answers too quickly for a cancellation to reach it")
 }
 
-fn heeds_cancellation(c: &Client, visit: &Visit, method: Method) -> Verdict {
-    let to = |which: &str| Answer::to_request(visit, &format!("{which} {method}").as_str().into());
+fn heeds_cancellation(c: &Client, record: &LaunchRecord, method: Method) -> Verdict {
+    let to = |which: &str| Answer::to_request(record, &format!("{which} {method}").as_str().into());
     let (control, answer) = (to("control")?.given()?, to("cancelled")?);
     // The cancellation left with the question.
     let crossing = if control.delay() >= Some(SLOW) { SLOW } else { CROSSING };
@@ -133,8 +138,8 @@ fn heeds_cancellation(c: &Client, visit: &Visit, method: Method) -> Verdict {
         }
         (_, Some(delay)) if delay > crossing => {
             let message = format!("{method} was answered {} ms after it was cancelled", delay.as_millis());
-            c.record(cancel::RECEIVER_STOPS, fail(answer.violation(message).tentative()));
-            skip(format!("blocked by {}", cancel::RECEIVER_STOPS.id))
+            c.record(cancel::RECEIVER_STOPS, fail(answer.violation(message).unconfirmed()));
+            blocked_by(cancel::RECEIVER_STOPS)
         }
         // An error where there would have been a result shows that the cancellation was read in time.
         (Some(reply), _) if reply.is_error() && control.result.exists() => {

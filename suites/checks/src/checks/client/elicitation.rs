@@ -1,12 +1,12 @@
 //! Elicitation, as a client serves it.
 
-use engine::venue::Exchange;
 use protocol::http::header;
-use reference::stage::done;
+use protocol::wire::Exchange;
+use reference::scripted::done;
 use values::{Fit, Schema};
 
 use super::questions::{
-    Answer, Asking, declares_what_it_serves, form, needs_capability, results_of, takes_forms,
+    ANSWERS, Answer, Asking, EachAnswer, declares_what_it_serves, form, needs_capability, takes_forms,
 };
 use super::steps::{expect_next_step, first_call, shown};
 use crate::prelude::*;
@@ -17,7 +17,8 @@ const ELSEWHERE: &str = "https://example.invalid/page";
 
 pub(super) fn register(suite: &mut Suite) {
     use elicitation::*;
-    suite.review([CONTENT_MATCHES_SCHEMA, CONTENT_ONLY_ON_FORM_ACCEPT], content_fits_the_question);
+    let content = EachAnswer::to(Method::Elicit, content_fits_the_question);
+    suite.rule([CONTENT_MATCHES_SCHEMA, CONTENT_ONLY_ON_FORM_ACCEPT], ANSWERS, content);
     suite.client(CAPABILITY_DECLARED, undeclared_elicitation).shared();
     suite.client(CONTENT_MATCHES_SCHEMA, form_with_each_kind_of_field).shared();
     suite.client(SUPPORTS_A_MODE, each_declared_mode).also(DEFAULT_MODE_FORM).shared();
@@ -38,33 +39,6 @@ fn form_by_name() -> Value {
     let mut params = form();
     params["mode"] = "form".into();
     params
-}
-
-fn content_fits_the_question(visit: &Visit, out: &mut Checks) {
-    for (params, result, said) in results_of(visit, Method::Elicit) {
-        let content = result.get("content");
-        let is_turned_down = ["decline", "cancel"].into_iter().any(|action| result.get("action") == action);
-        if params.get("mode") == "url" || is_turned_down {
-            out.check(elicitation::CONTENT_ONLY_ON_FORM_ACCEPT, content.entries().next().is_none(), || {
-                let what = if is_turned_down { "that was turned down" } else { "by URL" };
-                shown(format!("the answer to an elicitation {what} has content"), [said])
-            });
-        } else if let Ok(schema) = Schema::new(&params.get("requestedSchema").to_value())
-            && result.get("action") == "accept"
-            && params.get("requestedSchema").is_object()
-        {
-            match schema.check(&if content.is_object() { content.to_value() } else { json!({}) }) {
-                Fit::Fits => out.pass(elicitation::CONTENT_MATCHES_SCHEMA),
-                Fit::Breaks(why) => {
-                    out.fail(
-                        elicitation::CONTENT_MATCHES_SCHEMA,
-                        shown(format!("an accepted form does not fit its schema: {why}"), [said]),
-                    );
-                }
-                Fit::Undecided => {}
-            }
-        }
-    }
 }
 
 async fn undeclared_elicitation(c: &Client) -> Verdict {
@@ -96,8 +70,11 @@ async fn form_with_each_kind_of_field(c: &Client) -> Verdict {
     let schema =
         json!({"type": "object", "properties": properties, "required": ["name", "age", "colour", "agreed"]});
     let params = json!({"message": "Tell us about yourself.", "requestedSchema": schema});
-    Answer::to(&*c.visit(Stage::new().asking("full_form", Method::Elicit, params)).await?, "full_form")?
-        .given()?;
+    Answer::to(
+        &*c.launch(ScriptedServer::new().asking("full_form", Method::Elicit, params)).await?,
+        "full_form",
+    )?
+    .given()?;
     skip("the client accepted no form")
 }
 
@@ -123,18 +100,22 @@ async fn each_declared_mode(c: &Client) -> Verdict {
         (urls, "by_url", "an elicitation by URL", page(c.revision(), "by-url", ELSEWHERE)),
     ];
     let questions = all.iter().filter(|(is_declared, ..)| *is_declared);
-    let stage = if forms { Stage::new().asking("no_mode", Method::Elicit, form()) } else { Stage::new() };
-    let stage = questions
-        .clone()
-        .fold(stage, |stage, (_, name, _, params)| stage.asking(name, Method::Elicit, params.clone()));
-    let visit = c.visit(stage).await?;
+    let scripted = if forms {
+        ScriptedServer::new().asking("no_mode", Method::Elicit, form())
+    } else {
+        ScriptedServer::new()
+    };
+    let scripted = questions.clone().fold(scripted, |scripted, (_, name, _, params)| {
+        scripted.asking(name, Method::Elicit, params.clone())
+    });
+    let record = c.launch(scripted).await?;
     let answers: Vec<_> =
-        questions.filter_map(|(_, name, what, _)| Some((*what, Answer::to(&visit, name).ok()?))).collect();
-    let unnamed = Answer::to(&visit, "no_mode").ok();
+        questions.filter_map(|(_, name, what, _)| Some((*what, Answer::to(&record, name).ok()?))).collect();
+    let unnamed = Answer::to(&record, "no_mode").ok();
     let serves_one =
         answers.iter().map(|(_, answer)| answer).chain(&unnamed).any(|answer| answer.result.exists());
     let default = if forms {
-        defaults_to_form(&visit)
+        defaults_to_form(&record)
     } else {
         skip("the client does not declare elicitation by form")
     };
@@ -146,19 +127,19 @@ async fn each_declared_mode(c: &Client) -> Verdict {
         Some((what, answer)) => {
             let violation =
                 answer.violation(format!("{what} got {answer}, though the client declares that mode"));
-            fail(Violation { mild: serves_one, ..violation })
+            fail(Violation { warn_only: serves_one, ..violation })
         }
         None if serves_one => Ok(()),
         None => skip("the client gave no result; the driver has to answer by itself, at once"),
     }
 }
 
-fn defaults_to_form(visit: &Visit) -> Verdict {
-    let unnamed = Answer::to(visit, "no_mode")?;
+fn defaults_to_form(record: &LaunchRecord) -> Verdict {
+    let unnamed = Answer::to(record, "no_mode")?;
     if unnamed.result.exists() {
         return Ok(());
     }
-    if !Answer::to(visit, "named_mode")?.result.exists() {
+    if !Answer::to(record, "named_mode")?.result.exists() {
         return skip("the client answers no form");
     }
     fail(
@@ -175,61 +156,63 @@ async fn undeclared_mode(c: &Client) -> Verdict {
         (true, false) => ("url", page(c.revision(), "undeclared", ELSEWHERE)),
         (false, _) => ("form", form_by_name()),
     };
-    let visit = c.visit(Stage::new().unlawful().asking("undeclared_mode", Method::Elicit, params)).await?;
+    let record =
+        c.launch(ScriptedServer::new().unlawful().asking("undeclared_mode", Method::Elicit, params)).await?;
     let what = format!("an elicitation in the mode {mode}, which the client does not declare,");
-    Answer::to(&visit, "undeclared_mode")?.given()?.expect_error(code::INVALID_PARAMS, &what)
+    Answer::to(&record, "undeclared_mode")?.given()?.expect_error(code::INVALID_PARAMS, &what)
 }
 
 async fn unknown_completion(c: &Client) -> Verdict {
     needs_capability(c, "elicitation")?;
-    let stage = Stage::new().unlawful().tool("completes", async |cue| {
-        (0..2)
-            .for_each(|_| cue.notify(Method::ElicitationComplete, json!({"elicitationId": "never-issued"})));
-        cue.settle().await;
+    let scripted = ScriptedServer::new().unlawful().tool("completes", async |incoming| {
+        (0..2).for_each(|_| {
+            incoming.notify(Method::ElicitationComplete, json!({"elicitationId": "never-issued"}))
+        });
+        incoming.settle().await;
         done()
     });
-    let visit = c.visit(stage).await?;
-    let call = first_call(&visit, "completes")?;
-    ensure(visit.calls("completes").count() <= c.plain().calls(NEXT_STEP).count(), || {
+    let record = c.launch(scripted).await?;
+    let call = first_call(&record, "completes")?;
+    ensure(record.calls("completes").count() <= c.plain().calls(NEXT_STEP).count(), || {
         shown(
             "the client repeated its call after word of an elicitation that it never saw",
-            visit.calls("completes"),
+            record.calls("completes"),
         )
     })?;
-    let reply = visit
+    let reply = record
         .after(call)
-        .take_while(|said| !said.is_request())
-        .find(|said| said.is_response() && said.answers.is_none());
+        .take_while(|entry| !entry.is_request())
+        .find(|entry| entry.is_response() && entry.answers.is_none());
     reply.map_or(Ok(()), |reply| fail(shown("notifications/elicitation/complete was answered", [reply])))?;
-    expect_next_step(c, &visit, "notifications/elicitation/complete for an unknown id")
+    expect_next_step(c, &record, "notifications/elicitation/complete for an unknown id")
 }
 
 async fn page_of_our_own(c: &Client) -> Verdict {
     needs_capability(c, "elicitation.url")?;
-    let stage = Stage::new().prepare(|stage, venue| {
-        let params = page(venue.setting.revision, "our-page", &format!("{}{PAGE}", venue.elsewhere));
-        stage.asking("our_page", Method::Elicit, params)
+    let scripted = ScriptedServer::new().prepare(|scripted, launch| {
+        let params = page(launch.setting.revision, "our-page", &format!("{}{PAGE}", launch.elsewhere));
+        scripted.asking("our_page", Method::Elicit, params)
     });
-    let visit = c.visit(stage).await?;
-    let answer = Answer::to(&visit, "our_page")?;
+    let record = c.launch(scripted).await?;
+    let answer = Answer::to(&record, "our_page")?;
     let is_accepted = answer.result.get("action") == "accept";
-    let fetch = visit.fetched(PAGE);
+    let fetch = record.fetched(PAGE);
     let is_ahead = |at| answer.reply.is_none_or(|reply| at < reply.stamp.at);
     let (prefetch, opening) = match fetch {
         None if !answer.result.exists() => return skip(format!("the elicitation by URL got {answer}")),
         None if is_accepted => (Ok(()), skip("the client accepts; it needs a driver that declines")),
         None => (Ok(()), Ok(())),
         // Its user may have agreed before the answer left, but then a browser would have made the request.
-        Some(fetch) if is_accepted && is_ahead(fetch.at) && !is_from_a_browser(fetch) => {
+        Some(fetch) if is_accepted && is_ahead(fetch.stamp.at) && !is_from_a_browser(fetch) => {
             let violation =
                 fetch.violation("the client itself fetched the URL of an elicitation before it answered");
-            (fail(violation.mild()), skip(format!("blocked by {}", elicitation::NO_PREFETCH.id)))
+            (fail(violation.warn_only()), blocked_by(elicitation::NO_PREFETCH))
         }
         Some(_) if is_accepted => return skip("the client accepted, so its user may have opened the page"),
-        Some(fetch) if is_ahead(fetch.at) || fetch.request.method == "HEAD" => {
+        Some(fetch) if is_ahead(fetch.stamp.at) || fetch.request().method == "HEAD" => {
             let violation =
                 fetch.violation("the client fetched the URL of an elicitation that was never accepted");
-            (fail(violation), skip(format!("blocked by {}", elicitation::NO_PREFETCH.id)))
+            (fail(violation), blocked_by(elicitation::NO_PREFETCH))
         }
         Some(fetch) => (
             Ok(()),
@@ -241,5 +224,28 @@ async fn page_of_our_own(c: &Client) -> Verdict {
 }
 
 fn is_from_a_browser(fetch: &Exchange) -> bool {
-    fetch.request.method == "GET" && fetch.request.headers.lists(header::ACCEPT, "text/html")
+    fetch.request().method == "GET" && fetch.request().headers.lists(header::ACCEPT, "text/html")
+}
+
+fn content_fits_the_question(params: Json, result: Json, out: &mut Checks) {
+    let content = result.get("content");
+    let is_turned_down = ["decline", "cancel"].into_iter().any(|action| result.get("action") == action);
+    if params.get("mode") == "url" || is_turned_down {
+        out.check(elicitation::CONTENT_ONLY_ON_FORM_ACCEPT, content.entries().next().is_none(), || {
+            let what = if is_turned_down { "that was turned down" } else { "by URL" };
+            format!("the answer to an elicitation {what} has content")
+        });
+    } else if result.get("action") == "accept"
+        && params.get("requestedSchema").is_object()
+        && let Ok(schema) = Schema::new(&params.get("requestedSchema").to_value())
+    {
+        match schema.check(&if content.is_object() { content.to_value() } else { json!({}) }) {
+            Fit::Fits => out.pass(elicitation::CONTENT_MATCHES_SCHEMA),
+            Fit::Breaks(why) => out.fail(
+                elicitation::CONTENT_MATCHES_SCHEMA,
+                format!("an accepted form does not fit its schema: {why}"),
+            ),
+            Fit::Undecided => {}
+        }
+    }
 }

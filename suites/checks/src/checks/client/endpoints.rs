@@ -1,12 +1,11 @@
 //! Where a client sends its messages: to the URL that it was given, or to the one that HTTP+SSE announces.
 
-use engine::venue::Exchange;
 use futures_util::future::try_join_all;
 use protocol::http::Method as Verb;
+use protocol::wire::Exchange;
 use reference::http::layer::{before, on_event};
 use reference::http::{MESSAGES_PATH, SSE_PATH, STREAMABLE_PATH};
 
-use super::http::streamable;
 use super::steps::{is_stateless, went_on};
 use crate::prelude::*;
 
@@ -27,15 +26,15 @@ async fn unusual_url(c: &Client) -> Verdict {
             request.head.target = STREAMABLE_PATH.into();
         }
     });
-    let visit = c.visit(Stage::new().at(&given).layer(route).brief()).await?;
-    let mut posts = streamable(&visit).filter(|exchange| !exchange.messages.is_empty());
+    let record = c.launch(ScriptedServer::new().at(&given).layer(route).brief()).await?;
+    let mut posts = record.mcp_exchanges().filter(|exchange| !exchange.messages.is_empty());
     if posts.clone().next().is_none() {
         return skip("the client sent no message to a URL with a path and query");
     }
-    posts.find(|post| post.request.target != given).map_or(Ok(()), |astray| {
-        let message = format!("{} went to {}, not to {given}", astray.describe(), astray.request.target);
+    posts.find(|post| post.request().target != given).map_or(Ok(()), |astray| {
+        let message = format!("{} went to {}, not to {given}", astray.describe(), astray.request().target);
         // The text calls the endpoint a path, and is silent on its query.
-        fail(Violation { mild: astray.request.path() == PATH, ..astray.violation(message) })
+        fail(Violation { warn_only: astray.request().path() == PATH, ..astray.violation(message) })
     })
 }
 
@@ -66,9 +65,9 @@ impl Spelling {
     }
 }
 
-fn announcing(spelling: Spelling) -> Stage {
-    Stage::new().at(STREAM).brief().prepare(move |stage, venue| {
-        let ((announced, path), usual) = (spelling.of(&venue.origin), format!("{MESSAGES_PATH}?"));
+fn announcing(spelling: Spelling) -> ScriptedServer {
+    ScriptedServer::new().at(STREAM).brief().prepare(move |scripted, launch| {
+        let ((announced, path), usual) = (spelling.of(&launch.origin), format!("{MESSAGES_PATH}?"));
         let route = before({
             let usual = usual.clone();
             move |request| {
@@ -82,43 +81,44 @@ fn announcing(spelling: Spelling) -> Stage {
                 event.data = Some(data.replace(&usual, &format!("{announced}{QUERY}&")).into());
             }
         });
-        stage.layer(announce).layer(route)
+        scripted.layer(announce).layer(route)
     })
 }
 
 /// A client that alters every endpoint gets one finding, for the first spelling.
 async fn unusual_endpoint(c: &Client) -> Verdict {
     let spellings = [Spelling::Path, Spelling::Url, Spelling::Relative];
-    let visits = try_join_all(spellings.map(|spelling| c.visit(announcing(spelling)))).await?;
+    let records = try_join_all(spellings.map(|spelling| c.launch(announcing(spelling)))).await?;
     spellings
         .into_iter()
-        .zip(&visits)
-        .try_for_each(|(spelling, visit)| posts_to_the_endpoint(c, visit, spelling))
+        .zip(&records)
+        .try_for_each(|(spelling, record)| posts_to_the_endpoint(c, record, spelling))
 }
 
-fn posts_to_the_endpoint(c: &Client, visit: &Visit, spelling: Spelling) -> Verdict {
-    let Some(stream) = visit.exchanges.iter().position(|exchange| !exchange.events.is_empty()) else {
+fn posts_to_the_endpoint(c: &Client, record: &LaunchRecord, spelling: Spelling) -> Verdict {
+    let Some(stream) = record.exchanges.iter().position(|exchange| !exchange.events().is_empty()) else {
         return skip("the client opened no stream");
     };
-    let (announced, path) = spelling.of(&visit.origin);
-    let endpoints = visit.exchanges.iter().filter_map(|exchange| exchange.events.first()?.1.data.as_ref());
+    let (announced, path) = spelling.of(&record.origin);
+    let endpoints =
+        record.exchanges.iter().filter_map(|exchange| exchange.events().first()?.event.data.clone());
     let targets: Vec<_> =
-        endpoints.map(|uri| String::from_utf8_lossy(uri).replacen(&announced, path, 1)).collect();
-    let is_astray = |exchange: &&Exchange| {
+        endpoints.map(|uri| String::from_utf8_lossy(&uri).replacen(&announced, path, 1)).collect();
+    let is_astray = |exchange: &Exchange| {
         exchange.message().is_some_and(|message| !is_stateless(message))
-            && (exchange.request.method != Verb::POST || !targets.contains(&exchange.request.target))
+            && (exchange.request().method != Verb::POST || !targets.contains(&exchange.request().target))
     };
     let what = spelling.describe();
-    let violation = match visit.exchanges[stream..].iter().find(is_astray) {
+    let violation = match record.exchanges[stream..].iter().find(|it| is_astray(it)) {
         Some(astray) => {
-            let (found, wanted) = (&astray.request.target, targets.first().map_or(path, String::as_str));
+            let (found, wanted) = (&astray.request().target, targets.first().map_or(path, String::as_str));
             astray.violation(format!("given {what}, {} went to {found}, not to {wanted}", astray.describe()))
         }
-        None if visit.was_opened() && went_on(c, visit) => return Ok(()),
-        None => {
-            visit.violation(format!("given {what}, the client did not go on: it {}", visit.end)).tentative()
-        }
+        None if record.was_opened() && went_on(c, record) => return Ok(()),
+        None => record
+            .violation(format!("given {what}, the client did not go on: it {}", record.end))
+            .unconfirmed(),
     };
     // The text speaks of a URI, which a relative reference is only in a wide sense.
-    fail(Violation { mild: spelling == Spelling::Relative, ..violation })
+    fail(Violation { warn_only: spelling == Spelling::Relative, ..violation })
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use engine::venue::End;
+use engine::launch::End;
 use futures_util::future::try_join_all;
 use protocol::http::{Method as Verb, StatusCode};
 use reference::Flow;
@@ -52,7 +52,7 @@ fn request_describes_the_client(m: &Seen, out: &mut Checks) {
 }
 
 async fn first_request(c: &Client) -> Verdict {
-    let Some(first) = c.plain().by_client().find(|said| said.is_request()) else {
+    let Some(first) = c.plain().by_client().find(|entry| entry.is_request()) else {
         return skip("it sent no request");
     };
     ensure(first.is(Method::Discover), || {
@@ -73,25 +73,25 @@ fn is_probe(message: &Value) -> bool {
 }
 
 /// A server that would take `initialize`, and refuses the first `times` stateless requests with `error`.
-fn refusing(error: Value, times: usize) -> Stage {
+fn refusing(error: Value, times: usize) -> ScriptedServer {
     let left = Cell::new(times);
     let refusal = Rc::new(move |request: &Value| {
         let is_refused = is_probe(request) && left.replace(left.get().saturating_sub(1)) > 0;
         is_refused.then(|| json!({"jsonrpc": "2.0", "id": request["id"], "error": error}))
     });
-    Stage::new().speaking(Revisions::ALL).unlawful().brief().prepare(move |stage, venue| {
-        match venue.setting.transport {
-            Transport::Stdio => stage.intercept(on_incoming(move |request, wire| {
+    ScriptedServer::new().speaking(Revisions::ALL).unlawful().brief().prepare(move |scripted, launch| {
+        match launch.setting.transport {
+            Transport::Stdio => scripted.intercept(on_incoming(move |request, wire| {
                 Flow::drop_if(refusal(request).map(|response| wire.send(response)).is_some())
             })),
-            _ => stage.layer(instead(move |request| {
+            _ => scripted.layer(instead(move |request| {
                 Some(Response::json(StatusCode::BAD_REQUEST, &refusal(&request.message)?))
             })),
         }
     })
 }
 
-fn old_server_refusing(code: i64) -> Stage {
+fn old_server_refusing(code: i64) -> ScriptedServer {
     refusing(json!({"code": code, "message": "Not before initialize"}), usize::MAX)
 }
 
@@ -100,21 +100,21 @@ fn version_error(c: &Client, supported: &str) -> Value {
     json!({"code": code::UNSUPPORTED_VERSION, "message": "Unsupported protocol version", "data": data})
 }
 
-fn expect_fallback(visit: &Visit, what: &str) -> Verdict {
-    ensure(visit.of(Method::Initialize).next().is_some(), || {
-        let message = format!("after {what}, the client did not fall back to initialize: it {}", visit.end);
-        visit.violation(message).key(what).tentative()
+fn expect_fallback(record: &LaunchRecord, what: &str) -> Verdict {
+    ensure(record.of(Method::Initialize).next().is_some(), || {
+        let message = format!("after {what}, the client did not fall back to initialize: it {}", record.end);
+        record.violation(message).key(what).unconfirmed()
     })
 }
 
 async fn probe_refused_with_each_code(c: &Client) -> Verdict {
     needs_both_eras(c)?;
     let codes = [code::METHOD_NOT_FOUND, code::INVALID_PARAMS, code::INVALID_REQUEST, -32000];
-    let visits = try_join_all(codes.map(|code| c.visit(old_server_refusing(code)))).await?;
-    for (code, visit) in codes.iter().zip(&visits) {
+    let records = try_join_all(codes.map(|code| c.launch(old_server_refusing(code)))).await?;
+    for (code, record) in codes.iter().zip(&records) {
         c.record(
             version::FALLBACK_ANY_ERROR,
-            expect_fallback(visit, &format!("error {code} in answer to its probe")),
+            expect_fallback(record, &format!("error {code} in answer to its probe")),
         );
     }
     Ok(())
@@ -124,21 +124,23 @@ async fn unanswered_probe(c: &Client) -> Verdict {
     needs_both_eras(c)?;
     let silent = on_incoming(|request, _| Flow::drop_if(is_probe(request)));
     // A probe is commonly given as long as our own time-out, which would make the outcome a toss-up.
-    let stage =
-        Stage::new().speaking(Revisions::HANDSHAKE).intercept(silent).waiting(c.patience.timeout * 5 / 4);
-    let visit = c.visit(stage.unlawful().brief()).await?;
-    if visit.end == End::Quiet && visit.of(Method::Initialize).next().is_none() {
+    let scripted = ScriptedServer::new()
+        .speaking(Revisions::HANDSHAKE)
+        .intercept(silent)
+        .waiting(c.timing.timeout * 5 / 4);
+    let record = c.launch(scripted.unlawful().brief()).await?;
+    if record.end == End::Quiet && record.of(Method::Initialize).next().is_none() {
         return skip("the client still waited for the answer to its probe; a longer --timeout may show more");
     }
-    expect_fallback(&visit, "a probe that got no answer")
+    expect_fallback(&record, "a probe that got no answer")
 }
 
 async fn probe_refused_with_400(c: &Client) -> Verdict {
     needs_both_eras(c)?;
     let empty =
         instead(|request| is_probe(&request.message).then(|| Response::empty(StatusCode::BAD_REQUEST)));
-    let empty = Stage::new().speaking(Revisions::HANDSHAKE).layer(empty).brief();
-    let (empty, coded) = tokio::try_join!(c.visit(empty), c.visit(old_server_refusing(-32000)))?;
+    let empty = ScriptedServer::new().speaking(Revisions::HANDSHAKE).layer(empty).brief();
+    let (empty, coded) = tokio::try_join!(c.launch(empty), c.launch(old_server_refusing(-32000)))?;
     c.record(version::HTTP_FALLBACK, expect_fallback(&empty, "status 400 with an empty body"));
     expect_fallback(&coded, "status 400 with error -32000")
 }
@@ -146,16 +148,16 @@ async fn probe_refused_with_400(c: &Client) -> Verdict {
 async fn handshake_server(c: &Client) -> Verdict {
     const WHAT: &str = "results with no resultType, from a server of the handshake era";
     needs_both_eras(c).and(needs_calls(c))?;
-    let visit = c.visit(Stage::plain().speaking(Revisions::HANDSHAKE).unlawful()).await?;
-    let Some(opening) = visit.of(Method::Initialize).next() else {
+    let record = c.launch(ScriptedServer::plain().speaking(Revisions::HANDSHAKE).unlawful()).await?;
+    let Some(opening) = record.of(Method::Initialize).next() else {
         return skip("the client did not fall back");
     };
     let probes: Vec<_> =
-        visit.after(opening).filter(|said| said.is_request() && is_stateless(said)).collect();
+        record.after(opening).filter(|entry| entry.is_request() && is_stateless(entry)).collect();
     let message =
         format!("the client probed {} more times after it had fallen back to initialize", probes.len());
     c.record(version::ERA_CACHED, ensure(probes.len() < 2, || shown(message, probes.into_iter().take(3))));
-    let verdict = expect_success(c, &visit, WHAT);
+    let verdict = expect_success(c, &record, WHAT);
     if !matches!(verdict, Err(Stop::Violation(_))) {
         return verdict;
     }
@@ -165,7 +167,8 @@ async fn handshake_server(c: &Client) -> Verdict {
             result.insert("resultType".into(), "complete".into());
         }
     });
-    let control = c.visit(Stage::plain().speaking(Revisions::HANDSHAKE).intercept(typed).unlawful()).await?;
+    let control =
+        c.launch(ScriptedServer::plain().speaking(Revisions::HANDSHAKE).intercept(typed).unlawful()).await?;
     match expect_success(c, &control, WHAT) {
         Ok(()) => verdict,
         Err(_) => skip("the client fails with a server of the handshake era, whatever its results hold"),
@@ -182,17 +185,17 @@ async fn stateless_errors(c: &Client) -> Verdict {
             json!({"code": code::MISSING_CAPABILITY, "message": "A capability is missing", "data": needed}),
         );
     }
-    let visits =
-        try_join_all(errors.iter().map(|error| c.visit(refusing(error.clone(), usize::MAX)))).await?;
-    for (error, visit) in errors.iter().zip(&visits) {
-        let proof = visit.of(Method::Initialize).next().map(|opening| vec![opening.exhibit()]);
-        let old_stream = visit.mcp_exchanges().find(|exchange| exchange.request.method == Verb::GET);
-        if let Some(proof) = proof.or(old_stream.map(|exchange| exchange.evidence())) {
+    let records =
+        try_join_all(errors.iter().map(|error| c.launch(refusing(error.clone(), usize::MAX)))).await?;
+    for (error, record) in errors.iter().zip(&records) {
+        let proof = record.of(Method::Initialize).next().map(|opening| vec![opening.quote()]);
+        let old_stream = record.mcp_exchanges().find(|exchange| exchange.request().method == Verb::GET);
+        if let Some(proof) = proof.or(old_stream.map(|exchange| exchange.request_evidence())) {
             let message = format!(
                 "the client fell back to the handshake era after error {}, which only a stateless server sends",
                 error["code"]
             );
-            let refusal = visit.by_server().take(1).map(|refusal| refusal.exhibit());
+            let refusal = record.by_server().take(1).map(|refusal| refusal.quote());
             let violation =
                 Violation::new(message).key(error["code"].to_string()).showing(refusal).showing(proof);
             c.record(version::NO_FALLBACK_ON_MODERN_ERROR, fail(violation));
@@ -202,26 +205,26 @@ async fn stateless_errors(c: &Client) -> Verdict {
 }
 
 async fn unsupported_version(c: &Client) -> Verdict {
-    let once = c.visit(refusing(version_error(c, c.revision().as_str()), 1));
+    let once = c.launch(refusing(version_error(c, c.revision().as_str()), 1));
     let (once, always) =
-        tokio::try_join!(once, c.visit(refusing(version_error(c, FUTURE_VERSION), usize::MAX)))?;
-    let tries = always.by_client().filter(|said| said.is_request() && is_stateless(said));
+        tokio::try_join!(once, c.launch(refusing(version_error(c, FUTURE_VERSION), usize::MAX)))?;
+    let tries = always.by_client().filter(|entry| entry.is_request() && is_stateless(entry));
     // A driver that does not probe asks for each list in turn.
-    let repeats = tries
-        .clone()
-        .filter(|said| tries.clone().next().is_some_and(|first| first.envelope.known == said.envelope.known));
+    let repeats = tries.clone().filter(|entry| {
+        tries.clone().next().is_some_and(|first| first.envelope.known == entry.envelope.known)
+    });
     ensure(repeats.clone().count() <= MAX_TRIES, || {
         shown(format!("the client tried a refused version more than {MAX_TRIES} times"), repeats.take(3))
     })?;
     expect_an_end(c, &always, "error -32022 with no version in common")?;
-    let refusal = once.by_server().find(|said| said.is_error());
-    let retry = refusal.and_then(|refusal| once.after(refusal).find(|said| said.is_request()));
+    let refusal = once.by_server().find(|entry| entry.is_error());
+    let retry = refusal.and_then(|refusal| once.after(refusal).find(|entry| entry.is_request()));
     ensure(retry.is_some(), || {
         once.violation(
             "after error -32022 that lists a version which it speaks, the client did not try again",
         )
         .key("no retry")
-        .tentative()
+        .unconfirmed()
     })?;
     expect_an_end(c, &once, "error -32022 with a version in common")
 }
@@ -229,14 +232,14 @@ async fn unsupported_version(c: &Client) -> Verdict {
 async fn no_version_in_common(c: &Client) -> Verdict {
     needs_request(c, Method::Discover).and(needs_operations(c))?;
     let future = on_result(Method::Discover, |result| result["supportedVersions"] = json!([FUTURE_VERSION]));
-    let visit = c.visit(Stage::new().intercept(future).unlawful().brief()).await?;
-    let Some(result) = visit.by_server().find(|said| said.is_result()) else {
+    let record = c.launch(ScriptedServer::new().intercept(future).unlawful().brief()).await?;
+    let Some(result) = record.by_server().find(|entry| entry.is_result()) else {
         return skip("nothing was discovered");
     };
-    let version = |said: &Said| said.meta().get(meta_key::PROTOCOL_VERSION).to_value();
-    let stray = visit
+    let version = |entry: &Entry| entry.meta().get(meta_key::PROTOCOL_VERSION).to_value();
+    let stray = record
         .after(result)
-        .find(|said| is_operation(said) && is_stateless(said) && version(said) != FUTURE_VERSION);
+        .find(|entry| is_operation(entry) && is_stateless(entry) && version(entry) != FUTURE_VERSION);
     stray.map_or(Ok(()), |stray| {
         fail(shown(
             format!("the server lists only {FUTURE_VERSION}, and the client went on with {}", version(stray)),

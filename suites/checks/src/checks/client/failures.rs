@@ -9,7 +9,7 @@ use futures_util::{StreamExt, stream};
 use protocol::http::{Method as Verb, StatusCode};
 use reference::http::layer::{around, instead};
 use reference::http::{Layer, Piece, Request as HttpRequest, Response};
-use reference::stage::{Outcome, Refusal};
+use reference::scripted::{Outcome, Refusal};
 use tokio::sync::Notify;
 
 use super::outcome::after_error;
@@ -49,15 +49,16 @@ fn is_the_call(request: &HttpRequest) -> bool {
 }
 
 /// What goes wrong, and the stage on which it does.
-fn failures(transport: Transport) -> Vec<(&'static str, Stage)> {
-    let with =
-        |response: fn() -> Response| Stage::new().layer(instead(move |it| is_the_call(it).then(response)));
+fn failures(transport: Transport) -> Vec<(&'static str, ScriptedServer)> {
+    let with = |response: fn() -> Response| {
+        ScriptedServer::new().layer(instead(move |it| is_the_call(it).then(response)))
+    };
     let gateway = (
         "status 502 in answer to a call",
         with(|| Response::whole(StatusCode::BAD_GATEWAY, "text/html", "<h1>Bad gateway</h1>")),
     );
     if transport == Transport::Sse {
-        let ending = Stage::new().layer(ending_the_stream(is_the_call));
+        let ending = ScriptedServer::new().layer(ending_the_stream(is_the_call));
         return vec![gateway, ("the end of its stream during a call", ending)];
     }
     vec![
@@ -87,12 +88,12 @@ fn failures(transport: Transport) -> Vec<(&'static str, Stage)> {
 
 async fn failed_exchanges(c: &Client) -> Verdict {
     needs_calls(c)?;
-    let judge = async |(what, stage): (&str, Stage)| {
-        let visit = c.visit(stage.listing(json!({"name": TOOL})).unlawful().brief()).await?;
-        let call = first_call(&visit, TOOL)?;
-        let noticed = notices(c, &visit, call, what);
-        if noticed.is_ok() && visit.exchange_of(call).and_then(|exchange| exchange.status()) >= Some(400) {
-            let survived = needs_persistence(c).await.and_then(|()| expect_next_step(c, &visit, what));
+    let judge = async |(what, scripted): (&str, ScriptedServer)| {
+        let record = c.launch(scripted.listing(json!({"name": TOOL})).unlawful().brief()).await?;
+        let call = first_call(&record, TOOL)?;
+        let noticed = notices(c, &record, call, what);
+        if noticed.is_ok() && record.exchange_of(call).and_then(|exchange| exchange.code()) >= Some(400) {
+            let survived = needs_persistence(c).await.and_then(|()| expect_next_step(c, &record, what));
             c.record(SURVIVES_FAILED_CALL, survived);
         }
         c.record(NOTICES, noticed);
@@ -103,27 +104,27 @@ async fn failed_exchanges(c: &Client) -> Verdict {
 }
 
 /// A client with a time-out comes to an end either way, and gives itself away by how long that takes.
-fn notices(c: &Client, visit: &Visit, call: &Said, what: &str) -> Verdict {
-    let Some(next) = visit.cancellation_of(call).or(visit.calls(NEXT_STEP).next()) else {
-        return expect_an_end(c, visit, what);
+fn notices(c: &Client, record: &LaunchRecord, call: &Entry, what: &str) -> Verdict {
+    let Some(next) = record.cancellation_of(call).or(record.calls(NEXT_STEP).next()) else {
+        return expect_an_end(c, record, what);
     };
     let meanwhile = call.stamp.at + UNDER_WAY..next.stamp.at;
-    let has_tried_again = visit.mcp_exchanges().any(|exchange| {
-        meanwhile.contains(&exchange.at)
-            && (exchange.request.method == Verb::GET || exchange.body == body_of(visit, call))
-    }) || visit.calls(TOOL).count() > 1;
+    let has_tried_again = record.mcp_exchanges().any(|exchange| {
+        meanwhile.contains(&exchange.stamp.at)
+            && (exchange.request().method == Verb::GET || exchange.body == body_of(record, call))
+    }) || record.calls(TOOL).count() > 1;
     let waited = next.stamp.at.saturating_sub(call.stamp.at);
     ensure(waited < LONG_WAIT || has_tried_again, || {
         let message = format!("after {what}, the client waited {} s more for the response", waited.as_secs());
         shown(message, [call, next])
             .key(what)
             .remedy("fail the request as soon as its response can no longer come")
-            .tentative()
+            .unconfirmed()
     })
 }
 
-fn body_of<'v>(visit: &'v Visit, call: &Said) -> &'v [u8] {
-    visit.exchange_of(call).map_or(&[], |exchange| &exchange.body)
+fn body_of<'v>(record: &'v LaunchRecord, call: &Entry) -> &'v [u8] {
+    record.exchange_of(call).map_or(&[], |exchange| &exchange.body)
 }
 
 async fn needs_persistence(c: &Client) -> Verdict {
@@ -146,12 +147,13 @@ async fn each_kind_of_error(c: &Client) -> Verdict {
         kinds.push(("error -32021 in answer to a call", error(code::MISSING_CAPABILITY, needed)));
     }
     let tool = |nth: usize| format!("{TOOL}_{nth}");
-    let stage = kinds.iter().cloned().enumerate().fold(Stage::new(), |stage, (nth, (_, outcome))| {
-        stage.tool(&tool(nth), async move |_| outcome.clone())
-    });
-    let visit = c.visit(stage.unlawful().brief()).await?;
-    match kinds.iter().enumerate().rfind(|(nth, _)| visit.called(&tool(*nth))) {
-        Some((_, (what, _))) => expect_next_step(c, &visit, what),
+    let scripted =
+        kinds.iter().cloned().enumerate().fold(ScriptedServer::new(), |scripted, (nth, (_, outcome))| {
+            scripted.tool(&tool(nth), async move |_| outcome.clone())
+        });
+    let record = c.launch(scripted.unlawful().brief()).await?;
+    match kinds.iter().enumerate().rfind(|(nth, _)| record.called(&tool(*nth))) {
+        Some((_, (what, _))) => expect_next_step(c, &record, what),
         None => skip("the driver did not call the tools that fail"),
     }
 }

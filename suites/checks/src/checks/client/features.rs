@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use reference::stage::Refusal;
+use reference::scripted::Refusal;
 
 use super::caching::{contents, reads, shelving};
 use super::steps::{first_call, needs_calls, needs_request, shown};
@@ -18,10 +18,11 @@ pub(super) fn register(suite: &mut Suite) {
 
 async fn names_that_differ_in_case(c: &Client) -> Verdict {
     needs_calls(c)?;
-    let visit =
-        c.visit(Stage::new().listing(json!({"name": "lookUp"})).listing(json!({"name": "lookup"}))).await?;
-    first_call(&visit, NEXT_STEP)?;
-    let lost = ["lookUp", "lookup"].into_iter().find(|name| !visit.called(name));
+    let record = c
+        .launch(ScriptedServer::new().listing(json!({"name": "lookUp"})).listing(json!({"name": "lookup"})))
+        .await?;
+    first_call(&record, NEXT_STEP)?;
+    let lost = ["lookUp", "lookup"].into_iter().find(|name| !record.called(name));
     lost.map_or(Ok(()), |name| {
         fail(format!("of the tools lookUp and lookup, the client never called {name}"))
     })
@@ -29,17 +30,17 @@ async fn names_that_differ_in_case(c: &Client) -> Verdict {
 
 async fn missing_resources(c: &Client) -> Verdict {
     needs_request(c, Method::ReadResource)?;
-    let stage = shelving("new_code between old_code last", async |name, _| match name {
+    let scripted = shelving("new_code between old_code last", async |name, _| match name {
         "new_code" => Err(Refusal::invalid_params("Resource not found")),
         "old_code" => Err(Refusal::error(code::RESOURCE_NOT_FOUND, "Resource not found")),
         _ => Ok(contents(name)),
     });
-    let visit = c.visit(stage.unlawful()).await?;
-    if reads(&visit, "old_code").is_empty() {
+    let record = c.launch(scripted.unlawful()).await?;
+    if reads(&record, "old_code").is_empty() {
         return skip("the driver stops at the first resource that is missing");
     }
-    ensure(!reads(&visit, "last").is_empty(), || {
-        visit.violation("the client goes on after error -32602 for a missing resource, but not after -32002")
+    ensure(!reads(&record, "last").is_empty(), || {
+        record.violation("the client goes on after error -32602 for a missing resource, but not after -32002")
     })
 }
 
@@ -47,7 +48,7 @@ async fn sparse_completions(c: &Client) -> Verdict {
     needs_request(c, Method::Complete).and(needs_request(c, Method::GetPrompt))?;
     let arguments = ["country", "city"].map(|name| json!({"name": name, "required": true}));
     let is_first = Cell::new(true);
-    let stage = Stage::new()
+    let scripted = ScriptedServer::new()
         .answering(Method::ListPrompts, async move |_| {
             Ok(json!({"prompts": [{"name": "trip", "arguments": arguments}]}))
         })
@@ -56,8 +57,9 @@ async fn sparse_completions(c: &Client) -> Verdict {
             true => Ok(json!({"completion": {"values": []}})),
             false => Ok(json!({"completion": {"values": ["Paris"], "hasMore": true}})),
         });
-    let visit = c.visit(stage).await?;
-    let of = |name| visit.of(Method::Complete).find(|request| request.params().path("argument.name") == name);
+    let record = c.launch(scripted).await?;
+    let of =
+        |name| record.of(Method::Complete).find(|request| request.params().path("argument.name") == name);
     let context = match (of("country"), of("city")) {
         (Some(first), Some(second)) if first.index < second.index => {
             ensure(second.params().path("context.arguments.country").exists(), || {
@@ -70,9 +72,9 @@ async fn sparse_completions(c: &Client) -> Verdict {
         _ => skip("the driver does not complete one argument after another"),
     };
     c.record(completion::CLIENT_SENDS_CONTEXT, context);
-    ensure(visit.of(Method::GetPrompt).next().is_some(), || {
-        visit
+    ensure(record.of(Method::GetPrompt).next().is_some(), || {
+        record
             .violation("after empty and partial completions, the client did not go on to get the prompt")
-            .tentative()
+            .unconfirmed()
     })
 }

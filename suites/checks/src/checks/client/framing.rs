@@ -30,85 +30,86 @@ pub(super) fn register(suite: &mut Suite) {
 
 async fn awkward_writes(c: &Client) -> Verdict {
     let quirks = vec![
-        quirk(stdio::SPLIT_WRITES, "messages written five bytes at a time", |stage| {
-            with_wide_text(stage).writing_by(5)
+        quirk(stdio::SPLIT_WRITES, "messages written five bytes at a time", |scripted| {
+            with_wide_text(scripted).writing_by(5)
         }),
-        quirk(stdio::CRLF_TOLERATED, "lines that end in CRLF", |stage| {
-            stage.intercept(on_outgoing_frame(|frame, _| frame.push(b'\r')))
+        quirk(stdio::CRLF_TOLERATED, "lines that end in CRLF", |scripted| {
+            scripted.intercept(on_outgoing_frame(|frame, _| frame.push(b'\r')))
         }),
         line_separators(),
     ];
-    understands(c, Stage::new, quirks).await
+    understands(c, ScriptedServer::new, quirks).await
 }
 
 /// The layer that is added first has the last word, so those that work on bytes come before the rest.
 async fn awkward_events(c: &Client) -> Verdict {
     let comments = [http::CLIENT_IGNORES_COMMENTS, READS_EVENTS[0], READS_EVENTS[1]];
     let mut quirks = vec![
-        quirk(READS_EVENTS, "responses as server-sent events", |stage| stage),
-        quirk(READS_EVENTS, "events that arrive in small pieces", |stage| {
-            with_wide_text(stage).layer(in_pieces())
+        quirk(READS_EVENTS, "responses as server-sent events", |scripted| scripted),
+        quirk(READS_EVENTS, "events that arrive in small pieces", |scripted| {
+            with_wide_text(scripted).layer(in_pieces())
         }),
-        quirk(READS_EVENTS, "events whose lines end in CRLF", |stage| {
-            stage.layer(as_text(|event| event.replace('\n', "\r\n")))
+        quirk(READS_EVENTS, "events whose lines end in CRLF", |scripted| {
+            scripted.layer(as_text(|event| event.replace('\n', "\r\n")))
         }),
-        quirk(comments, "comment lines before and inside events", |stage| {
-            stage.layer(as_text(|event| {
+        quirk(comments, "comment lines before and inside events", |scripted| {
+            scripted.layer(as_text(|event| {
                 format!(":\n\n: keep-alive\n{}", event.replacen('\n', "\n: data: {\n", 1))
             }))
         }),
-        quirk(READS_EVENTS, "data fields with no space after the colon", |stage| {
-            stage.layer(as_text(|event| event.replace("data: ", "data:")))
+        quirk(READS_EVENTS, "data fields with no space after the colon", |scripted| {
+            scripted.layer(as_text(|event| event.replace("data: ", "data:")))
         }),
-        quirk(READS_EVENTS, "blank lines and unknown fields between events", |stage| {
-            stage.layer(as_text(|event| format!("\n\nunheard-of: 1\n\n{event}")))
+        quirk(READS_EVENTS, "blank lines and unknown fields between events", |scripted| {
+            scripted.layer(as_text(|event| format!("\n\nunheard-of: 1\n\n{event}")))
         }),
-        quirk(READS_EVENTS, "a message spread over several data lines", |stage| {
-            stage.layer(multi_line_data())
+        quirk(READS_EVENTS, "a message spread over several data lines", |scripted| {
+            scripted.layer(multi_line_data())
         }),
-        quirk(READS_EVENTS, "events with no name, which means message", |stage| {
-            stage.layer(on_event(|_, event| drop(event.name.take_if(|name| name == "message"))))
+        quirk(READS_EVENTS, "events with no name, which means message", |scripted| {
+            scripted.layer(on_event(|_, event| drop(event.name.take_if(|name| name == "message"))))
         }),
-        quirk(READS_EVENTS, "the content type text/event-stream; charset=utf-8", |stage| {
-            stage.layer(charset())
+        quirk(READS_EVENTS, "the content type text/event-stream; charset=utf-8", |scripted| {
+            scripted.layer(charset())
         }),
-        quirk(robustness::STAYS_UP, "a stream that stays open after its response", |stage| {
-            stage.layer(on_stream(|_, pieces| pieces.chain(stream::pending()).boxed_local()))
+        quirk(robustness::STAYS_UP, "a stream that stays open after its response", |scripted| {
+            scripted.layer(on_stream(|_, pieces| pieces.chain(stream::pending()).boxed_local()))
         }),
-        quirk(robustness::STAYS_UP, "events named ping that hold no message", |stage| {
-            stage
+        quirk(robustness::STAYS_UP, "events named ping that hold no message", |scripted| {
+            scripted
                 .layer(ahead_of_messages(Event { name: Some("ping".into()), ..Event::message("keep-alive") }))
         }),
-        quirk(robustness::STAYS_UP, "events with empty data", |stage| {
-            stage.layer(ahead_of_messages(Event::message("")))
+        quirk(robustness::STAYS_UP, "events with empty data", |scripted| {
+            scripted.layer(ahead_of_messages(Event::message("")))
         }),
         line_separators(),
     ];
     if c.transport() == Transport::Sse {
         let what = "responses that arrive before their POST is acknowledged";
-        quirks.push(quirk(robustness::STAYS_UP, what, |stage| stage.layer(late_acknowledgement())));
+        quirks.push(quirk(robustness::STAYS_UP, what, |scripted| scripted.layer(late_acknowledgement())));
     }
     understands(c, streaming, quirks).await
 }
 
 async fn events_ended_by_cr(c: &Client) -> Verdict {
     // A parser may wait for the byte after a CR, in case it is an LF. The comment supplies one.
-    let bend = |stage: Stage| stage.layer(as_text(|event| event.replace('\n', "\r") + ":\r"));
-    understands(c, streaming, vec![quirk(READS_EVENTS, "events whose lines end in a lone CR", bend)]).await
+    let change =
+        |scripted: ScriptedServer| scripted.layer(as_text(|event| event.replace('\n', "\r") + ":\r"));
+    understands(c, streaming, vec![quirk(READS_EVENTS, "events whose lines end in a lone CR", change)]).await
 }
 
 async fn json_replies(c: &Client) -> Verdict {
     let any_case = [http::HEADER_NAMES_ANY_CASE, http::CLIENT_READS_BOTH];
     let quirks = vec![
         quirk(http::CLIENT_READS_BOTH, "responses as application/json", with_wide_text),
-        quirk(any_case, "header names in upper case", |stage| {
-            stage.layer(after(|_, response| response.head.headers.respell(str::to_ascii_uppercase)))
+        quirk(any_case, "header names in upper case", |scripted| {
+            scripted.layer(after(|_, response| response.head.headers.respell(str::to_ascii_uppercase)))
         }),
-        quirk(http::CLIENT_READS_BOTH, "the content type application/json; charset=utf-8", |stage| {
-            stage.layer(charset())
+        quirk(http::CLIENT_READS_BOTH, "the content type application/json; charset=utf-8", |scripted| {
+            scripted.layer(charset())
         }),
-        quirk(robustness::STAYS_UP, "status 202 with a content type and no body", |stage| {
-            stage.layer(after(|_, response| {
+        quirk(robustness::STAYS_UP, "status 202 with a content type and no body", |scripted| {
+            scripted.layer(after(|_, response| {
                 if response.head.status == StatusCode::ACCEPTED {
                     response.head.headers.set(header::CONTENT_TYPE, JSON);
                 }
@@ -116,7 +117,7 @@ async fn json_replies(c: &Client) -> Verdict {
         }),
         line_separators(),
     ];
-    understands(c, || Stage::new().http_with(|http| http.replies = Replies::Json), quirks).await
+    understands(c, || ScriptedServer::new().http_with(|http| http.replies = Replies::Json), quirks).await
 }
 
 /// A client that trips over our usual replies looks like a driver that calls no tools, and all else is skipped.
@@ -125,38 +126,38 @@ async fn other_replies_than_the_usual(c: &Client) -> Verdict {
     if c.plain().called(NEXT_STEP) {
         return Ok(());
     }
-    let with_replies = |replies| Stage::plain().http_with(|http| http.replies = replies);
+    let with_replies = |replies| ScriptedServer::plain().http_with(|http| http.replies = replies);
     let others = match c.revision().is_stateless() {
         true => vec![("responses as application/json", with_replies(Replies::Stream))],
         false => vec![
             (
                 "events that have an id, or empty data",
-                Stage::plain().http_with(|http| http.event_ids = false),
+                ScriptedServer::plain().http_with(|http| http.event_ids = false),
             ),
             ("responses as server-sent events", with_replies(Replies::Json)),
         ],
     };
     for (usual, other) in others {
-        if c.launch(other.brief()).await?.called(NEXT_STEP) {
-            let visit = c.launch(Stage::plain().brief()).await?;
-            return ensure(visit.called(NEXT_STEP), || {
+        if c.launch_anyway(other.brief()).await?.called(NEXT_STEP) {
+            let record = c.launch_anyway(ScriptedServer::plain().brief()).await?;
+            return ensure(record.called(NEXT_STEP), || {
                 let message =
-                    format!("given {usual}, the client did not go on to call a tool: it {}", visit.end);
-                visit.violation(message).key(usual).tentative()
+                    format!("given {usual}, the client did not go on to call a tool: it {}", record.end);
+                record.violation(message).key(usual).unconfirmed()
             });
         }
     }
     skip("the driver does not call the tools that it is shown")
 }
 
-fn streaming() -> Stage {
-    Stage::new().http_with(|http| http.replies = Replies::Stream)
+fn streaming() -> ScriptedServer {
+    ScriptedServer::new().http_with(|http| http.replies = Replies::Stream)
 }
 
 /// JSON leaves these unescaped, and the line readers of some runtimes break at them.
 fn line_separators() -> Quirk {
-    quirk(jsonrpc::UNICODE_TEXT, "a string with the characters U+2028, U+2029 and U+0085", |stage| {
-        stage.intercept(on_result(Method::ListTools, |list| {
+    quirk(jsonrpc::UNICODE_TEXT, "a string with the characters U+2028, U+2029 and U+0085", |scripted| {
+        scripted.intercept(on_result(Method::ListTools, |list| {
             list["tools"][0]["description"] = "One\u{2028}two\u{2029}three\u{85}four.".into();
         }))
     })

@@ -1,10 +1,11 @@
 //! Streamable HTTP and HTTP+SSE: what every request looks like, and what a client asks of a server.
 
+use std::rc::Rc;
 use std::time::Duration;
 
-use engine::venue::Exchange;
 use futures_util::future::try_join_all;
 use protocol::http::{EVENT_STREAM, JSON, Method as Verb, StatusCode, header};
+use protocol::wire::{Conversation, Exchange, Step};
 use reference::Flow;
 use reference::http::layer::{around, instead};
 use reference::http::{MESSAGES_PATH, Response, SSE_PATH};
@@ -20,49 +21,53 @@ pub(super) fn register(suite: &mut Suite) {
     use crate::requirements::http::*;
     let judges =
         [POST_EACH_MESSAGE, POST_ACCEPT, POST_BODY, POST_BODY_LEGACY, GET_ACCEPT, advice::POST_CONTENT_TYPE];
-    suite.review(judges, requests_are_well_formed);
+    suite.rule(judges, Reads::Http, RequestForm::default());
     suite.client(robustness::NEEDS_NO_EXTRAS, spare_server);
     suite.client(robustness::NEEDS_NO_EXTRAS, silent_get_stream);
     suite.client(SSE_FALLBACK, server_on_the_old_transport);
 }
 
-/// The exchanges of Streamable HTTP, which end where a client falls back to HTTP+SSE.
-pub fn streamable(visit: &Visit) -> impl Iterator<Item = &Exchange> + Clone {
-    let is_old =
-        |exchange: &Exchange| exchange.events.first().is_some_and(|(_, event)| event.is_named("endpoint"));
-    visit.mcp_exchanges().take_while(move |exchange| !is_old(exchange))
+/// The path of the connection's first request, until a redirect allows any.
+#[derive(Clone, Default)]
+struct RequestForm {
+    endpoint: Option<String>,
+    is_redirected: bool,
 }
 
-fn requests_are_well_formed(visit: &Visit, out: &mut Checks) {
-    let endpoint = streamable(visit).next().map(|first| first.request.path());
-    let is_redirected = visit.exchanges.iter().any(|exchange| matches!(exchange.status(), Some(300..400)));
-    // What is refused for want of credentials may have been sent only to draw the challenge.
-    for exchange in
-        streamable(visit).filter(|exchange| exchange.status() != Some(401) || !exchange.messages.is_empty())
-    {
-        let (verb, path) = (&exchange.request.method, exchange.request.path());
+impl Rule for RequestForm {
+    fn see_http(&mut self, exchange: &Rc<Exchange>, step: Step, talk: &Conversation, out: &mut Checks) {
+        self.is_redirected |= matches!(exchange.code(), Some(300..400));
+        // Before its first message, a client may only be drawing a challenge, or looking for HTTP+SSE.
+        let is_looking = exchange.messages.is_empty()
+            && (talk.declaration(Role::Client).is_none() || (exchange.is(Verb::GET) && !talk.negotiated));
+        if !matches!(step, Step::Request)
+            || !exchange.is_ordinary()
+            || is_looking
+            || talk.transport != Transport::Http
+        {
+            return;
+        }
+        let (verb, path) = (&exchange.request().method, exchange.request().path());
+        let endpoint = self.endpoint.get_or_insert_with(|| path.into()).trim_end_matches('/');
         if verb == Verb::POST {
             accepts(exchange, http::POST_ACCEPT, &[JSON, EVENT_STREAM], out);
-            judge_body(visit, exchange, out);
+            judge_body(exchange, talk, out);
         } else if verb == Verb::GET {
             accepts(exchange, http::GET_ACCEPT, &[EVENT_STREAM], out);
         }
-        if !exchange.messages.is_empty() {
-            out.check(
-                http::POST_EACH_MESSAGE,
-                verb == Verb::POST && (is_redirected || Some(path) == endpoint),
-                || {
-                    exchange.violation(format!(
-                        "a message was sent by {verb} to {path}, not by POST to the endpoint"
-                    ))
-                },
-            );
+        if !exchange.messages.is_empty() && !exchange.is_resumption() {
+            let is_right =
+                verb == Verb::POST && (self.is_redirected || path.trim_end_matches('/') == endpoint);
+            out.check(http::POST_EACH_MESSAGE, is_right, || {
+                exchange
+                    .violation(format!("a message was sent by {verb} to {path}, not by POST to the endpoint"))
+            });
         }
     }
 }
 
 fn accepts(exchange: &Exchange, requirement: Req, types: &[&str], out: &mut Checks) {
-    let lists = |media_type: &str| exchange.request.headers.lists(header::ACCEPT, media_type);
+    let lists = |media_type: &str| exchange.request().headers.lists(header::ACCEPT, media_type);
     let missing = types.iter().find(|media_type| !lists(media_type));
     out.check(requirement, missing.is_none(), || {
         let found = exchange
@@ -71,13 +76,13 @@ fn accepts(exchange: &Exchange, requirement: Req, types: &[&str], out: &mut Chec
         let message =
             format!("{} has {found}, which does not list {}", exchange.describe(), missing.unwrap_or(&""));
         // A wildcard is not what the text asks for, but HTTP gives it the same meaning.
-        Violation { mild: lists("*/*"), ..exchange.violation(message).key(exchange.describe()) }
+        Violation { warn_only: lists("*/*"), ..exchange.violation(message).key(exchange.describe()) }
     });
 }
 
-fn judge_body(visit: &Visit, exchange: &Exchange, out: &mut Checks) {
-    let is_stateless = visit.setting.revision.is_stateless() && exchange.negotiated.is_none();
-    let may_batch = exchange.negotiated.unwrap_or(visit.setting.revision) == Revision::V2025_03_26;
+fn judge_body(exchange: &Exchange, talk: &Conversation, out: &mut Checks) {
+    let is_stateless = talk.revision.is_some_and(Revision::is_stateless);
+    let may_batch = talk.revision == Some(Revision::V2025_03_26);
     let is_array = exchange.body.trim_ascii_start().starts_with(b"[");
     let flaw = match &exchange.messages[..] {
         _ if is_array && may_batch => None,
@@ -91,7 +96,7 @@ fn judge_body(visit: &Visit, exchange: &Exchange, out: &mut Checks) {
     out.check(BODY_RULES, flaw.is_none(), || {
         exchange.violation(format!("the body of a POST is {}", flaw.unwrap_or_default()))
     });
-    out.check(advice::POST_CONTENT_TYPE, exchange.request.headers.content_is(JSON), || {
+    out.check(advice::POST_CONTENT_TYPE, exchange.request().headers.content_is(JSON), || {
         exchange.violation(format!("{} does not have Content-Type: {JSON}", exchange.describe()))
     });
 }
@@ -99,27 +104,31 @@ fn judge_body(visit: &Visit, exchange: &Exchange, out: &mut Checks) {
 async fn spare_server(c: &Client) -> Verdict {
     use robustness::NEEDS_NO_EXTRAS;
     let quirks = vec![
-        quirk(NEEDS_NO_EXTRAS, "status 405 in answer to GET", |stage| {
+        quirk(NEEDS_NO_EXTRAS, "status 405 in answer to GET", |scripted| {
             // The client has to meet the refusal before it is done.
             let slow = on_result(Method::ListTools, |_| Flow::Delay(Duration::from_millis(100)));
-            stage.http_with(|http| http.get_stream = false).intercept(slow)
+            scripted.http_with(|http| http.get_stream = false).intercept(slow)
         }),
-        quirk(NEEDS_NO_EXTRAS, "no session id", |stage| stage.http_with(|http| http.session_ids = false)),
-        quirk(NEEDS_NO_EXTRAS, "events with no ids", |stage| stage.http_with(|http| http.event_ids = false)),
+        quirk(NEEDS_NO_EXTRAS, "no session id", |scripted| {
+            scripted.http_with(|http| http.session_ids = false)
+        }),
+        quirk(NEEDS_NO_EXTRAS, "events with no ids", |scripted| {
+            scripted.http_with(|http| http.event_ids = false)
+        }),
     ];
     let keeps_sessions =
-        c.visit(Stage::plain().http_with(|http| (http.delete, http.get_stream) = (false, false)));
-    let (visit, ()) = tokio::try_join!(keeps_sessions, understands(c, Stage::new, quirks))?;
-    let refused: Vec<_> = visit.mcp_exchanges().filter(|exchange| exchange.status() == Some(405)).collect();
+        c.launch(ScriptedServer::plain().http_with(|http| (http.delete, http.get_stream) = (false, false)));
+    let (record, ()) = tokio::try_join!(keeps_sessions, understands(c, ScriptedServer::new, quirks))?;
+    let refused: Vec<_> = record.mcp_exchanges().filter(|exchange| exchange.code() == Some(405)).collect();
     ensure(refused.len() <= 10, || {
         refused[10]
             .violation(format!("the client repeated a request {} times after status 405", refused.len()))
             .key("repeats")
     })?;
-    if !went_on(c, &visit) {
+    if !went_on(c, &record) {
         return Ok(());
     }
-    expect_an_end(c, &visit, "status 405 in answer to DELETE")
+    expect_an_end(c, &record, "status 405 in answer to DELETE")
 }
 
 async fn server_on_the_old_transport(c: &Client) -> Verdict {
@@ -128,24 +137,31 @@ async fn server_on_the_old_transport(c: &Client) -> Verdict {
             (request.head.method == Verb::POST && request.head.path() == SSE_PATH)
                 .then(|| Response::empty(status))
         });
-        c.visit(Stage::new().at(SSE_PATH).speaking(Revisions::HANDSHAKE).layer(refuse).unlawful().brief())
-            .await
+        c.launch(
+            ScriptedServer::new()
+                .at(SSE_PATH)
+                .speaking(Revisions::HANDSHAKE)
+                .layer(refuse)
+                .unlawful()
+                .brief(),
+        )
+        .await
     };
-    let fell_back = |visit: &Visit| visit.fetched(MESSAGES_PATH).is_some();
+    let fell_back = |record: &LaunchRecord| record.fetched(MESSAGES_PATH).is_some();
     let statuses = [StatusCode::METHOD_NOT_ALLOWED, StatusCode::NOT_FOUND, StatusCode::BAD_REQUEST];
     if !fell_back(&*refusing(statuses[0]).await?) {
         return skip("the client does not fall back to HTTP+SSE, which it need not support");
     }
-    for (status, visit) in
+    for (status, record) in
         statuses[1..].iter().zip(try_join_all(statuses[1..].iter().copied().map(refusing)).await?)
     {
-        ensure(fell_back(&visit), || {
-            visit
+        ensure(fell_back(&record), || {
+            record
                 .violation(format!(
                     "the client falls back to HTTP+SSE after status 405, but not after {}",
                     status.as_u16()
                 ))
-                .tentative()
+                .unconfirmed()
         })?;
     }
     Ok(())
@@ -154,18 +170,18 @@ async fn server_on_the_old_transport(c: &Client) -> Verdict {
 /// A server may hold back the head of its GET stream until it has an event to send.
 async fn silent_get_stream(c: &Client) -> Verdict {
     needs_get_stream(c)?;
-    let silent = quirk(robustness::NEEDS_NO_EXTRAS, "a GET whose response does not begin", |stage| {
-        stage.layer(around(async |request, next| match request.head.method {
+    let silent = quirk(robustness::NEEDS_NO_EXTRAS, "a GET whose response does not begin", |scripted| {
+        scripted.layer(around(async |request, next| match request.head.method {
             Verb::GET => std::future::pending().await,
             _ => next.run(request).await,
         }))
     });
-    understands(c, Stage::new, vec![silent]).await
+    understands(c, ScriptedServer::new, vec![silent]).await
 }
 
 /// Whether an exchange is a GET for the stream that belongs to no request.
 pub fn is_bare_get(exchange: &Exchange) -> bool {
-    exchange.request.method == Verb::GET && !exchange.request.headers.has(header::LAST_EVENT_ID)
+    exchange.request().method == Verb::GET && !exchange.request().headers.has(header::LAST_EVENT_ID)
 }
 
 pub fn needs_get_stream(c: &Client) -> Verdict {

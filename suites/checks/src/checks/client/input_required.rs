@@ -4,7 +4,7 @@ use std::cell::{Cell, OnceCell};
 
 use protocol::model;
 use reference::intercept::remove;
-use reference::stage::{Cue, Outcome, done};
+use reference::scripted::{Incoming, Outcome, done};
 
 use super::outcome::{needs_telling_status, succeeded};
 use super::questions::declared_questions;
@@ -36,12 +36,12 @@ fn rounds(c: &Client) -> Vec<Value> {
 }
 
 /// Answers the first item that is asked for with each of `rounds` in turn, and all else with `last`.
-fn in_rounds(rounds: Vec<Value>, last: Outcome) -> impl AsyncFn(Cue) -> Outcome {
+fn in_rounds(rounds: Vec<Value>, last: Outcome) -> impl AsyncFn(Incoming) -> Outcome {
     let (first, next) = (OnceCell::new(), Cell::new(0));
-    async move |cue| {
-        let item = (cue.params()["name"].clone(), cue.params()["uri"].clone());
+    async move |incoming| {
+        let item = (incoming.params()["name"].clone(), incoming.params()["uri"].clone());
         let round = (*first.get_or_init(|| item.clone()) == item).then(|| next.replace(next.get() + 1));
-        let declared = cue.request().meta(meta_key::CLIENT_CAPABILITIES);
+        let declared = incoming.request().meta(meta_key::CLIENT_CAPABILITIES);
         round.and_then(|round| within(declared, rounds.get(round)?.clone())).map_or_else(|| last.clone(), Ok)
     }
 }
@@ -64,19 +64,19 @@ fn within(declared: &Value, mut round: Value) -> Option<Value> {
     asks.then_some(round)
 }
 
-fn asks_for_input(said: &&Said) -> bool {
-    said.result().get("resultType") == "input_required"
+fn asks_for_input(entry: &&Entry) -> bool {
+    entry.result().get("resultType") == "input_required"
 }
 
 /// Each request that follows an `input_required` for the same item: the earlier request, that result, the retry.
-fn retries(visit: &Visit) -> Vec<[&Said; 3]> {
+fn retries(record: &LaunchRecord) -> Vec<[&Entry; 3]> {
     let item =
-        |said: &Said| (said.envelope.known, ["name", "uri"].map(|key| said.params().get(key).to_value()));
-    let retry_of = |earlier: &Said| {
-        let asked = visit.response_to(earlier).filter(asks_for_input)?;
-        Some([asked, visit.after(asked).find(|later| item(later) == item(earlier))?])
+        |entry: &Entry| (entry.envelope.known, ["name", "uri"].map(|key| entry.params().get(key).to_value()));
+    let retry_of = |earlier: &Entry| {
+        let asked = record.response_to(earlier).filter(asks_for_input)?;
+        Some([asked, record.after(asked).find(|later| item(later) == item(earlier))?])
     };
-    let requests = visit.by_client().filter(|said| said.is_request());
+    let requests = record.by_client().filter(|entry| entry.is_request());
     requests.filter_map(|earlier| retry_of(earlier).map(|[asked, retry]| [earlier, asked, retry])).collect()
 }
 
@@ -86,33 +86,33 @@ async fn several_rounds(c: &Client) -> Verdict {
     }
     let rounds = rounds(c);
     let schema = json!({"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]});
-    let stage = Stage::new()
+    let scripted = ScriptedServer::new()
         .answering(Method::ReadResource, in_rounds(rounds[..1].into(), Ok(json!({"contents": []}))))
         .answering(Method::GetPrompt, in_rounds(rounds[..1].into(), Ok(json!({"messages": []}))))
         .defined_tool(json!({"name": TOOL, "inputSchema": schema}), in_rounds(rounds, done()));
-    let visit = c.visit(stage.listing(json!({"name": "bystander"}))).await?;
-    let call = first_call(&visit, TOOL)?;
-    let mut retries = retries(&visit);
-    c.record(mrtr::NO_LEAK_TO_OTHER_REQUESTS, nothing_leaks(&visit, &retries));
+    let record = c.launch(scripted.listing(json!({"name": "bystander"}))).await?;
+    let call = first_call(&record, TOOL)?;
+    let mut retries = retries(&record);
+    c.record(mrtr::NO_LEAK_TO_OTHER_REQUESTS, nothing_leaks(&record, &retries));
     // A shared launch has the rounds of other scenarios too.
     retries.retain(|[earlier, ..]| is_ours(c, earlier));
     retries.iter().for_each(|[earlier, asked, retry]| judge_retry(c, earlier, asked, retry));
-    if visit.calls(TOOL).count() == 1 && succeeded(&visit) && needs_telling_status(c).await.is_ok() {
+    if record.calls(TOOL).count() == 1 && succeeded(&record) && needs_telling_status(c).await.is_ok() {
         // A client need not retry, but then its call has not succeeded.
         let message = "the client took an input_required result for the final one: it did not retry, and reported no failure";
-        let violation = shown(message, visit.response_to(call)).showing([visit.end_exhibit()]);
-        c.record(mrtr::INPUTS_BEFORE_RETRY, fail(violation.key("final").mild()));
+        let violation = shown(message, record.response_to(call)).showing([record.quote_end()]);
+        c.record(mrtr::INPUTS_BEFORE_RETRY, fail(violation.key("final").warn_only()));
     }
     skip("the client does not retry after input_required")
 }
 
 /// Whether it is a request of this scenario that the driver would not repeat of its own accord.
-fn is_ours(c: &Client, request: &Said) -> bool {
+fn is_ours(c: &Client, request: &Entry) -> bool {
     let (name, uri) = (request.params().get("name"), request.params().get("uri"));
-    let is_same = |said: &&Said| {
-        said.envelope.known == request.envelope.known
-            && said.params().get("name").as_str() == name.as_str()
-            && said.params().get("uri").as_str() == uri.as_str()
+    let is_same = |entry: &&Entry| {
+        entry.envelope.known == request.envelope.known
+            && entry.params().get("name").as_str() == name.as_str()
+            && entry.params().get("uri").as_str() == uri.as_str()
     };
     if request.is(Method::CallTool) {
         name == TOOL
@@ -121,7 +121,7 @@ fn is_ours(c: &Client, request: &Said) -> bool {
     }
 }
 
-fn judge_retry(c: &Client, earlier: &Said, asked: &Said, retry: &Said) {
+fn judge_retry(c: &Client, earlier: &Entry, asked: &Entry, retry: &Entry) {
     let violation = |message: String| shown(message, [asked, retry]);
     let (state, echo) = (asked.result().get("requestState"), retry.params().get("requestState"));
     if state.exists() {
@@ -139,7 +139,7 @@ fn judge_retry(c: &Client, earlier: &Said, asked: &Said, retry: &Said) {
         )
     };
     c.record(mrtr::RETRY_NEW_ID, ensure(retry.id != earlier.id, reused));
-    let arguments = |call: &Said| call.params().get("arguments").to_value();
+    let arguments = |call: &Entry| call.params().get("arguments").to_value();
     if arguments(retry) != arguments(earlier) {
         c.record(
             mrtr::INPUTS_BEFORE_RETRY,
@@ -164,14 +164,15 @@ fn judge_retry(c: &Client, earlier: &Said, asked: &Said, retry: &Said) {
     }
 }
 
-fn nothing_leaks(visit: &Visit, retries: &[[&Said; 3]]) -> Verdict {
-    first_call(visit, "bystander")?;
-    let is_retry = |said: &Said| retries.iter().any(|[.., retry]| retry.index == said.index);
-    let mut others =
-        visit.by_client().filter(|said| said.is_request() && !is_retry(said) && !said.is(Method::UpdateTask));
-    let carries = |said: &&Said| {
-        said.params().get("requestState").as_str().is_some()
-            || said.params().get("inputResponses").entries().next().is_some()
+fn nothing_leaks(record: &LaunchRecord, retries: &[[&Entry; 3]]) -> Verdict {
+    first_call(record, "bystander")?;
+    let is_retry = |entry: &Entry| retries.iter().any(|[.., retry]| retry.index == entry.index);
+    let mut others = record
+        .by_client()
+        .filter(|entry| entry.is_request() && !is_retry(entry) && !entry.is(Method::UpdateTask));
+    let carries = |entry: &&Entry| {
+        entry.params().get("requestState").as_str().is_some()
+            || entry.params().get("inputResponses").entries().next().is_some()
     };
     others.find(carries).map_or(Ok(()), |leak| {
         fail(shown(format!("{} carries the state or the inputs of another request", method_of(leak)), [leak]))

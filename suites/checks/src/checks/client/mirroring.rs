@@ -3,16 +3,16 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use engine::venue::Exchange;
 use protocol::http::mirror::{self, Param};
 use protocol::http::{StatusCode, header};
 use protocol::json::Document;
+use protocol::judge::RequestRule;
 use protocol::text::clip;
+use protocol::wire::{Conversation, Exchange};
 use reference::http::Response;
 use reference::http::layer::instead;
 use reference::intercept::on_result;
 
-use super::http::streamable;
 use super::steps::{expect_next_step, first_call, needs_calls, shown};
 use crate::prelude::*;
 
@@ -21,10 +21,8 @@ const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
 pub(super) fn register(suite: &mut Suite) {
     use crate::requirements::http::*;
     let encoding = [HEADER_VALUE_ENCODED, HEADER_SENTINEL_ESCAPED];
-    suite.review(
-        [[VERSION_HEADER, METHOD_HEADER, NAME_HEADER].as_slice(), &encoding].concat(),
-        standard_headers_match,
-    );
+    let standard = [[VERSION_HEADER, METHOD_HEADER, NAME_HEADER].as_slice(), &encoding].concat();
+    suite.rule(standard, Reads::Http, RequestRule(standard_headers_match));
     suite
         .client(PARAM_MIRRORED, annotated_parameters)
         .also([PARAM_OMITTED, PARAM_INTEGER_RANGE])
@@ -35,32 +33,31 @@ pub(super) fn register(suite: &mut Suite) {
     suite.client(PARAM_REFRESH_ON_MISMATCH, annotation_added_later);
 }
 
-fn standard_headers_match(visit: &Visit, out: &mut Checks) {
-    for exchange in
-        streamable(visit).filter(|exchange| exchange.negotiated.is_none() && !exchange.is(Method::Initialize))
+fn standard_headers_match(exchange: &Exchange, talk: &Conversation, out: &mut Checks) {
+    let is_stateless = !talk.negotiated && !exchange.carries(Method::Initialize);
+    let Some(request) = exchange.message().filter(|message| is_stateless && message.is_request()) else {
+        return;
+    };
+    let version = request.meta().get(meta_key::PROTOCOL_VERSION).as_str();
+    let method = request.json().get("method").as_str();
+    for (requirement, name, wanted) in
+        [(http::VERSION_HEADER, header::VERSION, version), (http::METHOD_HEADER, header::METHOD, method)]
     {
-        let Some(request) = exchange.message().filter(|message| message.is_request()) else { continue };
-        let version = request.meta().get(meta_key::PROTOCOL_VERSION).as_str();
-        let method = request.json().get("method").as_str();
-        for (requirement, name, wanted) in
-            [(http::VERSION_HEADER, header::VERSION, version), (http::METHOD_HEADER, header::METHOD, method)]
-        {
-            if let Some(wanted) = wanted {
-                out.check(requirement, exchange.header(name) == Some(wanted), || {
-                    mismatch(exchange, name, wanted)
-                });
-            }
+        if let Some(wanted) = wanted {
+            out.check(requirement, exchange.header(name) == Some(wanted), || {
+                mismatch(exchange, name, wanted)
+            });
         }
-        if let Some(name) = mirror::name_of(request.json()) {
-            for (requirement, violation) in judge_value(exchange, http::NAME_HEADER, header::NAME, name) {
-                out.check(requirement, violation.is_none(), || violation.unwrap_or_default());
-            }
+    }
+    if let Some(name) = mirror::name_of(request.json()) {
+        for (requirement, violation) in judge_value(exchange, http::NAME_HEADER, header::NAME, name) {
+            out.check(requirement, violation.is_none(), || violation.unwrap_or_default());
         }
     }
 }
 
 fn mismatch(exchange: &Exchange, name: &str, wanted: &str) -> Violation {
-    let found = exchange.request.headers.get(name).map(|value| String::from_utf8_lossy(value));
+    let found = exchange.request().headers.get(name).map(|value| String::from_utf8_lossy(value));
     let found = found.map_or(format!("no {name}"), |value| format!("{name}: {}", clip(&value, 80)));
     let message = format!("{} has {found}, where {:?} is due", exchange.describe(), clip(wanted, 80));
     exchange.violation(message).key(format!("{name} of {}", exchange.describe()))
@@ -68,7 +65,7 @@ fn mismatch(exchange: &Exchange, name: &str, wanted: &str) -> Violation {
 
 /// The verdicts on a header that has to stand for `text`. Wrapping a value that needs none is not forbidden.
 fn judge_value(exchange: &Exchange, mirrored: Req, name: &str, text: &str) -> Vec<(Req, Option<Violation>)> {
-    let sent = exchange.request.headers.get(name);
+    let sent = exchange.request().headers.get(name);
     let encoding = match text.starts_with("=?base64?") && text.ends_with("?=") {
         true => Some(http::HEADER_SENTINEL_ESCAPED),
         false => (mirror::encode(text) != text).then_some(http::HEADER_VALUE_ENCODED),
@@ -127,21 +124,21 @@ fn annotated_tools() -> Vec<Value> {
 async fn annotated_parameters(c: &Client) -> Verdict {
     needs_calls(c)?;
     let tools = annotated_tools();
-    let visit = c.visit(tools.iter().cloned().fold(Stage::new(), Stage::listing)).await?;
-    first_call(&visit, "mirrors_plain")?;
+    let record = c.launch(tools.iter().cloned().fold(ScriptedServer::new(), ScriptedServer::listing)).await?;
+    first_call(&record, "mirrors_plain")?;
     for tool in &tools {
         let (name, schema) =
             (tool["name"].as_str().unwrap_or_default(), Document::from(&tool["inputSchema"]));
-        match visit.calls(name).find_map(|call| Some((call, visit.exchange_of(call)?))) {
+        match record.calls(name).find_map(|call| Some((call, record.exchange_of(call)?))) {
             Some((call, exchange)) => {
                 Param::all_in(schema.root()).iter().for_each(|param| judge_param(c, exchange, param, call))
             }
             // An HTTP library refuses a value that is not fit for a header, and then no call arrives.
-            None if schema.root().path("properties.text").exists() && visit.called(NEXT_STEP) => {
+            None if schema.root().path("properties.text").exists() && record.called(NEXT_STEP) => {
                 let text = schema.root().path("properties.text.const");
                 let message =
                     format!("the client calls every tool but the one whose mirrored argument is {text}");
-                c.record(http::HEADER_VALUE_ENCODED, fail(visit.violation(message).key(name).mild()));
+                c.record(http::HEADER_VALUE_ENCODED, fail(record.violation(message).key(name).warn_only()));
             }
             None => {}
         }
@@ -149,8 +146,9 @@ async fn annotated_parameters(c: &Client) -> Verdict {
     skip("the driver sent no such argument")
 }
 
-fn judge_param(c: &Client, exchange: &Exchange, param: &Param, call: &Said) {
-    let (arguments, is_sent) = (call.params().get("arguments"), exchange.request.headers.has(&param.header));
+fn judge_param(c: &Client, exchange: &Exchange, param: &Param, call: &Entry) {
+    let (arguments, is_sent) =
+        (call.params().get("arguments"), exchange.request().headers.has(&param.header));
     let Some(text) = param.text_in(arguments) else {
         let message = format!(
             "{} was sent for an argument that is {}",
@@ -165,7 +163,8 @@ fn judge_param(c: &Client, exchange: &Exchange, param: &Param, call: &Said) {
     if param.value_in(arguments).as_f64().is_some_and(|number| number.abs() > MAX_SAFE_INTEGER) {
         // The range is listed among the constraints on a tool's definition, which the server writes.
         let message = format!("{} mirrors {text}, which is outside the range of safe integers", param.header);
-        return c.record(http::PARAM_INTEGER_RANGE, ensure(!is_sent, || exchange.violation(message).mild()));
+        return c
+            .record(http::PARAM_INTEGER_RANGE, ensure(!is_sent, || exchange.violation(message).warn_only()));
     }
     for (requirement, violation) in judge_value(exchange, http::PARAM_MIRRORED, &param.header, &text) {
         c.record(requirement, violation.map_or(Ok(()), fail));
@@ -176,11 +175,9 @@ fn judge_param(c: &Client, exchange: &Exchange, param: &Param, call: &Said) {
 async fn names_unfit_for_a_header(c: &Client) -> Verdict {
     needs_calls(c)?;
     let names = ["=?base64?bmFtZQ==?=", "grüße", "天気"];
-    c.visit(
-        names
-            .iter()
-            .fold(Stage::new().unlawful().brief(), |stage, name| stage.listing(json!({"name": name}))),
-    )
+    c.launch(names.iter().fold(ScriptedServer::new().unlawful().brief(), |scripted, name| {
+        scripted.listing(json!({"name": name}))
+    }))
     .await?;
     skip("the driver used no name or argument that needs encoding")
 }
@@ -207,18 +204,19 @@ async fn invalid_annotations(c: &Client) -> Verdict {
         ("items", "is inside items", json!({"a": {"type": "array", "items": text("A")}})),
         ("any_of", "is inside anyOf", json!({"a": {"anyOf": [text("A")]}})),
     ];
-    let stage = invalid.iter().fold(Stage::new().unlawful().brief(), |stage, (name, _, properties)| {
-        stage.listing(taking(name, properties.clone()))
-    });
-    let visit = c.visit(stage).await?;
+    let scripted =
+        invalid.iter().fold(ScriptedServer::new().unlawful().brief(), |scripted, (name, _, properties)| {
+            scripted.listing(taking(name, properties.clone()))
+        });
+    let record = c.launch(scripted).await?;
     for (name, flaw, _) in invalid {
-        if let Some(call) = visit.calls(name).next() {
+        if let Some(call) = record.calls(name).next() {
             let violation =
                 shown(format!("the client called a tool whose x-mcp-header {flaw}"), [call]).key(name);
             c.record(http::PARAM_INVALID_TOOL_DROPPED, fail(violation));
         }
     }
-    expect_next_step(c, &visit, "a list in which other tools have an invalid x-mcp-header")
+    expect_next_step(c, &record, "a list in which other tools have an invalid x-mcp-header")
 }
 
 async fn annotation_added_later(c: &Client) -> Verdict {
@@ -242,16 +240,16 @@ async fn annotation_added_later(c: &Client) -> Verdict {
             )
         })
     });
-    let stage = Stage::new().listing(taking(TOOL, json!({"region": {"type": "string"}})));
-    let visit = c.visit(stage.intercept(annotate).layer(refuse).brief()).await?;
-    let call = first_call(&visit, TOOL)?;
-    let is_mended = visit.mcp_exchanges().any(|exchange| exchange.request.headers.has(HEADER));
+    let scripted = ScriptedServer::new().listing(taking(TOOL, json!({"region": {"type": "string"}})));
+    let record = c.launch(scripted.intercept(annotate).layer(refuse).brief()).await?;
+    let call = first_call(&record, TOOL)?;
+    let is_mended = record.mcp_exchanges().any(|exchange| exchange.request().headers.has(HEADER));
     ensure(is_mended, || {
-        let has_listed = visit.after(call).any(|said| said.is(Method::ListTools));
+        let has_listed = record.after(call).any(|entry| entry.is(Method::ListTools));
         let flaw = if has_listed { "did not retry with the header" } else { "did not list the tools again" };
         shown(
             format!("after error -32020 for a missing {HEADER}, the client {flaw}"),
-            [call].into_iter().chain(visit.response_to(call)),
+            [call].into_iter().chain(record.response_to(call)),
         )
     })
 }

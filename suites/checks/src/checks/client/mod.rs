@@ -13,6 +13,7 @@ mod icons;
 mod input_required;
 mod mirroring;
 mod opening;
+mod order;
 mod outcome;
 mod pagination;
 mod process;
@@ -34,7 +35,6 @@ use crate::prelude::*;
 
 /// Launches start in this order, so those that mostly wait come first.
 pub(super) fn register(suite: &mut Suite) {
-    suite.plain_host = Some(|| Box::new(Stage::plain()));
     suite.beyond_clients = beyond_clients();
     timeouts::register(suite);
     process::register(suite);
@@ -45,6 +45,7 @@ pub(super) fn register(suite: &mut Suite) {
     tolerance::register(suite);
     framing::register(suite);
     opening::register(suite);
+    order::register(suite);
     http::register(suite);
     endpoints::register(suite);
     sessions::register(suite);

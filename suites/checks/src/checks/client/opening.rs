@@ -15,7 +15,7 @@ const UNKNOWN_VERSION: &str = "1900-01-01";
 pub(super) fn register(suite: &mut Suite) {
     use lifecycle::*;
     suite.client(BASE_SUPPORT, plain_run);
-    suite.review([INITIALIZE_FIRST, INITIALIZE_NOT_BATCHED, INITIALIZED_SENT], handshake_is_in_order);
+
     suite.client(CLIENT_WAITS, slow_initialize).shared();
     suite.client(version::CLIENT_OFFERS_SUPPORTED, offer_is_accepted);
     suite.client(version::CLIENT_DISCONNECTS, unknown_version).also(version::CLIENT_OFFERS_LATEST);
@@ -28,69 +28,21 @@ pub(super) fn register(suite: &mut Suite) {
 }
 
 async fn plain_run(c: &Client) -> Verdict {
-    let visit = c.plain();
-    ensure(visit.was_opened(), || {
-        visit.violation(format!(
+    let record = c.plain();
+    ensure(record.was_opened(), || {
+        record.violation(format!(
             "the client did not get past the opening with a correct server: it {}",
-            visit.end
+            record.end
         ))
     })
-}
-
-fn handshake_is_in_order(visit: &Visit, out: &mut Checks) {
-    let counts = |said: &&Said| {
-        !(said.is_response() || said.is(Method::Ping) || said.is(Method::Cancelled) || is_stateless(said))
-    };
-    for connection in 0..=visit.said.iter().map(|said| said.connection).max().unwrap_or_default() {
-        let sent: Vec<_> =
-            visit.by_client().filter(|said| said.connection == connection).filter(counts).collect();
-        let Some(&first) = sent.first() else { continue };
-        out.check(lifecycle::INITIALIZE_FIRST, first.is(Method::Initialize), || {
-            shown(format!("the client sent {} before initialize", method_of(first)), [first])
-        });
-        let Some(&opening) = sent.iter().rfind(|said| said.is(Method::Initialize)) else { continue };
-        out.check(lifecycle::INITIALIZE_NOT_BATCHED, !opening.batched, || {
-            shown("initialize was sent inside a batch", [opening])
-        });
-        if let Some(result) = visit.response_to(opening).filter(|response| response.is_result()) {
-            confirms_the_handshake(visit, &sent, result, out);
-        }
-    }
-}
-
-fn confirms_the_handshake(visit: &Visit, sent: &[&Said], result: &Said, out: &mut Checks) {
-    let confirmation = sent.iter().copied().find(|said| said.is(Method::Initialized));
-    let operation = sent.iter().copied().find(|said| said.index > result.index && is_operation(said));
-    let violation = match (confirmation, operation) {
-        (Some(early), _) if early.index < result.index => {
-            shown("notifications/initialized was sent before initialize had been answered", [early, result])
-        }
-        // POSTs may overtake each other.
-        (Some(late), Some(first))
-            if first.index < late.index && visit.setting.transport == Transport::Stdio =>
-        {
-            shown(format!("{} was sent before notifications/initialized", method_of(first)), [first, late])
-                .mild()
-        }
-        (Some(_), _) => return out.pass(lifecycle::INITIALIZED_SENT),
-        (None, Some(first)) => {
-            let message = format!(
-                "the client went on to {} and never sent notifications/initialized",
-                method_of(first)
-            );
-            shown(message, [result, first])
-        }
-        (None, None) => return,
-    };
-    out.fail(lifecycle::INITIALIZED_SENT, violation);
 }
 
 async fn slow_initialize(c: &Client) -> Verdict {
     needs_operations(c)?;
     let slow = on_result(Method::Initialize, |_| Flow::Delay(Duration::from_millis(250)));
-    let visit = c.visit(Stage::new().intercept(slow)).await?;
-    let (opening, result) = handshake(&visit)?;
-    let hasty = visit.after(opening).find(|said| said.index < result.index && is_operation(said));
+    let record = c.launch(ScriptedServer::new().intercept(slow)).await?;
+    let (opening, result) = handshake(&record)?;
+    let hasty = record.after(opening).find(|entry| entry.index < result.index && is_operation(entry));
     hasty.map_or(Ok(()), |hasty| {
         fail(shown(
             format!("{} was sent before initialize had been answered", method_of(hasty)),
@@ -100,23 +52,23 @@ async fn slow_initialize(c: &Client) -> Verdict {
 }
 
 /// The first `initialize` that was answered, and its response.
-fn handshake(visit: &Visit) -> Verdict<(&Said, &Said)> {
+fn handshake(record: &LaunchRecord) -> Verdict<(&Entry, &Entry)> {
     let answered =
-        visit.of(Method::Initialize).find_map(|opening| Some((opening, visit.response_to(opening)?)));
+        record.of(Method::Initialize).find_map(|opening| Some((opening, record.response_to(opening)?)));
     answered.map_or_else(|| skip("the client sent no initialize"), Ok)
 }
 
 /// What the client sent after `response` that takes the handshake for complete.
-fn carried_on<'v>(visit: &'v Visit, response: &Said) -> Option<&'v Said> {
-    let same_connection = visit.after(response).take_while(|said| !said.is(Method::Initialize));
+fn carried_on<'v>(record: &'v LaunchRecord, response: &Entry) -> Option<&'v Entry> {
+    let same_connection = record.after(response).take_while(|entry| !entry.is(Method::Initialize));
     same_connection
-        .filter(|said| !is_stateless(said))
-        .find(|said| said.is(Method::Initialized) || is_operation(said))
+        .filter(|entry| !is_stateless(entry))
+        .find(|entry| entry.is(Method::Initialized) || is_operation(entry))
 }
 
-fn answering_version(version: Value) -> Stage {
+fn answering_version(version: Value) -> ScriptedServer {
     let answer = on_result(Method::Initialize, move |result| result["protocolVersion"] = version.clone());
-    Stage::new().intercept(answer).unlawful().brief()
+    ScriptedServer::new().intercept(answer).unlawful().brief()
 }
 
 fn previous(revision: Revision) -> Option<Revision> {
@@ -130,38 +82,38 @@ async fn offer_is_accepted(c: &Client) -> Verdict {
         return Ok(());
     }
     // With event ids, newer revisions begin a stream with an empty event, and a client may trip over that.
-    let visit =
-        c.launch(answering_version(offer.to_value()).http_with(|http| http.event_ids = false)).await?;
-    let (opening, result) = handshake(&visit)?;
-    if carried_on(&visit, result).is_some() {
+    let record =
+        c.launch_anyway(answering_version(offer.to_value()).http_with(|http| http.event_ids = false)).await?;
+    let (opening, result) = handshake(&record)?;
+    if carried_on(&record, result).is_some() {
         return Ok(());
     }
     // Only a client that takes some other version is known to have balked at this one.
     let takes_another = match previous(c.revision()).filter(|_| is_usual) {
         Some(older) => c
-            .launch(Stage::new().speaking(Revisions::only(older)).brief())
+            .launch_anyway(ScriptedServer::new().speaking(Revisions::only(older)).brief())
             .await?
-            .said
+            .entries
             .iter()
-            .any(|said| said.is(Method::Initialized)),
+            .any(|entry| entry.is(Method::Initialized)),
         None => c.plain().was_opened(),
     };
     if !takes_another {
-        return skip(format!("blocked by {}", lifecycle::BASE_SUPPORT.id));
+        return blocked_by(lifecycle::BASE_SUPPORT);
     }
     fail(
         shown(
             format!("the client offered {offer}, and gave up when the server agreed to it"),
             [opening, result],
         )
-        .tentative(),
+        .unconfirmed(),
     )
 }
 
 async fn unknown_version(c: &Client) -> Verdict {
-    let visit = c.visit(answering_version(UNKNOWN_VERSION.into())).await?;
-    let (_, result) = handshake(&visit)?;
-    let next = carried_on(&visit, result);
+    let record = c.launch(answering_version(UNKNOWN_VERSION.into())).await?;
+    let (_, result) = handshake(&record)?;
+    let next = carried_on(&record, result);
     c.record(version::CLIENT_OFFERS_LATEST, offers_latest(c, next.is_some()));
     next.map_or(Ok(()), |next| {
         let message = format!(
@@ -187,10 +139,10 @@ fn offers_latest(c: &Client, takes_anything: bool) -> Verdict {
 /// A client may give up. One that goes on has to take that revision's results.
 async fn older_version(c: &Client) -> Verdict {
     let Some(older) = previous(c.revision()) else { return skip("there is no older revision to offer") };
-    let visit = c.visit(Stage::plain().speaking(Revisions::only(older))).await?;
-    expect_an_end(c, &visit, "the counter-offer of an older revision")?;
-    match visit.by_client().any(|said| is_operation(said) && !is_stateless(said)) {
-        true => expect_success(c, &visit, &format!("it had agreed to {older}")),
+    let record = c.launch(ScriptedServer::plain().speaking(Revisions::only(older))).await?;
+    expect_an_end(c, &record, "the counter-offer of an older revision")?;
+    match record.by_client().any(|entry| is_operation(entry) && !is_stateless(entry)) {
+        true => expect_success(c, &record, &format!("it had agreed to {older}")),
         false => Ok(()),
     }
 }
@@ -199,26 +151,26 @@ async fn refused_initialize(c: &Client) -> Verdict {
     let refuse = on_request(Method::Initialize, |_, wire| {
         wire.reply_error(code::INVALID_PARAMS, "Unsupported protocol version")
     });
-    let visit = c.visit(Stage::new().intercept(refuse)).await?;
-    let (_, refusal) = handshake(&visit)?;
-    if let Some(next) = carried_on(&visit, refusal) {
+    let record = c.launch(ScriptedServer::new().intercept(refuse)).await?;
+    let (_, refusal) = handshake(&record)?;
+    if let Some(next) = carried_on(&record, refusal) {
         return fail(shown(
             format!("initialize was refused, and the client went on to {}", method_of(next)),
             [refusal, next],
         ));
     }
-    expect_an_end(c, &visit, "an error in answer to initialize")
+    expect_an_end(c, &record, "an error in answer to initialize")
 }
 
 /// In the handshake era a rule judges what the client asks for all the same.
 async fn no_capabilities(c: &Client) -> Verdict {
-    let visit = c.visit(Stage::new().offering(Features::NONE)).await?;
-    let declaration = visit.by_server().find(|said| said.result().get("capabilities").exists());
+    let record = c.launch(ScriptedServer::new().offering(Features::NONE)).await?;
+    let declaration = record.by_server().find(|entry| entry.result().get("capabilities").exists());
     let Some(declaration) = declaration else {
         return skip("the client does not ask what the server offers");
     };
     let asked =
-        visit.after(declaration).find(|said| said.is(Method::ListPrompts) || said.is(Method::GetPrompt));
+        record.after(declaration).find(|entry| entry.is(Method::ListPrompts) || entry.is(Method::GetPrompt));
     let verdict = match asked {
         _ if c.plain().of(Method::ListPrompts).next().is_none() => skip("the driver never lists prompts"),
         Some(_) if !c.revision().is_stateless() => skip("the verdict is under capability.negotiated-only"),
@@ -232,7 +184,7 @@ async fn no_capabilities(c: &Client) -> Verdict {
         return verdict;
     }
     c.record(prompts::RESPECT_CAPABILITIES, verdict);
-    expect_an_end(c, &visit, "a server that declares no capabilities")
+    expect_an_end(c, &record, "a server that declares no capabilities")
 }
 
 /// It shows the rules whether the client subscribes, completes or sets a log level without asking.
@@ -242,6 +194,6 @@ async fn bare_capabilities(c: &Client) -> Verdict {
         return skip("the driver does not subscribe, complete or set a log level");
     }
     let bare = on_capabilities(|declared| *declared = json!({"tools": {}, "resources": {}, "prompts": {}}));
-    let visit = c.visit(Stage::plain().intercept(bare)).await?;
-    expect_an_end(c, &visit, "a server without subscriptions, completion and logging")
+    let record = c.launch(ScriptedServer::plain().intercept(bare)).await?;
+    expect_an_end(c, &record, "a server without subscriptions, completion and logging")
 }

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use engine::subject::Exit;
-use reference::stage::Refusal;
+use engine::process::Exit;
+use reference::scripted::Refusal;
 
 use super::steps::{expect_next_step, first_call, needs_calls};
 use crate::prelude::*;
@@ -19,11 +19,11 @@ pub async fn after_error(c: &Client) -> Verdict<Rc<AfterError>> {
     const TOOL: &str = "out_of_order";
     let find_out = async |c: &Client| {
         needs_calls(c)?;
-        let stage =
-            Stage::new().tool(TOOL, async |_| Err(Refusal::error(code::INTERNAL_ERROR, "Out of order")));
-        let visit = c.visit(stage).await?;
-        first_call(&visit, TOOL)?;
-        Ok(AfterError { goes_on: visit.called(NEXT_STEP), status_tells: reports_failure(c, &visit) })
+        let scripted = ScriptedServer::new()
+            .tool(TOOL, async |_| Err(Refusal::error(code::INTERNAL_ERROR, "Out of order")));
+        let record = c.launch(scripted).await?;
+        first_call(&record, TOOL)?;
+        Ok(AfterError { goes_on: record.called(NEXT_STEP), status_tells: reports_failure(c, &record) })
     };
     c.once(find_out).await
 }
@@ -36,20 +36,20 @@ pub async fn needs_telling_status(c: &Client) -> Verdict {
     }
 }
 
-pub fn succeeded(visit: &Visit) -> bool {
-    visit.exit() == Some(Exit::Status(0))
+pub fn succeeded(record: &LaunchRecord) -> bool {
+    record.exit() == Some(Exit::Status(0))
 }
 
 /// Whether the client, which exits with status 0 in its plain run, exited with another.
-pub fn reports_failure(c: &Client, visit: &Visit) -> bool {
-    succeeded(c.plain()) && visit.exit().is_some() && !succeeded(visit)
+pub fn reports_failure(c: &Client, record: &LaunchRecord) -> bool {
+    succeeded(c.plain()) && record.exit().is_some() && !succeeded(record)
 }
 
 /// Passes if the client went on, and ended as well as it does otherwise. `input` is as in "after …".
-pub fn expect_success(c: &Client, visit: &Visit, input: &str) -> Verdict {
-    expect_next_step(c, visit, input)?;
-    ensure(!reports_failure(c, visit), || {
-        let message = format!("after {input}, the client reported a failure: it {}", visit.end);
-        visit.violation(message).key(input).tentative()
+pub fn expect_success(c: &Client, record: &LaunchRecord, input: &str) -> Verdict {
+    expect_next_step(c, record, input)?;
+    ensure(!reports_failure(c, record), || {
+        let message = format!("after {input}, the client reported a failure: it {}", record.end);
+        record.violation(message).key(input).unconfirmed()
     })
 }

@@ -4,12 +4,12 @@ use std::cell::Cell;
 
 use reference::http::Request as HttpRequest;
 use reference::intercept::on_request;
-use reference::stage::{Refusal, tool};
+use reference::scripted::{Refusal, tool};
 
 use super::failures::ending_the_stream;
 use super::sessions::expiring;
 use super::steps::{expect_next_step, needs_request, shown, went_on};
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 
 pub(super) fn register(suite: &mut Suite) {
@@ -55,37 +55,40 @@ fn usage(list: List) -> (Method, Value) {
 }
 
 /// Serves `list` as `pages` and then a last one, and lets every item be used.
-fn paged(stage: Stage, list: List, pages: Vec<Page>) -> Stage {
+fn paged(scripted: ScriptedServer, list: List, pages: Vec<Page>) -> ScriptedServer {
     let (usage, result) = usage(list);
-    stage.answering(usage, async move |_| Ok(result.clone())).answering(list.method(), async move |cue| {
-        let page = match &cue.params()["cursor"] {
-            Value::Null => 0,
-            cursor => {
-                1 + pages
-                    .iter()
-                    .position(|(_, issued)| cursor == issued)
-                    .ok_or(Refusal::invalid_params("Unknown cursor"))?
-            }
-        };
-        let items = (0..pages.get(page).map_or(2, |(size, _)| *size)).map(|nth| item(list, page, nth));
-        let mut result = json!({list.member(): items.collect::<Vec<_>>()});
-        pages.get(page).into_iter().for_each(|(_, cursor)| result["nextCursor"] = json!(cursor));
-        Ok(result)
-    })
+    scripted.answering(usage, async move |_| Ok(result.clone())).answering(
+        list.method(),
+        async move |incoming| {
+            let page = match &incoming.params()["cursor"] {
+                Value::Null => 0,
+                cursor => {
+                    1 + pages
+                        .iter()
+                        .position(|(_, issued)| cursor == issued)
+                        .ok_or(Refusal::invalid_params("Unknown cursor"))?
+                }
+            };
+            let items = (0..pages.get(page).map_or(2, |(size, _)| *size)).map(|nth| item(list, page, nth));
+            let mut result = json!({list.member(): items.collect::<Vec<_>>()});
+            pages.get(page).into_iter().for_each(|(_, cursor)| result["nextCursor"] = json!(cursor));
+            Ok(result)
+        },
+    )
 }
 
 /// How many of the cursors came back, in order.
-fn followed(visit: &Visit, list: List, pages: &[Page]) -> usize {
+fn followed(record: &LaunchRecord, list: List, pages: &[Page]) -> usize {
     let is_sent =
-        |cursor: &str| visit.of(list.method()).any(|request| request.params().get("cursor") == cursor);
+        |cursor: &str| record.of(list.method()).any(|request| request.params().get("cursor") == cursor);
     pages.iter().take_while(|(_, cursor)| is_sent(cursor)).count()
 }
 
 /// Fails if the client asked for a next page with anything but the cursor that it was given.
-fn cursors_are_ours(visit: &Visit, list: List, pages: &[Page]) -> Verdict {
-    let reached = followed(visit, list, pages);
+fn cursors_are_ours(record: &LaunchRecord, list: List, pages: &[Page]) -> Verdict {
+    let reached = followed(record, list, pages);
     let Some((_, due)) = pages.get(reached) else { return Ok(()) };
-    for request in visit.of(list.method()) {
+    for request in record.of(list.method()) {
         let (cursor, misplaced) = (request.params().get("cursor"), request.json().get("cursor"));
         ensure(cursor.exists() || !misplaced.exists() || misplaced.is_null(), || {
             shown(
@@ -106,41 +109,45 @@ fn cursors_are_ours(visit: &Visit, list: List, pages: &[Page]) -> Verdict {
 
 async fn even_pages(c: &Client) -> Verdict {
     let pages = even(2);
-    let visit = c
-        .visit(List::ALL.into_iter().fold(Stage::new(), |stage, list| paged(stage, list, pages.clone())))
+    let record = c
+        .launch(
+            List::ALL
+                .into_iter()
+                .fold(ScriptedServer::new(), |scripted, list| paged(scripted, list, pages.clone())),
+        )
         .await?;
     let asked: Vec<_> =
-        List::ALL.into_iter().filter(|list| visit.of(list.method()).next().is_some()).collect();
-    if let Err(altered) = asked.iter().try_for_each(|list| cursors_are_ours(&visit, *list, &pages)) {
+        List::ALL.into_iter().filter(|list| record.of(list.method()).next().is_some()).collect();
+    if let Err(altered) = asked.iter().try_for_each(|list| cursors_are_ours(&record, *list, &pages)) {
         c.record(pagination::CURSOR_OPAQUE, Err(altered));
-        return skip(format!("blocked by {}", pagination::CURSOR_OPAQUE.id));
+        return blocked_by(pagination::CURSOR_OPAQUE);
     }
     let Some(&first) = asked.first() else { return skip("the driver asks for no list") };
-    if !went_on(c, &visit) && first == List::Tools && followed(&visit, first, &pages) < pages.len() {
-        return expect_next_step(c, &visit, "a list of tools with a nextCursor");
+    if !went_on(c, &record) && first == List::Tools && followed(&record, first, &pages) < pages.len() {
+        return expect_next_step(c, &record, "a list of tools with a nextCursor");
     }
-    if asked.iter().all(|list| followed(&visit, *list, &pages) == 0) {
-        return fail(stops_early(c, &visit, first));
+    if asked.iter().all(|list| followed(&record, *list, &pages) == 0) {
+        return fail(stops_early(c, &record, first));
     }
     for list in asked {
         let requirement =
             if list == List::Prompts { prompts::CLIENT_PAGINATES } else { pagination::BOTH_FLOWS };
-        c.record(requirement, walks(c, &visit, list, &pages));
-        c.record(pagination::MISSING_CURSOR_ENDS, stops_at_the_end(c, &visit, list, &pages));
+        c.record(requirement, walks(c, &record, list, &pages));
+        c.record(pagination::MISSING_CURSOR_ENDS, stops_at_the_end(c, &record, list, &pages));
     }
     skip("the driver never asks for a second page")
 }
 
-fn stops_early(c: &Client, visit: &Visit, list: List) -> Violation {
-    let (method, requests) = (list.method(), visit.of(list.method()));
+fn stops_early(c: &Client, record: &LaunchRecord, list: List) -> Violation {
+    let (method, requests) = (list.method(), record.of(list.method()));
     if requests.clone().count() > c.plain().of(method).count() + 2 {
         let message = format!("given a nextCursor, the client kept asking for the same page of {method}");
         return shown(message, requests.take(3)).key(method.as_str());
     }
     let message =
         format!("the client did not follow a nextCursor of {method}, so it misses the rest of the list");
-    shown(message, requests.filter_map(|request| visit.response_to(request)).next_back())
-        .showing([visit.end_exhibit()])
+    shown(message, requests.filter_map(|request| record.response_to(request)).next_back())
+        .showing([record.quote_end()])
         .key(method.as_str())
         .remedy(
             "send each nextCursor back as params.cursor, in the client or its driver, until there is none",
@@ -148,38 +155,39 @@ fn stops_early(c: &Client, visit: &Visit, list: List) -> Violation {
 }
 
 /// For a client that follows the cursors of some list.
-fn walks(c: &Client, visit: &Visit, list: List, pages: &[Page]) -> Verdict {
-    let is_used = |visit: &Visit| list != List::Templates && visit.of(usage(list).0).next().is_some();
-    match followed(visit, list, pages) {
+fn walks(c: &Client, record: &LaunchRecord, list: List, pages: &[Page]) -> Verdict {
+    let is_used =
+        |record: &LaunchRecord| list != List::Templates && record.of(usage(list).0).next().is_some();
+    match followed(record, list, pages) {
         0 if !is_used(c.plain()) => skip("the driver never asks for a second page"),
-        reached if reached < pages.len() => fail(stops_early(c, visit, list).tentative()),
-        _ if list == List::Tools => keeps_every_page(c, visit, pages),
+        reached if reached < pages.len() => fail(stops_early(c, record, list).unconfirmed()),
+        _ if list == List::Tools => keeps_every_page(c, record, pages),
         _ => Ok(()),
     }
 }
 
-fn keeps_every_page(c: &Client, visit: &Visit, pages: &[Page]) -> Verdict {
+fn keeps_every_page(c: &Client, record: &LaunchRecord, pages: &[Page]) -> Verdict {
     let calls_every_tool = c.plain().called(NEXT_STEP) && c.plain().of(Method::CallTool).count() > 1;
     let is_used =
-        |page: &usize| item(List::Tools, *page, 1)["name"].as_str().is_some_and(|it| visit.called(it));
+        |page: &usize| item(List::Tools, *page, 1)["name"].as_str().is_some_and(|it| record.called(it));
     // A driver may use only the first few, but that leaves no gap ahead of a page that it does use.
     let Some(last) = (0..=pages.len()).rfind(is_used).filter(|_| calls_every_tool) else { return Ok(()) };
     (0..last).find(|page| !is_used(page)).map_or(Ok(()), |lost| {
         let message = format!("the client fetched every page of tools, and lost those of page {}", lost + 1);
-        fail(visit.violation(message).key("lost page"))
+        fail(record.violation(message).key("lost page"))
     })
 }
 
-fn stops_at_the_end(c: &Client, visit: &Visit, list: List, pages: &[Page]) -> Verdict {
-    if followed(visit, list, pages) < pages.len() {
+fn stops_at_the_end(c: &Client, record: &LaunchRecord, list: List, pages: &[Page]) -> Verdict {
+    if followed(record, list, pages) < pages.len() {
         return skip("the driver never reaches the last page");
     }
     let with_cursor =
-        visit.of(list.method()).filter(|request| request.params().get("cursor").as_str().is_some());
-    let walks = visit.of(list.method()).count() - with_cursor.clone().count();
+        record.of(list.method()).filter(|request| request.params().get("cursor").as_str().is_some());
+    let walks = record.of(list.method()).count() - with_cursor.clone().count();
     let is_endless = walks > c.plain().of(list.method()).count() + 5;
     ensure(with_cursor.count() <= walks * pages.len() && !is_endless, || {
-        let last = visit.of(list.method()).skip(pages.len()).take(2);
+        let last = record.of(list.method()).skip(pages.len()).take(2);
         shown(format!("the client went on with {} after a page that had no nextCursor", list.method()), last)
     })
 }
@@ -199,43 +207,43 @@ async fn odd_pages(c: &Client) -> Verdict {
     ];
     oddities.extend(c.revision().is_stateless().then_some((EMPTY_CURSOR_CONTINUES, 3, "")));
     let pages: Vec<Page> = oddities.iter().map(|(_, size, cursor)| (*size, cursor.to_string())).collect();
-    let visit = c.visit(paged(Stage::new(), List::Tools, pages.clone())).await?;
-    let reached = followed(&visit, List::Tools, &pages);
+    let record = c.launch(paged(ScriptedServer::new(), List::Tools, pages.clone())).await?;
+    let reached = followed(&record, List::Tools, &pages);
     if reached == 0 {
         return skip("the driver never asks for a second page");
     }
     oddities[..reached].iter().for_each(|(requirement, ..)| c.record(*requirement, Ok(())));
-    cursors_are_ours(&visit, List::Tools, &pages)?;
+    cursors_are_ours(&record, List::Tools, &pages)?;
     let Some(&(requirement, size, cursor)) = oddities.get(reached) else { return Ok(()) };
-    let control = c.visit(paged(Stage::new(), List::Tools, even(reached + 1))).await?;
+    let control = c.launch(paged(ScriptedServer::new(), List::Tools, even(reached + 1))).await?;
     if followed(&control, List::Tools, &even(reached + 1)) <= reached {
         return skip(format!("the driver stops after {} pages", reached + 1));
     }
-    let last = visit.of(Method::ListTools).filter_map(|request| visit.response_to(request)).nth(reached);
+    let last = record.of(Method::ListTools).filter_map(|request| record.response_to(request)).nth(reached);
     let message = format!(
         "the client follows other cursors, but not the nextCursor {cursor:?} of a page with {size} items"
     );
-    c.record(requirement, fail(shown(message, last).tentative()));
-    skip(format!("blocked by {}", requirement.id))
+    c.record(requirement, fail(shown(message, last).unconfirmed()));
+    blocked_by(requirement)
 }
 
 async fn session_ends_between_pages(c: &Client) -> Verdict {
     needs_request(c, Method::ListTools)?;
-    let (stage, has_ended) = (paged(Stage::new(), List::Tools, even(1)), Cell::new(false));
+    let (scripted, has_ended) = (paged(ScriptedServer::new(), List::Tools, even(1)), Cell::new(false));
     let is_next_page = |request: &HttpRequest| request.message["params"]["cursor"].is_string();
-    let stage = match c.transport() {
-        Transport::Http => stage.layer(expiring(is_next_page)),
-        Transport::Stdio => stage.intercept(on_request(Method::ListTools, move |request, wire| {
+    let scripted = match c.transport() {
+        Transport::Http => scripted.layer(expiring(is_next_page)),
+        Transport::Stdio => scripted.intercept(on_request(Method::ListTools, move |request, wire| {
             (request["params"]["cursor"].is_string() && !has_ended.replace(true)).then(|| wire.exit())
         })),
-        Transport::Sse => stage.layer(ending_the_stream(is_next_page)).unlawful(),
+        Transport::Sse => scripted.layer(ending_the_stream(is_next_page)).unlawful(),
     };
-    let visit = c.visit(stage.waiting(c.patience.timeout / 3)).await?;
-    let has_cursor = |request: &Said| request.params().get("cursor").as_str().is_some();
-    let Some(last) = visit.of(Method::ListTools).find(|request| has_cursor(request)) else {
+    let record = c.launch(scripted.waiting(c.timing.timeout / 3)).await?;
+    let has_cursor = |request: &Entry| request.params().get("cursor").as_str().is_some();
+    let Some(last) = record.of(Method::ListTools).find(|request| has_cursor(request)) else {
         return skip("the driver never asks for a second page");
     };
-    match visit.of(Method::ListTools).find(|request| request.connection > last.connection) {
+    match record.of(Method::ListTools).find(|request| request.connection > last.connection) {
         Some(first) => ensure(!has_cursor(first), || {
             shown("a cursor from an ended session was sent in a new one", [last, first])
         }),
@@ -253,14 +261,15 @@ async fn cursor_that_stops_working(c: &Client) -> Verdict {
         (request["params"]["cursor"] == refused && first_pages.get() < 2)
             .then(|| wire.reply_error(code::INVALID_PARAMS, "The cursor has expired"))
     });
-    let visit = c.visit(paged(Stage::new(), List::Tools, pages).intercept(expire)).await?;
+    let record = c.launch(paged(ScriptedServer::new(), List::Tools, pages).intercept(expire)).await?;
     let has_expired = |request: &Message| request.params().get("cursor") == doomed.as_str();
-    let Some(refusal) =
-        visit.by_server().find(|said| said.is_error() && said.answers.as_deref().is_some_and(has_expired))
+    let Some(refusal) = record
+        .by_server()
+        .find(|entry| entry.is_error() && entry.answers.as_deref().is_some_and(has_expired))
     else {
         return skip("the driver never asks for a third page");
     };
-    match visit.after(refusal).find(|said| said.is(Method::ListTools)) {
+    match record.after(refusal).find(|entry| entry.is(Method::ListTools)) {
         Some(next) => ensure(next.params().get("cursor").as_str().is_none(), || {
             shown(
                 "after a cursor was refused, the client went on from a cursor, not from the first page",

@@ -3,11 +3,11 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use engine::venue::{End, Life};
-use protocol::report::Exhibit;
+use engine::launch::{End, ProcessLife};
+use protocol::report::Evidence;
 use reference::Flow;
 use reference::intercept::on_response;
-use reference::stage::done;
+use reference::scripted::done;
 
 use super::quirks::{Quirk, quirk, understands};
 use super::steps::{expect_an_end, first_call, is_operation, needs_calls, shown};
@@ -25,13 +25,13 @@ pub(super) fn register(suite: &mut Suite) {
 }
 
 fn logging(judges: Req, what: &'static str, text: fn() -> String) -> Quirk {
-    quirk(judges, what, move |stage| {
-        stage.prepare(move |stage, venue| {
-            let venue = venue.clone();
-            stage.intercept(on_response(Method::ListTools, move |response, wire| {
-                let (venue, response, wire) = (venue.clone(), response.clone(), wire.clone());
+    quirk(judges, what, move |scripted| {
+        scripted.prepare(move |scripted, launch| {
+            let launch = launch.clone();
+            scripted.intercept(on_response(Method::ListTools, move |response, wire| {
+                let (launch, response, wire) = (launch.clone(), response.clone(), wire.clone());
                 tokio::task::spawn_local(async move {
-                    venue.write_stderr(text().as_bytes()).await;
+                    launch.write_stderr(text().as_bytes()).await;
                     tokio::time::sleep(SIMULTANEOUS).await;
                     wire.send(response);
                 });
@@ -45,7 +45,7 @@ async fn alarming_stderr(c: &Client) -> Verdict {
     let text = || "ERROR: fatal exception\nTraceback (most recent call last):\npanic: only a drill\n".into();
     understands(
         c,
-        Stage::new,
+        ScriptedServer::new,
         vec![logging(stdio::STDERR_NOT_FAILURE, "error messages on the server's stderr", text)],
     )
     .await
@@ -55,7 +55,7 @@ async fn flood_on_stderr(c: &Client) -> Verdict {
     let text = || format!("{}\n", "debug ".repeat(40)).repeat(4400);
     understands(
         c,
-        Stage::new,
+        ScriptedServer::new,
         vec![logging(robustness::DRAINS_STDERR, "1 MB of logs on the server's stderr", text)],
     )
     .await
@@ -64,56 +64,57 @@ async fn flood_on_stderr(c: &Client) -> Verdict {
 async fn server_that_exits(c: &Client) -> Verdict {
     needs_calls(c)?;
     let has_exited = Cell::new(false);
-    let stage = Stage::new().tool("exits", async move |cue| {
+    let scripted = ScriptedServer::new().tool("exits", async move |incoming| {
         if has_exited.replace(true) {
             return done();
         }
-        cue.exit();
-        cue.stall().await
+        incoming.exit();
+        incoming.stall().await
     });
-    let visit = c.visit(stage).await?;
-    let call = first_call(&visit, "exits")?;
-    let has_restarted = visit.processes.len() > call.connection + 1;
+    let record = c.launch(scripted).await?;
+    let call = first_call(&record, "exits")?;
+    let has_restarted = record.processes.len() > call.connection + 1;
     if !has_restarted {
-        expect_an_end(c, &visit, "the server exited during a call")?;
+        expect_an_end(c, &record, "the server exited during a call")?;
     }
     let gone =
         || shown("the server exited with tools left to call, and the client did not start it again", [call]);
-    c.record(stdio::RESTART_AFTER_CRASH, ensure(has_restarted, || gone().showing([visit.end_exhibit()])));
-    c.record(subscribe::RELISTEN_AFTER_RESTART, listens_again(&visit, call));
+    c.record(stdio::RESTART_AFTER_CRASH, ensure(has_restarted, || gone().showing([record.quote_end()])));
+    c.record(subscribe::RELISTEN_AFTER_RESTART, listens_again(&record, call));
     Ok(())
 }
 
-fn listens_again(visit: &Visit, fatal: &Said) -> Verdict {
+fn listens_again(record: &LaunchRecord, fatal: &Entry) -> Verdict {
     let is_open =
-        |listen: &&Said| listen.connection == fatal.connection && visit.cancellation_of(listen).is_none();
-    let Some(lost) = visit.of(Method::Listen).find(is_open) else {
+        |listen: &&Entry| listen.connection == fatal.connection && record.cancellation_of(listen).is_none();
+    let Some(lost) = record.of(Method::Listen).find(is_open) else {
         return skip("the driver had no subscription open");
     };
-    let mut later = visit.by_client().filter(|said| said.connection > fatal.connection && is_operation(said));
+    let mut later =
+        record.by_client().filter(|entry| entry.connection > fatal.connection && is_operation(entry));
     let Some(first) = later.clone().next() else { return skip("the client did not start the server again") };
     // One that the driver opens later in its plain run too is no replacement.
-    let filter = |listen: &Said| listen.params().get("notifications").to_value();
-    let covers = |listen: &Said| {
+    let filter = |listen: &Entry| listen.params().get("notifications").to_value();
+    let covers = |listen: &Entry| {
         lost.params().get("notifications").entries().any(|(kind, _)| filter(listen).get(kind).is_some())
     };
-    ensure(later.any(|said| said.is(Method::Listen) && covers(said)), || {
+    ensure(later.any(|entry| entry.is(Method::Listen) && covers(entry)), || {
         shown(
             "the client restarted the server, and did not send its subscriptions/listen again",
             [lost, first],
         )
-        .tentative()
+        .unconfirmed()
     })
 }
 
 async fn server_that_lingers(c: &Client) -> Verdict {
-    let visit = c.visit(Stage::plain().lingering()).await?;
-    let life = visit.by_client().next_back().and_then(|last| visit.processes.get(last.connection));
+    let record = c.launch(ScriptedServer::plain().lingering()).await?;
+    let life = record.by_client().next_back().and_then(|last| record.processes.get(last.connection));
     let Some(life) = life.filter(|life| life.input_closed.or(life.terminated).or(life.killed).is_some())
     else {
         return skip("the driver never shuts the server down");
     };
-    c.record(stdio::SHUTDOWN_ESCALATES, escalates(c, &visit, life));
+    c.record(stdio::SHUTDOWN_ESCALATES, escalates(c, &record, life));
     let Some(signalled) = life.terminated.or(life.killed) else { return Ok(()) };
     let signal = if life.terminated.is_some() { "SIGTERM" } else { "SIGKILL" };
     let message = match life.input_closed {
@@ -125,35 +126,35 @@ async fn server_that_lingers(c: &Client) -> Verdict {
     };
     fail(
         Violation::new(message)
-            .showing(story(&visit, life))
+            .showing(story(&record, life))
             .remedy("close stdin, wait for the exit, and only then signal")
-            .tentative(),
+            .unconfirmed(),
     )
 }
 
-fn escalates(c: &Client, visit: &Visit, life: &Life) -> Verdict {
+fn escalates(c: &Client, record: &LaunchRecord, life: &ProcessLife) -> Verdict {
     let message = match (life.terminated, life.killed) {
         (None, Some(_)) if !c.revision().is_stateless() => {
             "the client killed a lingering server without trying SIGTERM first"
         }
         (_, Some(_)) => return Ok(()),
-        _ if visit.end == End::Quiet && c.plain().exit().is_some() => {
+        _ if record.end == End::Quiet && c.plain().exit().is_some() => {
             "the client kept waiting for a lingering server, and never killed it"
         }
         (Some(_), None) => "the client left running a server that outlived SIGTERM",
         (None, None) => "the client left running a server that outlived the end of its input",
     };
     // A signal that follows another at once may be all that the process lives to report.
-    let violation = Violation::new(message).showing(story(visit, life));
-    fail(Violation { tentative: life.killed.is_some(), ..violation })
+    let violation = Violation::new(message).showing(story(record, life));
+    fail(Violation { unconfirmed: life.killed.is_some(), ..violation })
 }
 
-fn story(visit: &Visit, life: &Life) -> Vec<Exhibit> {
+fn story(record: &LaunchRecord, life: &ProcessLife) -> Vec<Evidence> {
     let events =
         [(life.input_closed, "stdin was closed"), (life.terminated, "SIGTERM"), (life.killed, "SIGKILL")];
     let mut story: Vec<_> =
-        events.into_iter().filter_map(|(at, what)| Some(Exhibit::event(at?, what))).collect();
-    story.push(visit.end_exhibit());
+        events.into_iter().filter_map(|(at, what)| Some(Evidence::event(at?, what))).collect();
+    story.push(record.quote_end());
     story.sort_by(|a, b| a.ms.total_cmp(&b.ms));
     story
 }

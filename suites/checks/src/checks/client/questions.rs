@@ -1,11 +1,12 @@
 //! Asking a client for something in either era: by a request of our own, or with `input_required`.
 
+use std::collections::VecDeque;
 use std::fmt;
 use std::rc::Rc;
 use std::time::Duration;
 
-use protocol::report::Exhibit;
-use reference::stage::done;
+use protocol::report::Evidence;
+use reference::scripted::done;
 
 use super::steps::first_call;
 use crate::prelude::*;
@@ -15,13 +16,13 @@ pub trait Asking {
     fn asking(self, name: &'static str, method: impl Into<Value>, params: Value) -> Self;
 }
 
-impl Asking for Stage {
+impl Asking for ScriptedServer {
     fn asking(self, name: &'static str, method: impl Into<Value>, params: Value) -> Self {
         let method = method.into();
-        self.tool(name, async move |cue| {
-            if !cue.revision().is_stateless() {
-                cue.ask_as(name, method.clone(), params.clone()).await;
-            } else if !is_retry(cue.params()) {
+        self.tool(name, async move |incoming| {
+            if !incoming.revision().is_stateless() {
+                incoming.ask_as(name, method.clone(), params.clone()).await;
+            } else if !is_retry(incoming.params()) {
                 let inputs = json!({name: {"method": method, "params": params}});
                 return Ok(
                     json!({"resultType": "input_required", "inputRequests": inputs, "requestState": name}),
@@ -38,33 +39,33 @@ pub fn is_retry(params: &Value) -> bool {
 
 /// What the client made of one question.
 pub struct Answer<'v> {
-    question: &'v Said,
+    question: &'v Entry,
     /// The response, or the retry that carries it.
-    pub reply: Option<&'v Said>,
+    pub reply: Option<&'v Entry>,
     /// Missing after an error, or where nothing came.
     pub result: Json<'v>,
 }
 
 impl<'v> Answer<'v> {
     /// The answer to the question of the tool `name`.
-    pub fn to(visit: &'v Visit, name: &str) -> Verdict<Self> {
-        let call = first_call(visit, name)?;
-        if !visit.setting.revision.is_stateless() {
-            return Self::to_request(visit, &name.into());
+    pub fn to(record: &'v LaunchRecord, name: &str) -> Verdict<Self> {
+        let call = first_call(record, name)?;
+        if !record.setting.revision.is_stateless() {
+            return Self::to_request(record, &name.into());
         }
-        let Some(question) = visit.response_to(call) else {
+        let Some(question) = record.response_to(call) else {
             return skip("the client left before it was asked");
         };
-        let input = |retry: &'v Said| retry.params().get("inputResponses").get(name);
-        let reply = visit.after(question).find(|retry| input(retry).exists());
+        let input = |retry: &'v Entry| retry.params().get("inputResponses").get(name);
+        let reply = record.after(question).find(|retry| input(retry).exists());
         Ok(Self { question, reply, result: reply.map_or(Json::MISSING, input) })
     }
 
     /// The response to our request with this id.
-    pub fn to_request(visit: &'v Visit, id: &Id) -> Verdict<Self> {
-        let question = visit.by_server().find(|said| said.is_request() && said.id.as_ref() == Some(id));
+    pub fn to_request(record: &'v LaunchRecord, id: &Id) -> Verdict<Self> {
+        let question = record.by_server().find(|entry| entry.is_request() && entry.id.as_ref() == Some(id));
         let Some(question) = question else { return skip("the client left before it was asked") };
-        let reply = visit.response_to(question);
+        let reply = record.response_to(question);
         let result = reply.filter(|reply| reply.is_result()).map_or(Json::MISSING, |reply| reply.result());
         Ok(Self { question, reply, result })
     }
@@ -87,9 +88,9 @@ impl<'v> Answer<'v> {
     }
 
     pub fn violation(&self, message: impl Into<String>) -> Violation {
-        let evidence: Vec<Exhibit> =
-            [self.question].into_iter().chain(self.reply).map(|said| said.exhibit()).collect();
-        Violation { tentative: self.reply.is_none(), ..Violation::new(message).showing(evidence) }
+        let evidence: Vec<Evidence> =
+            [self.question].into_iter().chain(self.reply).map(|entry| entry.quote()).collect();
+        Violation { unconfirmed: self.reply.is_none(), ..Violation::new(message).showing(evidence) }
     }
 
     /// `what` names the question.
@@ -110,31 +111,6 @@ impl fmt::Display for Answer<'_> {
     }
 }
 
-/// Each answer in a visit to a question of `method`: the question's params, the result, and what carried it.
-pub fn results_of(visit: &Visit, method: Method) -> Vec<(Json<'_>, Json<'_>, &Said)> {
-    let mut found = Vec::new();
-    for said in visit.by_client() {
-        if let Some(question) =
-            said.answers.as_ref().filter(|question| question.is(method) && said.is_result())
-        {
-            found.push((question.params(), said.result(), said));
-        }
-        for (key, result) in said.params().get("inputResponses").entries() {
-            let asked = visit.said[..said.index]
-                .iter()
-                .rev()
-                .map(|earlier| earlier.result().get("inputRequests").get(key));
-            let question = asked.into_iter().find(|question| question.exists());
-            found.extend(
-                question
-                    .filter(|q| q.get("method") == method.as_str())
-                    .map(|q| (q.get("params"), result, said)),
-            );
-        }
-    }
-    found
-}
-
 pub fn needs_capability(c: &Client, path: &str) -> Verdict {
     if c.declares(path) { Ok(()) } else { skip(format!("the client does not declare {path}")) }
 }
@@ -146,17 +122,17 @@ pub async fn declares_what_it_serves(
     capability: &'static str,
     (method, params): (Method, Value),
     is_served: fn(&Answer) -> bool,
-) -> Verdict<Rc<Visit>> {
+) -> Verdict<Rc<LaunchRecord>> {
     let is_declared = c.declares(capability);
-    let stage = if is_declared { Stage::new() } else { Stage::new().unlawful() };
-    let visit = c.visit(stage.asking(capability, method, params)).await?;
-    let answer = Answer::to(&visit, capability)?;
+    let scripted = if is_declared { ScriptedServer::new() } else { ScriptedServer::new().unlawful() };
+    let record = c.launch(scripted.asking(capability, method, params)).await?;
+    let answer = Answer::to(&record, capability)?;
     match (is_served(&answer), is_declared) {
         (true, false) => fail(answer.violation(format!(
             "the client served {method}, but does not declare the capability {capability}"
         ))),
         (false, true) if !answer.result.exists() => skip(format!("{method} got {answer}")),
-        _ => Ok(visit),
+        _ => Ok(record),
     }
 }
 
@@ -183,4 +159,46 @@ pub fn declared_questions(c: &Client) -> Vec<(Method, Value)> {
         (c.declares("roots"), Method::ListRoots, json!({})),
     ];
     all.into_iter().filter(|(declared, ..)| *declared).map(|(_, method, params)| (method, params)).collect()
+}
+
+/// The messages that hold a question for the client, or its answer.
+pub const ANSWERS: Reads = {
+    use Method::*;
+    Reads::Methods(&[ListRoots, Elicit, CallTool, GetPrompt, ReadResource, GetTask, UpdateTask])
+};
+
+/// Makes a rule of a function that judges each result of a client, given the params of its question, in either era.
+#[derive(Clone)]
+pub struct EachAnswer {
+    method: Method,
+    judge: fn(Json, Json, &mut Checks),
+    /// The latest results that had `inputRequests`.
+    asked: VecDeque<Rc<Message>>,
+}
+
+impl EachAnswer {
+    pub fn to(method: Method, judge: fn(Json, Json, &mut Checks)) -> Self {
+        Self { method, judge, asked: VecDeque::new() }
+    }
+}
+
+impl Rule for EachAnswer {
+    fn see(&mut self, m: &Seen, out: &mut Checks) {
+        if m.sender() == Role::Server {
+            self.asked.extend(m.result().get("inputRequests").exists().then(|| m.message.clone()));
+            return drop(self.asked.drain(..self.asked.len().saturating_sub(32)));
+        }
+        if let Some(question) = m.request().filter(|_| m.is_result_of(self.method)) {
+            (self.judge)(question.params(), m.result(), out);
+        }
+        for (key, result) in m.params().get("inputResponses").entries() {
+            let mut asked =
+                self.asked.iter().rev().map(|earlier| earlier.result().get("inputRequests").get(key));
+            if let Some(question) =
+                asked.find(|it| it.exists()).filter(|it| it.get("method") == self.method.as_str())
+            {
+                (self.judge)(question.get("params"), result, out);
+            }
+        }
+    }
 }

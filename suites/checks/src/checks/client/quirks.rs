@@ -19,10 +19,10 @@ pub struct Quirk {
     judges: Vec<Req>,
     /// Completes "given …".
     what: &'static str,
-    bend: Box<dyn Fn(Stage) -> Stage>,
+    change: Box<dyn Fn(ScriptedServer) -> ScriptedServer>,
     /// Whether only the exit status can show that it was understood.
     needs_status: bool,
-    is_mild: bool,
+    only_warns: bool,
 }
 
 impl Quirk {
@@ -32,73 +32,78 @@ impl Quirk {
     }
 
     /// For one that a client may have a right to refuse.
-    pub fn mild(self) -> Self {
-        Self { is_mild: true, ..self }
+    pub fn warn_only(self) -> Self {
+        Self { only_warns: true, ..self }
     }
 }
 
-pub fn quirk(judges: impl Reqs, what: &'static str, bend: impl Fn(Stage) -> Stage + 'static) -> Quirk {
+pub fn quirk(
+    judges: impl Reqs,
+    what: &'static str,
+    change: impl Fn(ScriptedServer) -> ScriptedServer + 'static,
+) -> Quirk {
     Quirk {
         judges: judges.as_slice().into(),
         what,
-        bend: Box::new(bend),
+        change: Box::new(change),
         needs_status: false,
-        is_mild: false,
+        only_warns: false,
     }
 }
 
 /// A quirk that sends something ahead of the list of tools.
 pub fn ahead(judges: impl Reqs, what: &'static str, send: fn(&Wire)) -> Quirk {
-    quirk(judges, what, move |stage| {
-        stage.intercept(on_request(Method::ListTools, move |_, wire| send(wire)))
+    quirk(judges, what, move |scripted| {
+        scripted.intercept(on_request(Method::ListTools, move |_, wire| send(wire)))
     })
 }
 
 /// Adds a tool whose only lawful argument shows, when it comes back, whether wide characters arrived whole.
-pub fn with_wide_text(stage: Stage) -> Stage {
+pub fn with_wide_text(scripted: ScriptedServer) -> ScriptedServer {
     let text = json!({"type": "string", "const": WIDE_TEXT});
     let schema = json!({"type": "object", "properties": {"text": text}, "required": ["text"]});
-    stage.listing(json!({"name": WIDE_TOOL, "inputSchema": schema}))
+    scripted.listing(json!({"name": WIDE_TOOL, "inputSchema": schema}))
 }
 
 /// Records a verdict for each quirk that applies. What `base` does to all of them is the first one's.
-pub async fn understands(c: &Client, base: impl Fn() -> Stage, mut quirks: Vec<Quirk>) -> Verdict {
+pub async fn understands(c: &Client, base: impl Fn() -> ScriptedServer, mut quirks: Vec<Quirk>) -> Verdict {
     needs_calls(c)?;
     quirks.retain(|quirk| quirk.judges.pick(c.run().setting).is_some());
     let trips = async |chosen: &[Quirk], what: &str| -> Verdict<Option<Violation>> {
         let needs_status = chosen.iter().any(|quirk| quirk.needs_status);
-        let stage = if needs_status { base() } else { base().brief() };
-        let visit = c.visit(chosen.iter().fold(stage, |stage, quirk| (quirk.bend)(stage))).await?;
-        let refusal = (needs_status && reports_failure(c, &visit)).then(|| {
-            visit
-                .violation(format!("given {what}, the client reported a failure: it {}", visit.end))
+        let scripted = if needs_status { base() } else { base().brief() };
+        let record =
+            c.launch(chosen.iter().fold(scripted, |scripted, quirk| (quirk.change)(scripted))).await?;
+        let refusal = (needs_status && reports_failure(c, &record)).then(|| {
+            record
+                .violation(format!("given {what}, the client reported a failure: it {}", record.end))
                 .key(what)
         });
-        Ok(misreading(&visit, what).or(refusal))
+        Ok(misreading(&record, what).or(refusal))
     };
     let mut found = vec![None; quirks.len()];
     let all = quirks.iter().map(|quirk| quirk.what).collect::<Vec<_>>().join(" together with ");
     if trips(&quirks, &all).await?.is_some() {
         found = try_join_all(quirks.chunks(1).map(|one| trips(one, one[0].what))).await?;
         match found.iter().flatten().count() {
-            0 if quirks.len() > 1 => found[0] = trips(&quirks, &all).await?.map(Violation::mild),
+            0 if quirks.len() > 1 => found[0] = trips(&quirks, &all).await?.map(Violation::warn_only),
             count if count == quirks.len() => found.truncate(1),
             _ => {}
         }
     }
     for (quirk, violation) in quirks.iter().zip(found) {
-        let violation = violation.map(|found| if quirk.is_mild { found.mild() } else { found });
+        let violation = violation.map(|found| if quirk.only_warns { found.warn_only() } else { found });
         c.record(quirk.judges.clone(), violation.map_or(Ok(()), fail));
     }
     Ok(())
 }
 
-fn misreading(visit: &Visit, what: &str) -> Option<Violation> {
-    if !visit.called(NEXT_STEP) {
-        let message = format!("given {what}, the client did not go on to call a tool: it {}", visit.end);
-        return Some(visit.violation(message).key(what));
+fn misreading(record: &LaunchRecord, what: &str) -> Option<Violation> {
+    if !record.called(NEXT_STEP) {
+        let message = format!("given {what}, the client did not go on to call a tool: it {}", record.end);
+        return Some(record.violation(message).key(what));
     }
-    let call = visit.calls(WIDE_TOOL).next()?;
+    let call = record.calls(WIDE_TOOL).next()?;
     let echo = call.params().path("arguments.text");
     let is_garbled = echo.as_str().is_some_and(|text| !text.is_ascii() && !WIDE_TEXT.contains(text));
     is_garbled

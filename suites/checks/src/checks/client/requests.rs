@@ -1,7 +1,7 @@
 //! JSON-RPC towards a client: pings, ids, unknown methods, invalid requests and batches.
 
 use futures_util::future::join_all;
-use reference::stage::done;
+use reference::scripted::done;
 
 use super::outcome::after_error;
 use super::questions::{Answer, Asking, declared_questions};
@@ -33,11 +33,14 @@ pub fn needs_server_requests(c: &Client) -> Verdict {
 
 async fn ping_during_a_call(c: &Client) -> Verdict {
     let traced = json!({"_meta": {"progressToken": "ping-token"}});
-    let stage =
-        Stage::new().asking("ping", Method::Ping, Value::Null).asking("ping_with_meta", Method::Ping, traced);
-    let visit = c.visit(stage).await?;
+    let scripted = ScriptedServer::new().asking("ping", Method::Ping, Value::Null).asking(
+        "ping_with_meta",
+        Method::Ping,
+        traced,
+    );
+    let record = c.launch(scripted).await?;
     for (name, what) in [("ping", "a ping during a tool call"), ("ping_with_meta", "a ping with _meta")] {
-        let answer = Answer::to(&visit, name)?;
+        let answer = Answer::to(&record, name)?;
         ensure(answer.result.exists(), || {
             answer.violation(format!("{what} got {answer}, not an empty result"))
         })?;
@@ -49,16 +52,17 @@ async fn ping_during_a_call(c: &Client) -> Verdict {
 async fn unusual_ids(c: &Client) -> Verdict {
     needs_server_requests(c)?;
     let ids = || [json!(0), json!(-1), json!((1_i64 << 53) - 1), json!(""), json!("007"), json!("é \"😀\"")];
-    let stage = Stage::new().tool("unusual_ids", async move |cue| {
+    let scripted = ScriptedServer::new().tool("unusual_ids", async move |incoming| {
         // Each side numbers its own requests, so the id of the call in hand is free for us.
-        let mirrored = cue.request().id.clone().filter(|id| !ids().contains(id));
-        join_all(ids().into_iter().chain(mirrored).map(|id| cue.ask_as(id, Method::Ping, Value::Null))).await;
+        let mirrored = incoming.request().id.clone().filter(|id| !ids().contains(id));
+        join_all(ids().into_iter().chain(mirrored).map(|id| incoming.ask_as(id, Method::Ping, Value::Null)))
+            .await;
         done()
     });
-    let visit = c.visit(stage).await?;
-    let call = first_call(&visit, "unusual_ids")?;
+    let record = c.launch(scripted).await?;
+    let call = first_call(&record, "unusual_ids")?;
     let all: Vec<_> = ids().iter().map(|id| Id::parse(&id.to_string())).chain(call.id.clone()).collect();
-    let answers = all.iter().map(|id| Answer::to_request(&visit, id)).collect::<Verdict<Vec<_>>>()?;
+    let answers = all.iter().map(|id| Answer::to_request(&record, id)).collect::<Verdict<Vec<_>>>()?;
     if answers.iter().all(|answer| answer.reply.is_none()) {
         return fail(answers[0].violation("no request from the server got a response"));
     }
@@ -77,25 +81,32 @@ async fn unusual_ids(c: &Client) -> Verdict {
 async fn request_on_the_get_stream(c: &Client) -> Verdict {
     const ID: &str = "on-the-get-stream";
     needs_server_requests(c)?;
-    let is_listening = |visit: &Visit| {
-        let mut gets = visit.mcp_exchanges().filter(|exchange| exchange.request.method == "GET");
-        gets.any(|get| {
-            get.status() == Some(200) && get.ended.is_none_or(|_| get.abandoned) && get.negotiated.is_some()
+    let is_listening = |record: &LaunchRecord| {
+        let mut later = record
+            .mcp_exchanges()
+            .skip_while(|exchange| !(exchange.carries(Method::Initialize) && exchange.code() == Some(200)));
+        later.any(|get| {
+            get.request().method == "GET"
+                && get.code() == Some(200)
+                && get.end().is_none_or(|_| get.was_abandoned())
         })
     };
     if c.transport() != Transport::Http || !is_listening(c.plain()) {
         return skip("the client opens no GET stream");
     }
-    let stage = Stage::new().tool("get_stream", async move |cue| {
-        let patience = cue.answer_time();
-        if cue.venue.until(patience, is_listening).await {
-            cue.general().send(json!({"jsonrpc": "2.0", "id": ID, "method": Method::Ping.as_str()}));
-            cue.venue.until(patience, |visit| visit.by_client().any(|said| said.id == Some(ID.into()))).await;
+    let scripted = ScriptedServer::new().tool("get_stream", async move |incoming| {
+        let patience = incoming.answer_time();
+        if incoming.launch.until(patience, is_listening).await {
+            incoming.general().send(json!({"jsonrpc": "2.0", "id": ID, "method": Method::Ping.as_str()}));
+            incoming
+                .launch
+                .until(patience, |record| record.by_client().any(|entry| entry.id == Some(ID.into())))
+                .await;
         }
         done()
     });
-    let visit = c.visit(stage).await?;
-    let answer = Answer::to_request(&visit, &ID.into())?;
+    let record = c.launch(scripted).await?;
+    let answer = Answer::to_request(&record, &ID.into())?;
     ensure(answer.reply.is_some(), || {
         answer.violation("a request on the GET stream got no response").key("GET stream")
     })
@@ -109,18 +120,19 @@ async fn each_declared_question(c: &Client) -> Verdict {
         return skip("the client declares nothing that a server could ask for");
     }
     let asked = || TOOLS.into_iter().zip(&questions);
-    let stage = asked()
-        .fold(Stage::new(), |stage, (tool, (method, params))| stage.asking(tool, *method, params.clone()));
-    let visit = c.visit(stage).await?;
+    let scripted = asked().fold(ScriptedServer::new(), |scripted, (tool, (method, params))| {
+        scripted.asking(tool, *method, params.clone())
+    });
+    let record = c.launch(scripted).await?;
     for (tool, (method, _)) in asked() {
-        if Answer::to(&visit, tool)?.reply.is_some() || visit.called(NEXT_STEP) {
+        if Answer::to(&record, tool)?.reply.is_some() || record.called(NEXT_STEP) {
             continue;
         }
         // From 2026-07-28, a question that is turned down fails its call.
-        if visit.exit().is_none() || (c.revision().is_stateless() && !after_error(c).await?.goes_on) {
+        if record.exit().is_none() || (c.revision().is_stateless() && !after_error(c).await?.goes_on) {
             return skip("the client gave no answer; the driver has to answer by itself, at once");
         }
-        return expect_next_step(c, &visit, &format!("a lawful {method}"));
+        return expect_next_step(c, &record, &format!("a lawful {method}"));
     }
     Ok(())
 }
@@ -131,22 +143,26 @@ async fn questions_at_once(c: &Client) -> Verdict {
     let questions = declared_questions(c);
     let id = |method: Method, nth: &str| format!("{nth} {method}");
     let asked = questions.clone();
-    let stage = Stage::new().tool("asks_at_once", async move |cue| {
+    let scripted = ScriptedServer::new().tool("asks_at_once", async move |incoming| {
         let twice = asked.iter().flat_map(|question| [("first", question), ("second", question)]);
-        join_all(twice.map(|(nth, (method, params))| cue.ask_as(id(*method, nth), *method, params.clone())))
-            .await;
+        join_all(
+            twice.map(|(nth, (method, params))| incoming.ask_as(id(*method, nth), *method, params.clone())),
+        )
+        .await;
         done()
     });
-    let visit = c.visit(stage).await?;
+    let record = c.launch(scripted).await?;
     for (method, _) in questions {
-        let answer = |nth| Answer::to_request(&visit, &id(method, nth).as_str().into());
+        let answer = |nth| Answer::to_request(&record, &id(method, nth).as_str().into());
         if let (lost @ Answer { reply: None, .. }, Answer { reply: Some(_), .. })
         | (Answer { reply: Some(_), .. }, lost @ Answer { reply: None, .. }) =
             (answer("first")?, answer("second")?)
         {
             // It may still be before a person.
             return fail(
-                lost.violation(format!("of two {method} at once, one got no response")).key("at once").mild(),
+                lost.violation(format!("of two {method} at once, one got no response"))
+                    .key("at once")
+                    .warn_only(),
             );
         }
     }
@@ -157,16 +173,18 @@ async fn questions_at_once(c: &Client) -> Verdict {
 async fn huge_id(c: &Client) -> Verdict {
     const ID: i64 = (1 << 53) + 1;
     needs_server_requests(c)?;
-    let stage = Stage::new().unlawful().tool("huge_id", async |cue| {
-        cue.send(json!({"jsonrpc": "2.0", "id": ID, "method": Method::Ping.as_str()}));
-        cue.settle().await;
+    let scripted = ScriptedServer::new().unlawful().tool("huge_id", async |incoming| {
+        incoming.send(json!({"jsonrpc": "2.0", "id": ID, "method": Method::Ping.as_str()}));
+        incoming.settle().await;
         done()
     });
-    let visit = c.visit(stage).await?;
+    let record = c.launch(scripted).await?;
     let is_near =
-        |said: &&Said| said.json().get("id").as_f64().is_some_and(|id| (id - ID as f64).abs() < 1e6);
-    let rounded =
-        visit.after(first_call(&visit, "huge_id")?).filter(is_near).find(|said| said.id != Some(ID.into()));
+        |entry: &&Entry| entry.json().get("id").as_f64().is_some_and(|id| (id - ID as f64).abs() < 1e6);
+    let rounded = record
+        .after(first_call(&record, "huge_id")?)
+        .filter(is_near)
+        .find(|entry| entry.id != Some(ID.into()));
     rounded.map_or(Ok(()), |echo| {
         fail(shown(format!("request id {ID} was answered with id {}", echo.json().get("id")), [echo]))
     })
@@ -175,8 +193,9 @@ async fn huge_id(c: &Client) -> Verdict {
 async fn unknown_method(c: &Client) -> Verdict {
     const WHAT: &str = "a request of an unknown method";
     needs_server_requests(c)?;
-    let visit = c.visit(Stage::new().asking("unknown_method", "caliper/no-such-method", json!({}))).await?;
-    let answer = Answer::to(&visit, "unknown_method")?;
+    let record =
+        c.launch(ScriptedServer::new().asking("unknown_method", "caliper/no-such-method", json!({}))).await?;
+    let answer = Answer::to(&record, "unknown_method")?;
     if answer.reply.is_some_and(|reply| reply.is_error()) {
         c.record(jsonrpc::UNKNOWN_METHOD_CODE, answer.expect_error(code::METHOD_NOT_FOUND, WHAT));
         return Ok(());
@@ -185,16 +204,16 @@ async fn unknown_method(c: &Client) -> Verdict {
 }
 
 async fn notification_during_a_call(c: &Client) -> Verdict {
-    let stage = Stage::new().tool("notifies", async |cue| {
-        cue.notify("notifications/com.example/unheard-of", json!({}));
-        cue.settle().await;
+    let scripted = ScriptedServer::new().tool("notifies", async |incoming| {
+        incoming.notify("notifications/com.example/unheard-of", json!({}));
+        incoming.settle().await;
         done()
     });
-    let visit = c.visit(stage).await?;
-    let call = first_call(&visit, "notifies")?;
-    let mut during = visit.after(call).take_while(|said| !said.is_request());
-    let reply = during.find(|said| said.is_response() && matches!(said.id, None | Some(Id::Null)));
-    reply.map_or(Ok(()), |reply| fail(shown("an unknown notification was answered", [reply]).tentative()))
+    let record = c.launch(scripted).await?;
+    let call = first_call(&record, "notifies")?;
+    let mut during = record.after(call).take_while(|entry| !entry.is_request());
+    let reply = during.find(|entry| entry.is_response() && matches!(entry.id, None | Some(Id::Null)));
+    reply.map_or(Ok(()), |reply| fail(shown("an unknown notification was answered", [reply]).unconfirmed()))
 }
 
 async fn ill_typed_params(c: &Client) -> Verdict {
@@ -205,8 +224,8 @@ async fn ill_typed_params(c: &Client) -> Verdict {
         return skip("the client declares neither sampling nor elicitation");
     };
     let params = json!({"messages": 7, "message": 7});
-    let visit = c.visit(Stage::new().unlawful().asking("ill_typed", method, params)).await?;
-    let answer = Answer::to(&visit, "ill_typed")?;
+    let record = c.launch(ScriptedServer::new().unlawful().asking("ill_typed", method, params)).await?;
+    let answer = Answer::to(&record, "ill_typed")?;
     if answer.code() == Some(code::INVALID_REQUEST) {
         return Ok(());
     }
@@ -226,14 +245,15 @@ async fn unreadable_requests(c: &Client) -> Verdict {
             r#"{"jsonrpc":"2.0","id":"bad","method":1}"#,
         ),
     ];
-    let stage = inputs
-        .iter()
-        .fold(Stage::new().unlawful().brief(), |stage, &(.., tool, text)| sending(stage, tool, text));
-    let visit = c.visit(stage).await?;
+    let scripted =
+        inputs.iter().fold(ScriptedServer::new().unlawful().brief(), |scripted, &(.., tool, text)| {
+            sending(scripted, tool, text)
+        });
+    let record = c.launch(scripted).await?;
     for (requirement, code, tool, text) in inputs {
-        let verdict = replies_during(&visit, tool).and_then(|replies| match replies.first() {
+        let verdict = replies_during(&record, tool).and_then(|replies| match replies.first() {
             Some(reply) => ensure(reply.error_code() == Some(code), || {
-                shown(format!("the answer to {text} is not error {code}"), [*reply]).tentative()
+                shown(format!("the answer to {text} is not error {code}"), [*reply]).unconfirmed()
             }),
             None => skip("the client drops such input without an answer"),
         });
@@ -243,31 +263,35 @@ async fn unreadable_requests(c: &Client) -> Verdict {
 }
 
 /// Adds a tool whose call sends `frame`, and waits for what the client has to say to it.
-fn sending(stage: Stage, tool: &str, frame: impl ToString) -> Stage {
+fn sending(scripted: ScriptedServer, tool: &str, frame: impl ToString) -> ScriptedServer {
     let frame = frame.to_string();
-    stage.tool(tool, async move |cue| {
-        cue.send_frame(frame.clone());
-        cue.settle().await;
+    scripted.tool(tool, async move |incoming| {
+        incoming.send_frame(frame.clone());
+        incoming.settle().await;
         done()
     })
 }
 
 /// The client's responses during the call of `tool`, but for those to our barrier.
-fn replies_during<'v>(visit: &'v Visit, tool: &str) -> Verdict<Vec<&'v Said>> {
-    let during = visit.after(first_call(visit, tool)?).take_while(|said| !said.is(Method::CallTool));
-    let is_barrier = |said: &Said| said.json().get("id").as_str().is_some_and(|id| id.starts_with("stage-"));
-    Ok(during.filter(|said| said.is_response() && !is_barrier(said)).collect())
+fn replies_during<'v>(record: &'v LaunchRecord, tool: &str) -> Verdict<Vec<&'v Entry>> {
+    let during = record.after(first_call(record, tool)?).take_while(|entry| !entry.is(Method::CallTool));
+    let is_barrier =
+        |entry: &Entry| entry.json().get("id").as_str().is_some_and(|id| id.starts_with("stage-"));
+    Ok(during.filter(|entry| entry.is_response() && !is_barrier(entry)).collect())
 }
 
 async fn batch_of_requests(c: &Client) -> Verdict {
     let notification = json!({"jsonrpc": "2.0", "method": "notifications/com.example/unheard-of"});
     let ping = |id| json!({"jsonrpc": "2.0", "id": id, "method": Method::Ping.as_str()});
-    let stage =
-        sending(Stage::new().brief(), "mixed_batch", json!([ping("first"), notification, ping("second")]));
-    let visit = c.visit(sending(stage, "notification_batch", json!([notification]))).await?;
-    first_call(&visit, "mixed_batch")?;
+    let scripted = sending(
+        ScriptedServer::new().brief(),
+        "mixed_batch",
+        json!([ping("first"), notification, ping("second")]),
+    );
+    let record = c.launch(sending(scripted, "notification_batch", json!([notification]))).await?;
+    first_call(&record, "mixed_batch")?;
     let answers =
-        [Answer::to_request(&visit, &"first".into())?, Answer::to_request(&visit, &"second".into())?];
+        [Answer::to_request(&record, &"first".into())?, Answer::to_request(&record, &"second".into())?];
     ensure(answers.iter().any(|answer| answer.reply.is_some()), || {
         answers[0].violation("a batch of two requests and a notification got no response")
     })?;
@@ -277,13 +301,13 @@ async fn batch_of_requests(c: &Client) -> Verdict {
         dropped.map_or(Ok(()), |one| fail(one.violation("one request of a batch got no response"))),
     );
     // A rule sees an empty array if one comes back.
-    c.record(jsonrpc::BATCH_NOTIFICATIONS_ONLY, first_call(&visit, "notification_batch").map(drop));
+    c.record(jsonrpc::BATCH_NOTIFICATIONS_ONLY, first_call(&record, "notification_batch").map(drop));
     Ok(())
 }
 
 async fn empty_batch(c: &Client) -> Verdict {
-    let visit = c.visit(sending(Stage::new().unlawful().brief(), "empty_batch", "[]")).await?;
-    match replies_during(&visit, "empty_batch")?.first() {
+    let record = c.launch(sending(ScriptedServer::new().unlawful().brief(), "empty_batch", "[]")).await?;
+    match replies_during(&record, "empty_batch")?.first() {
         Some(reply) => ensure(reply.is_error() && !reply.batched, || {
             shown("an empty batch did not get a single error", [*reply])
         }),

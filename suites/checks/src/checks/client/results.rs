@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use reference::intercept::{on_outgoing, on_result, remove};
-use reference::stage::done;
+use reference::scripted::done;
 
 use super::outcome::{needs_telling_status, succeeded};
 use super::quirks::{Quirk, quirk, understands};
@@ -25,11 +25,11 @@ pub(super) fn register(suite: &mut Suite) {
 }
 
 fn returning(tool: &'static str, what: &'static str, result: Value) -> Quirk {
-    let bend = move |stage: Stage| {
+    let change = move |scripted: ScriptedServer| {
         let result = result.clone();
-        stage.tool(tool, async move |_| Ok(result.clone()))
+        scripted.tool(tool, async move |_| Ok(result.clone()))
     };
-    quirk(READS_LAWFUL_RESULTS, what, bend).by_status()
+    quirk(READS_LAWFUL_RESULTS, what, change).by_status()
 }
 
 fn call_results(revision: Revision) -> Vec<Quirk> {
@@ -70,8 +70,8 @@ fn call_results(revision: Revision) -> Vec<Quirk> {
 
 async fn uncommon_results(c: &Client) -> Verdict {
     let mut quirks = call_results(c.revision());
-    quirks.push(quirk(READS_LAWFUL_RESULTS, "tools with no description and no properties", |stage| {
-        stage.intercept(on_result(Method::ListTools, |list| {
+    quirks.push(quirk(READS_LAWFUL_RESULTS, "tools with no description and no properties", |scripted| {
+        scripted.intercept(on_result(Method::ListTools, |list| {
             for tool in list["tools"].as_array_mut().into_iter().flatten() {
                 remove(tool, "description");
                 remove(&mut tool["inputSchema"], "properties");
@@ -83,24 +83,24 @@ async fn uncommon_results(c: &Client) -> Verdict {
         quirks
             .push(quirk(STAYS_UP, "notifications/tools/list_changed during a call", with_change).by_status());
     }
-    understands(c, Stage::new, quirks).await
+    understands(c, ScriptedServer::new, quirks).await
 }
 
-fn with_progress(stage: Stage) -> Stage {
-    stage.tool("progresses", async |cue| {
-        let token = cue.request().meta(meta_key::PROGRESS_TOKEN);
+fn with_progress(scripted: ScriptedServer) -> ScriptedServer {
+    scripted.tool("progresses", async |incoming| {
+        let token = incoming.request().meta(meta_key::PROGRESS_TOKEN);
         for progress in [0.0, 0.5].into_iter().filter(|_| !token.is_null()) {
-            cue.notify(Method::Progress, json!({"progressToken": token, "progress": progress}));
+            incoming.notify(Method::Progress, json!({"progressToken": token, "progress": progress}));
         }
         done()
     })
 }
 
-fn with_change(stage: Stage) -> Stage {
+fn with_change(scripted: ScriptedServer) -> ScriptedServer {
     let has_changed = Cell::new(false);
-    stage.tool("changes_the_list", async move |cue| {
+    scripted.tool("changes_the_list", async move |incoming| {
         if !has_changed.replace(true) {
-            cue.notify(Method::ToolsChanged, Value::Null);
+            incoming.notify(Method::ToolsChanged, Value::Null);
         }
         done()
     })
@@ -110,27 +110,29 @@ fn with_change(stage: Stage) -> Stage {
 /// all that a client of one era can be shown; one of both also meets a server that is truly older.
 async fn results_without_a_type(c: &Client) -> Verdict {
     let untyped =
-        quirk(jsonrpc::RESULT_TYPE_ABSENT, "results with no resultType after server/discover", |stage| {
-            stage.intercept(on_outgoing(|message, wire| {
+        quirk(jsonrpc::RESULT_TYPE_ABSENT, "results with no resultType after server/discover", |scripted| {
+            scripted.intercept(on_outgoing(|message, wire| {
                 let is_exempt = wire.is_for(Method::Discover) || wire.is_for(Method::Listen);
                 if let Some(result) = message.get_mut("result").filter(|_| !is_exempt) {
                     remove(result, "resultType");
                 }
             }))
         });
-    understands(c, || Stage::plain().unlawful(), vec![untyped.by_status().mild()]).await
+    understands(c, || ScriptedServer::plain().unlawful(), vec![untyped.by_status().warn_only()]).await
 }
 
 async fn unknown_result_type(c: &Client) -> Verdict {
     needs_calls(c)?;
     let with_unknown = |method| {
-        Stage::new().intercept(on_result(method, |it| it["resultType"] = UNKNOWN_TYPE.into())).unlawful()
+        ScriptedServer::new()
+            .intercept(on_result(method, |it| it["resultType"] = UNKNOWN_TYPE.into()))
+            .unlawful()
     };
-    let visit = c.visit(with_unknown(Method::ListTools).brief()).await?;
-    let Some(list) = visit.of(Method::ListTools).find_map(|list| visit.response_to(list)) else {
+    let record = c.launch(with_unknown(Method::ListTools).brief()).await?;
+    let Some(list) = record.of(Method::ListTools).find_map(|list| record.response_to(list)) else {
         return skip("the client did not list the tools");
     };
-    if let Some(call) = visit.calls(NEXT_STEP).next() {
+    if let Some(call) = record.calls(NEXT_STEP).next() {
         return fail(shown(
             "the client called a tool from a list whose resultType it cannot know",
             [list, call],
@@ -138,10 +140,10 @@ async fn unknown_result_type(c: &Client) -> Verdict {
     }
     c.record(jsonrpc::RESULT_TYPE_UNKNOWN_INVALID, Ok(()));
     needs_telling_status(c).await?;
-    let visit = c.visit(with_unknown(Method::CallTool)).await?;
-    let result = visit.response_to(first_call(&visit, NEXT_STEP)?);
-    ensure(!succeeded(&visit), || {
+    let record = c.launch(with_unknown(Method::CallTool)).await?;
+    let result = record.response_to(first_call(&record, NEXT_STEP)?);
+    ensure(!succeeded(&record), || {
         shown("the client took for a success a tool result whose resultType it cannot know", result)
-            .showing([visit.end_exhibit()])
+            .showing([record.quote_end()])
     })
 }

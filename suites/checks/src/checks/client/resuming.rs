@@ -3,13 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
-use engine::venue::Exchange;
 use futures_util::stream;
 use protocol::framing::sse::Event;
 use protocol::http::{Method as Verb, StatusCode, header};
+use protocol::wire::Exchange;
 use reference::http::layer::instead;
 use reference::http::{Piece, Response};
-use reference::stage::{Refusal, done};
+use reference::scripted::{Refusal, done};
 
 use super::http::{is_bare_get, needs_get_stream};
 use super::outcome::after_error;
@@ -44,7 +44,7 @@ fn marker(revision: Revision, id: &'static str, retry: Duration) -> Piece {
 
 /// The first call of the tool gets the first of `parts` as its stream, each resumption the next, and the one
 /// after those the response. There is no other GET stream.
-fn interrupting(parts: Vec<Vec<Piece>>) -> Stage {
+fn interrupting(parts: Vec<Vec<Piece>>) -> ScriptedServer {
     let (parts, id) = (RefCell::new(parts.into_iter()), Cell::new(None));
     let layer = instead(move |request| {
         let is_first = request.message["params"]["name"] == TOOL
@@ -62,7 +62,7 @@ fn interrupting(parts: Vec<Vec<Piece>>) -> Stage {
         };
         Some(Response::stream(stream::iter(parts.borrow_mut().next().unwrap_or_else(response))))
     });
-    Stage::new()
+    ScriptedServer::new()
         .listing(json!({"name": TOOL}))
         .layer(layer)
         .http_with(|http| http.get_stream = false)
@@ -71,27 +71,28 @@ fn interrupting(parts: Vec<Vec<Piece>>) -> Stage {
 }
 
 /// The exchange of the call, and each try to resume it.
-fn attempts<'v>(c: &Client, visit: &'v Visit) -> Verdict<(&'v Exchange, Vec<&'v Exchange>)> {
-    let Some(at) = first_call(visit, TOOL)?.exchange else { return skip("the call came by no exchange") };
+fn attempts<'v>(c: &Client, record: &'v LaunchRecord) -> Verdict<(&'v Exchange, Vec<&'v Exchange>)> {
+    let Some(at) = first_call(record, TOOL)?.exchange else { return skip("the call came by no exchange") };
     // As many as in the plain run are for the stream that belongs to no request. One may have come too late for it.
     let mut usual = c.plain().mcp_exchanges().filter(|exchange| is_bare_get(exchange)).count().max(1);
     let mut attempts = Vec::new();
-    for (index, exchange) in visit.exchanges.iter().enumerate().filter(|(_, exchange)| exchange.is_mcp) {
+    for (index, exchange) in record.exchanges.iter().enumerate().filter(|(_, exchange)| exchange.is_mcp) {
         if is_bare_get(exchange) && usual > 0 {
             usual -= 1;
-        } else if index > at && (is_bare_get(exchange) || exchange.request.headers.has(header::LAST_EVENT_ID))
+        } else if index > at
+            && (is_bare_get(exchange) || exchange.request().headers.has(header::LAST_EVENT_ID))
         {
-            attempts.push(exchange);
+            attempts.push(&**exchange);
         }
     }
-    Ok((&visit.exchanges[at], attempts))
+    Ok((&record.exchanges[at], attempts))
 }
 
 fn name_the_last_event(call: &Exchange, attempts: &[&Exchange]) -> Verdict {
-    let last_in = |exchange: &Exchange| exchange.events.iter().rev().find_map(|(_, event)| event.id.clone());
+    let last_in = |exchange: &Exchange| exchange.events().iter().rev().find_map(|it| it.event.id.clone());
     let mut last = last_in(call).unwrap_or_default();
     // A client that never names an event may only be trying the other stream again.
-    if !attempts.iter().any(|attempt| attempt.request.headers.has(header::LAST_EVENT_ID)) {
+    if !attempts.iter().any(|attempt| attempt.request().headers.has(header::LAST_EVENT_ID)) {
         return skip("the client does not resume a stream");
     }
     for (nth, attempt) in attempts
@@ -101,8 +102,8 @@ fn name_the_last_event(call: &Exchange, attempts: &[&Exchange]) -> Verdict {
     {
         let (sent, wanted) =
             (attempt.header(header::LAST_EVENT_ID), String::from_utf8_lossy(&last).into_owned());
-        ensure(attempt.request.method == Verb::GET, || {
-            attempt.violation(format!("the client tried to resume a stream by {}", attempt.request.method))
+        ensure(attempt.request().method == Verb::GET, || {
+            attempt.violation(format!("the client tried to resume a stream by {}", attempt.request().method))
         })?;
         ensure(sent == Some(&wanted), || {
             let found = sent.map_or("no Last-Event-ID".into(), |sent| format!("Last-Event-ID: {sent}"));
@@ -111,7 +112,7 @@ fn name_the_last_event(call: &Exchange, attempts: &[&Exchange]) -> Verdict {
                     "try {} to resume a stream has {found}, but the last event had the id {wanted}",
                     nth + 1
                 ))
-                .tentative()
+                .unconfirmed()
         })?;
         match last_in(attempt) {
             Some(id) if id == "stream/7:end" => break,
@@ -123,26 +124,26 @@ fn name_the_last_event(call: &Exchange, attempts: &[&Exchange]) -> Verdict {
 
 async fn stream_closed_with_retry(c: &Client) -> Verdict {
     needs_calls(c)?;
-    let visit = c.visit(interrupting(vec![vec![marker(c.revision(), FIRST_ID, LONG_RETRY)]])).await?;
-    let (call, attempts) = attempts(c, &visit)?;
+    let record = c.launch(interrupting(vec![vec![marker(c.revision(), FIRST_ID, LONG_RETRY)]])).await?;
+    let (call, attempts) = attempts(c, &record)?;
     c.record(resume::CLIENT_LAST_EVENT_ID, name_the_last_event(call, &attempts));
-    let Some(first) = attempts.iter().find(|attempt| attempt.request.headers.has(header::LAST_EVENT_ID))
+    let Some(first) = attempts.iter().find(|attempt| attempt.request().headers.has(header::LAST_EVENT_ID))
     else {
         c.record(resume::CLIENT_HONOURS_RETRY, skip("the client does not resume a stream"));
         return fail(
             call.violation(
                 "the server closed a stream after an event with an id, and the client did not resume it",
             )
-            .tentative(),
+            .unconfirmed(),
         );
     };
     c.record(resume::CLIENT_HONOURS_RETRY, honours_retry(call, first));
-    expect_next_step(c, &visit, "a response on a resumed stream")
+    expect_next_step(c, &record, "a response on a resumed stream")
 }
 
 fn honours_retry(closed: &Exchange, next: &Exchange) -> Verdict {
     // Counted from when the field was sent, which is before the client can have read it.
-    let waited = next.at.saturating_sub(closed.events.first().map_or(closed.at, |(at, _)| *at));
+    let waited = next.stamp.at.saturating_sub(closed.events().first().map_or(closed.stamp.at, |it| it.at));
     ensure(waited >= LONG_RETRY * 9 / 10, || {
         let message = format!(
             "the client reconnected to the stream of {} after {} ms, despite retry: {}",
@@ -150,12 +151,12 @@ fn honours_retry(closed: &Exchange, next: &Exchange) -> Verdict {
             waited.as_millis(),
             LONG_RETRY.as_millis()
         );
-        closed.violation(message).showing(next.evidence())
+        closed.violation(message).showing(next.request_evidence())
     })
 }
 
-fn gets(visit: &Visit) -> impl Iterator<Item = &Exchange> + Clone {
-    visit.mcp_exchanges().filter(|exchange| exchange.request.method == Verb::GET)
+fn gets(record: &LaunchRecord) -> impl Iterator<Item = &Exchange> + Clone {
+    record.mcp_exchanges().filter(|exchange| exchange.request().method == Verb::GET)
 }
 
 async fn get_stream_closed_with_retry(c: &Client) -> Verdict {
@@ -167,25 +168,26 @@ async fn get_stream_closed_with_retry(c: &Client) -> Verdict {
             None => Response::empty(StatusCode::METHOD_NOT_ALLOWED),
         })
     });
-    let stage = Stage::new().layer(once).unlawful().brief().tool("pauses", async move |cue| {
-        cue.venue.until(LONG_RETRY * 4 / 3, |visit| gets(visit).count() > usual).await;
-        done()
-    });
-    let visit = c.visit(stage).await?;
-    match (gets(&visit).next(), gets(&visit).nth(usual)) {
+    let scripted =
+        ScriptedServer::new().layer(once).unlawful().brief().tool("pauses", async move |incoming| {
+            incoming.launch.until(LONG_RETRY * 4 / 3, |record| gets(record).count() > usual).await;
+            done()
+        });
+    let record = c.launch(scripted).await?;
+    match (gets(&record).next(), gets(&record).nth(usual)) {
         (Some(closed), Some(next)) => honours_retry(closed, next),
         _ => skip("the client does not reconnect to its GET stream"),
     }
 }
 
 /// The first GET that names an event of a stream which had delivered its response, and that stream.
-fn needless_resumption(visit: &Visit) -> Option<(&Exchange, &Exchange)> {
-    gets(visit).find_map(|get| {
-        let named = get.request.headers.get(header::LAST_EVENT_ID)?;
+fn needless_resumption(record: &LaunchRecord) -> Option<(&Exchange, &Exchange)> {
+    gets(record).find_map(|get| {
+        let named = get.request().headers.get(header::LAST_EVENT_ID)?;
         let ends_with_it =
-            |post: &&Exchange| post.events.last().is_some_and(|(_, last)| last.id.as_ref() == Some(named));
-        let post = visit.mcp_exchanges().find(ends_with_it)?;
-        visit.response_to(post.message()?).map(|_| (get, post))
+            |post: &&Exchange| post.events().last().is_some_and(|last| last.event.id.as_ref() == Some(named));
+        let post = record.mcp_exchanges().find(ends_with_it)?;
+        record.response_to(post.message()?).map(|_| (get, post))
     })
 }
 
@@ -193,28 +195,28 @@ fn needless_resumption(visit: &Visit) -> Option<(&Exchange, &Exchange)> {
 async fn streams_that_are_over(c: &Client) -> Verdict {
     /// More than this in one pause is a loop with no delay.
     const MAX_GETS: usize = 30;
-    let mut stage = Stage::new().listing(json!({"name": "succeeds"}));
+    let mut scripted = ScriptedServer::new().listing(json!({"name": "succeeds"}));
     if after_error(c).await?.goes_on {
-        stage = stage.tool("fails", async |_| Err(Refusal::invalid_params("No")));
+        scripted = scripted.tool("fails", async |_| Err(Refusal::invalid_params("No")));
     }
     let empty =
         instead(|request| (request.head.method == Verb::GET).then(|| Response::stream(stream::empty())));
-    let stage = stage.layer(empty).unlawful().brief().tool("pauses", async |cue| {
+    let scripted = scripted.layer(empty).unlawful().brief().tool("pauses", async |incoming| {
         let has_shown =
-            |visit: &Visit| gets(visit).count() > MAX_GETS || needless_resumption(visit).is_some();
-        cue.venue.until(LONG_RETRY, has_shown).await;
+            |record: &LaunchRecord| gets(record).count() > MAX_GETS || needless_resumption(record).is_some();
+        incoming.launch.until(LONG_RETRY, has_shown).await;
         done()
     });
-    let visit = c.visit(stage).await?;
-    first_call(&visit, "pauses")?;
-    if let Some((get, post)) = needless_resumption(&visit) {
+    let record = c.launch(scripted).await?;
+    first_call(&record, "pauses")?;
+    if let Some((get, post)) = needless_resumption(&record) {
         let message =
             format!("the client tried to resume the stream of {} after its response", post.describe());
         return fail(
             post.violation(message).showing(get.evidence()).remedy("resume only while a response is due"),
         );
     }
-    if let Some(excess) = gets(&visit).nth(MAX_GETS) {
+    if let Some(excess) = gets(&record).nth(MAX_GETS) {
         let message =
             format!("when its GET stream ended at once, the client opened it {MAX_GETS} times with no delay");
         c.record(robustness::NEEDS_NO_EXTRAS, fail(excess.violation(message).key("reconnects")));
@@ -225,8 +227,8 @@ async fn streams_that_are_over(c: &Client) -> Verdict {
 async fn stream_closed_again_and_again(c: &Client) -> Verdict {
     needs_calls(c)?;
     let marked = |id| vec![marker(c.revision(), id, Duration::from_millis(50))];
-    let visit = c.visit(interrupting(vec![marked(FIRST_ID), marked(SECOND_ID), Vec::new()])).await?;
-    let (call, attempts) = attempts(c, &visit)?;
+    let record = c.launch(interrupting(vec![marked(FIRST_ID), marked(SECOND_ID), Vec::new()])).await?;
+    let (call, attempts) = attempts(c, &record)?;
     name_the_last_event(call, &attempts)
 }
 
@@ -234,10 +236,11 @@ async fn stream_closed_again_and_again(c: &Client) -> Verdict {
 async fn broken_stream(c: &Client) -> Verdict {
     needs_calls(c)?;
     let news = json!({"jsonrpc": "2.0", "method": "notifications/com.example/working"});
-    let visit =
-        c.visit(interrupting(vec![vec![Piece::Event(Event::message(news.to_string())), Piece::Cut]])).await?;
-    let (call, attempts) = attempts(c, &visit)?;
-    let calls: Vec<_> = visit.calls(TOOL).take(2).collect();
+    let record = c
+        .launch(interrupting(vec![vec![Piece::Event(Event::message(news.to_string())), Piece::Cut]]))
+        .await?;
+    let (call, attempts) = attempts(c, &record)?;
+    let calls: Vec<_> = record.calls(TOOL).take(2).collect();
     match (&calls[..], attempts.first()) {
         ([first, second], _) => ensure(first.id != second.id, || {
             shown("a request whose stream broke was sent again with the same id", [*first, *second])
@@ -245,7 +248,7 @@ async fn broken_stream(c: &Client) -> Verdict {
         (_, Some(attempt)) => {
             let message =
                 "the client tried to pick up a broken stream by GET, and did not send its request again";
-            fail(call.violation(message).showing(attempt.evidence()).key("resumed").mild())
+            fail(call.violation(message).showing(attempt.evidence()).key("resumed").warn_only())
         }
         _ => skip("the client leaves it to its caller to send a request again"),
     }

@@ -2,35 +2,21 @@
 
 use values::formats::uri_flaw;
 
-use super::questions::{Answer, Asking, declares_what_it_serves, needs_capability, results_of};
-use super::steps::shown;
+use super::questions::{ANSWERS, Answer, Asking, EachAnswer, declares_what_it_serves, needs_capability};
 use crate::prelude::*;
 
 pub(super) fn register(suite: &mut Suite) {
-    suite.review(roots::URI_IS_FILE, roots_are_files);
+    suite.rule(roots::URI_IS_FILE, ANSWERS, EachAnswer::to(Method::ListRoots, roots_are_files));
     suite.client([roots::LIST_CHANGED, roots::URI_IS_FILE], roots_twice).also(roots::URI_IS_FILE).shared();
     suite.client(roots::CAPABILITY_DECLARED, undeclared_roots).also(roots::UNSUPPORTED_CODE).shared();
 }
 
-fn roots_are_files(visit: &Visit, out: &mut Checks) {
-    for (_, result, said) in results_of(visit, Method::ListRoots) {
-        for uri in result.get("roots").items().filter_map(|root| root.get("uri").as_str()) {
-            let is_file = uri.get(..7).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file://"));
-            let flaw = if is_file { uri_flaw(uri) } else { Some("does not start with file://") };
-            out.check(roots::URI_IS_FILE, flaw.is_none(), || {
-                let violation = shown(format!("the URI of a root {}", flaw.unwrap_or_default()), [said]);
-                Violation { mild: is_file, ..violation }
-            });
-        }
-    }
-}
-
 async fn roots_twice(c: &Client) -> Verdict {
     needs_capability(c, "roots")?;
-    let stage = Stage::new().asking("first_roots", Method::ListRoots, json!({}));
-    let visit = c.visit(stage.asking("roots_again", Method::ListRoots, json!({}))).await?;
+    let scripted = ScriptedServer::new().asking("first_roots", Method::ListRoots, json!({}));
+    let record = c.launch(scripted.asking("roots_again", Method::ListRoots, json!({}))).await?;
     let (before, after) =
-        (Answer::to(&visit, "first_roots")?.given()?, Answer::to(&visit, "roots_again")?.given()?);
+        (Answer::to(&record, "first_roots")?.given()?, Answer::to(&record, "roots_again")?.given()?);
     if c.revision().is_stateless() {
         return skip("the client has no roots");
     }
@@ -42,19 +28,29 @@ async fn roots_twice(c: &Client) -> Verdict {
     if uris(&before) == uris(&after) {
         return skip("the client's roots did not change during the run");
     }
-    ensure(visit.of(Method::RootsChanged).next().is_some(), || {
-        after.violation("the client's roots changed with no notifications/roots/list_changed").tentative()
+    ensure(record.of(Method::RootsChanged).next().is_some(), || {
+        after.violation("the client's roots changed with no notifications/roots/list_changed").unconfirmed()
     })
 }
 
 async fn undeclared_roots(c: &Client) -> Verdict {
     let has_roots = |answer: &Answer| answer.result.get("roots").at(0).exists();
-    let visit = declares_what_it_serves(c, "roots", (Method::ListRoots, json!({})), has_roots).await?;
+    let record = declares_what_it_serves(c, "roots", (Method::ListRoots, json!({})), has_roots).await?;
     let refused = match c.declares("roots") {
         true => skip("the client declares roots"),
-        false => Answer::to(&visit, "roots")?
+        false => Answer::to(&record, "roots")?
             .expect_error(code::METHOD_NOT_FOUND, "roots/list, with roots not declared,"),
     };
     c.record(roots::UNSUPPORTED_CODE, refused);
     Ok(())
+}
+
+fn roots_are_files(_: Json, result: Json, out: &mut Checks) {
+    for uri in result.get("roots").items().filter_map(|root| root.get("uri").as_str()) {
+        let is_file = uri.get(..7).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file://"));
+        let flaw = if is_file { uri_flaw(uri) } else { Some("does not start with file://") };
+        out.check(roots::URI_IS_FILE, flaw.is_none(), || {
+            Violation::new(format!("the URI of a root {}", flaw.unwrap_or_default())).warn_only_if(is_file)
+        });
+    }
 }

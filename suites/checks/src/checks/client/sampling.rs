@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use reference::intercept::remove;
-use reference::stage::done;
+use reference::scripted::done;
 
 use super::questions::{Answer, Asking, declares_what_it_serves, needs_capability, sampling as request};
 use super::steps::first_call;
@@ -48,8 +48,8 @@ async fn undeclared_sampling(c: &Client) -> Verdict {
 }
 
 /// Adds a lawful request, since a client that samples for nobody has not refused a bad one for its flaw.
-fn with_control(name: &'static str) -> Stage {
-    Stage::new().unlawful().asking(name, Method::CreateMessage, request("Say hello."))
+fn with_control(name: &'static str) -> ScriptedServer {
+    ScriptedServer::new().unlawful().asking(name, Method::CreateMessage, request("Say hello."))
 }
 
 fn needs_a_sample(answer: &Answer) -> Verdict {
@@ -61,8 +61,9 @@ async fn short_sample(c: &Client) -> Verdict {
     needs_capability(c, "sampling")?;
     let mut params = request("Tell a story of five hundred words.");
     params["maxTokens"] = LIMIT.into();
-    let visit = c.visit(Stage::new().asking("short_sample", Method::CreateMessage, params)).await?;
-    let answer = Answer::to(&visit, "short_sample")?.given()?;
+    let record =
+        c.launch(ScriptedServer::new().asking("short_sample", Method::CreateMessage, params)).await?;
+    let answer = Answer::to(&record, "short_sample")?.given()?;
     if !c.revision().is_stateless() {
         return judge_refusal(c, &answer);
     }
@@ -97,17 +98,17 @@ async fn invalid_sampling_content(c: &Client) -> Verdict {
         ),
         ("no_text", "a text block with no text", json!({"role": "user", "content": {"type": "text"}})),
     ];
-    let stage = cases.iter().fold(with_control("valid_content"), |stage, (name, _, message)| {
-        stage.asking(name, Method::CreateMessage, json!({"messages": [message], "maxTokens": 10}))
+    let scripted = cases.iter().fold(with_control("valid_content"), |scripted, (name, _, message)| {
+        scripted.asking(name, Method::CreateMessage, json!({"messages": [message], "maxTokens": 10}))
     });
-    let visit = c.visit(stage).await?;
+    let record = c.launch(scripted).await?;
     cases.iter().try_for_each(|(name, what, _)| {
-        let answer = Answer::to(&visit, name)?;
+        let answer = Answer::to(&record, name)?;
         ensure(!is_generated(&answer), || {
             answer.violation(format!("the client sampled from {what}")).key(*name)
         })
     })?;
-    needs_a_sample(&Answer::to(&visit, "valid_content")?)
+    needs_a_sample(&Answer::to(&record, "valid_content")?)
 }
 
 async fn undeclared_sampling_tools(c: &Client) -> Verdict {
@@ -120,26 +121,26 @@ async fn undeclared_sampling_tools(c: &Client) -> Verdict {
     remove(&mut choice_alone, "tools");
     let cases =
         [("undeclared_tools", "tools", tools_alone), ("undeclared_choice", "toolChoice", choice_alone)];
-    let stage = cases.iter().fold(with_control("no_tools"), |stage, (name, _, params)| {
-        stage.asking(name, Method::CreateMessage, params.clone())
+    let scripted = cases.iter().fold(with_control("no_tools"), |scripted, (name, _, params)| {
+        scripted.asking(name, Method::CreateMessage, params.clone())
     });
-    let visit = c.visit(stage).await?;
+    let record = c.launch(scripted).await?;
     for (name, member, _) in cases {
-        let answer = Answer::to(&visit, name)?;
+        let answer = Answer::to(&record, name)?;
         ensure(!is_generated(&answer), || {
             answer.violation(format!(
                 "sampling with {member} got a result, not an error, though the client does not declare sampling.tools"
             ))
         })?;
-        c.record(sampling::UNDECLARED_TOOLS_REJECTED, refusal_counts(&visit, answer));
+        c.record(sampling::UNDECLARED_TOOLS_REJECTED, refusal_counts(&record, answer));
     }
     skip("the client gave no answer")
 }
 
 /// From 2026-07-28 a client refuses by not retrying, which counts only if it does retry for a lawful request.
-fn refusal_counts(visit: &Visit, answer: Answer) -> Verdict {
-    match visit.setting.revision.is_stateless() {
-        true => needs_a_sample(&Answer::to(visit, "no_tools")?),
+fn refusal_counts(record: &LaunchRecord, answer: Answer) -> Verdict {
+    match record.setting.revision.is_stateless() {
+        true => needs_a_sample(&Answer::to(record, "no_tools")?),
         false => answer.given().map(drop),
     }
 }
@@ -147,20 +148,23 @@ fn refusal_counts(visit: &Visit, answer: Answer) -> Verdict {
 /// Both only warn: the text binds the model, and that of a driver is commonly a stub.
 async fn tool_choices(c: &Client) -> Verdict {
     needs_capability(c, "sampling.tools")?;
-    let stage = Stage::new().asking("tool_required", Method::CreateMessage, with_tools("required"));
-    let visit = c.visit(stage.asking("tool_forbidden", Method::CreateMessage, with_tools("none"))).await?;
-    let (required, forbidden) = (Answer::to(&visit, "tool_required")?, Answer::to(&visit, "tool_forbidden")?);
+    let scripted =
+        ScriptedServer::new().asking("tool_required", Method::CreateMessage, with_tools("required"));
+    let record =
+        c.launch(scripted.asking("tool_forbidden", Method::CreateMessage, with_tools("none"))).await?;
+    let (required, forbidden) =
+        (Answer::to(&record, "tool_required")?, Answer::to(&record, "tool_forbidden")?);
     let uses_a_tool = |answer: &Answer| blocks(answer).any(|block| block.get("type") == "tool_use");
     if !is_generated(&required) || !is_generated(&forbidden) {
         return skip("the client did not sample");
     }
-    let violation = || forbidden.violation("with the toolChoice none, the result uses a tool").mild();
+    let violation = || forbidden.violation("with the toolChoice none, the result uses a tool").warn_only();
     c.record(sampling::TOOL_CHOICE_NONE, ensure(!uses_a_tool(&forbidden), violation));
     if required.result.get("stopReason") == "maxTokens" {
         return skip("the model ran out of tokens");
     }
     ensure(uses_a_tool(&required), || {
-        required.violation("with the toolChoice required, the result uses no tool").mild()
+        required.violation("with the toolChoice required, the result uses no tool").warn_only()
     })
 }
 
@@ -176,11 +180,15 @@ async fn broken_tool_histories(c: &Client) -> Verdict {
         params["messages"] = json!([params["messages"][0], used, {"role": "user", "content": last}]);
         params
     };
-    let stage =
-        Stage::new().unlawful().asking("missing_result", Method::CreateMessage, history(json!([text])));
-    let visit =
-        c.visit(stage.asking("mixed_result", Method::CreateMessage, history(json!([result, text])))).await?;
-    let judge = |name, what| match Answer::to(&visit, name)?.given()? {
+    let scripted = ScriptedServer::new().unlawful().asking(
+        "missing_result",
+        Method::CreateMessage,
+        history(json!([text])),
+    );
+    let record = c
+        .launch(scripted.asking("mixed_result", Method::CreateMessage, history(json!([result, text]))))
+        .await?;
+    let judge = |name, what| match Answer::to(&record, name)?.given()? {
         answer if answer.code() == Some(REJECTED) => skip("the client's user turned it down"),
         answer => answer.expect_error(code::INVALID_PARAMS, what),
     };
@@ -197,7 +205,7 @@ async fn endless_tool_loop(c: &Client) -> Verdict {
         return skip("in this revision it is the server that runs the loop");
     }
     let rounds = Cell::new(0);
-    let stage = Stage::new().brief().tool("endless", async move |_| {
+    let scripted = ScriptedServer::new().brief().tool("endless", async move |_| {
         let inputs =
             json!({"more": {"method": Method::CreateMessage.as_str(), "params": with_tools("required")}});
         match rounds.replace(rounds.get() + 1) {
@@ -205,12 +213,12 @@ async fn endless_tool_loop(c: &Client) -> Verdict {
             _ => Ok(json!({"resultType": "input_required", "inputRequests": inputs})),
         }
     });
-    let visit = c.visit(stage).await?;
-    first_call(&visit, "endless")?;
-    if visit.calls("endless").count() < 2 {
+    let record = c.launch(scripted).await?;
+    first_call(&record, "endless")?;
+    if record.calls("endless").count() < 2 {
         return skip("the client did not sample");
     }
-    ensure(visit.calls("endless").count() <= ENDLESS_ROUNDS, || {
+    ensure(record.calls("endless").count() <= ENDLESS_ROUNDS, || {
         format!(
             "the client went through {ENDLESS_ROUNDS} rounds of tool use for one call, and would have gone on"
         )

@@ -18,17 +18,22 @@ pub(super) fn register(suite: &mut Suite) {
 }
 
 /// Adds a tool whose `outputSchema` has one required property, and whose result gives it `value`.
-fn returning(stage: Stage, dialect: Option<&str>, property: Value, value: Value) -> Stage {
+fn returning(
+    scripted: ScriptedServer,
+    dialect: Option<&str>,
+    property: Value,
+    value: Value,
+) -> ScriptedServer {
     let mut schema = json!({"type": "object", "properties": {"value": property}, "required": ["value"]});
     dialect.into_iter().for_each(|dialect| schema["$schema"] = dialect.into());
-    stage.unlawful().defined_tool(json!({"name": TOOL, "outputSchema": schema}), async move |_| {
+    scripted.unlawful().defined_tool(json!({"name": TOOL, "outputSchema": schema}), async move |_| {
         let content = json!({"value": value});
         Ok(json!({"content": [{"type": "text", "text": content.to_string()}], "structuredContent": content}))
     })
 }
 
-fn accepted(visit: &Visit) -> bool {
-    visit.called(TOOL) && succeeded(visit)
+fn accepted(record: &LaunchRecord) -> bool {
+    record.called(TOOL) && succeeded(record)
 }
 
 /// Whether the client refuses a result that does not fit its schema.
@@ -40,16 +45,17 @@ async fn validates(c: &Client) -> Verdict {
         if !succeeded(c.plain()) {
             return skip("it needs a driver that exits with status 0 when all goes well");
         }
-        let integer = |value| c.visit(returning(Stage::new(), None, json!({"type": "integer"}), value));
-        let visit = integer(json!("seven")).await?;
-        let call = first_call(&visit, TOOL)?;
-        if !succeeded(&visit) {
+        let integer =
+            |value| c.launch(returning(ScriptedServer::new(), None, json!({"type": "integer"}), value));
+        let record = integer(json!("seven")).await?;
+        let call = first_call(&record, TOOL)?;
+        if !succeeded(&record) {
             let takes_what_fits = accepted(&*integer(json!(7)).await?);
             return if takes_what_fits { Ok(()) } else { skip("the client refuses a result that fits, too") };
         }
         needs_telling_status(c).await?;
         let proof =
-            visit.response_to(call).map(|result| result.exhibit()).into_iter().chain([visit.end_exhibit()]);
+            record.response_to(call).map(|result| result.quote()).into_iter().chain([record.quote_end()]);
         fail(
             Violation::new(
                 "the client took for a success a result that does not fit the tool's outputSchema",
@@ -75,10 +81,10 @@ async fn schema_with_no_dialect(c: &Client) -> Verdict {
     needs_validation(c).await?;
     // Earlier drafts know no prefixItems, and read `items: false` as "no items at all".
     let pair = json!({"type": "array", "prefixItems": [{"type": "string"}], "items": false});
-    let visit = c.visit(returning(Stage::new(), None, pair, json!(["a"]))).await?;
-    ensure(accepted(&visit), || {
+    let record = c.launch(returning(ScriptedServer::new(), None, pair, json!(["a"]))).await?;
+    ensure(accepted(&record), || {
         let message = "the client refused [\"a\"] under prefixItems with items: false, which JSON Schema 2020-12 allows";
-        visit.violation(message).remedy("validate as 2020-12 where a schema has no $schema").tentative()
+        record.violation(message).remedy("validate as 2020-12 where a schema has no $schema").unconfirmed()
     })
 }
 
@@ -86,42 +92,56 @@ async fn schema_with_no_dialect(c: &Client) -> Verdict {
 async fn schema_of_draft_07(c: &Client) -> Verdict {
     needs_validation(c).await?;
     let tuple = json!({"type": "array", "items": [{"type": "string"}]});
-    let visit = c
-        .visit(returning(Stage::new(), Some("http://json-schema.org/draft-07/schema#"), tuple, json!([1])))
+    let record = c
+        .launch(returning(
+            ScriptedServer::new(),
+            Some("http://json-schema.org/draft-07/schema#"),
+            tuple,
+            json!([1]),
+        ))
         .await?;
-    ensure(!accepted(&visit), || {
-        visit.violation("the client accepted [1] under a draft-07 schema whose first item is a string")
+    ensure(!accepted(&record), || {
+        record.violation("the client accepted [1] under a draft-07 schema whose first item is a string")
     })
 }
 
 async fn schema_of_an_unknown_dialect(c: &Client) -> Verdict {
     needs_validation(c).await?;
-    let stage =
-        returning(Stage::new(), Some("https://dialect.invalid/schema"), json!({"type": "integer"}), json!(7));
-    let visit = c.visit(stage).await?;
-    ensure(!accepted(&visit), || {
-        visit
+    let scripted = returning(
+        ScriptedServer::new(),
+        Some("https://dialect.invalid/schema"),
+        json!({"type": "integer"}),
+        json!(7),
+    );
+    let record = c.launch(scripted).await?;
+    ensure(!accepted(&record), || {
+        record
             .violation("the client reported no error for an outputSchema in a dialect that it cannot know")
-            .mild()
+            .warn_only()
     })
 }
 
 async fn remote_refs(c: &Client) -> Verdict {
     needs_calls(c)?;
-    let stage = Stage::new().unlawful().prepare(|stage, venue| {
-        let remote = json!({"$ref": format!("{}{REMOTE}", venue.elsewhere)});
+    let scripted = ScriptedServer::new().unlawful().prepare(|scripted, launch| {
+        let remote = json!({"$ref": format!("{}{REMOTE}", launch.elsewhere)});
         let input = json!({"type": "object", "properties": {"value": remote}});
-        returning(stage.listing(json!({"name": "takes_a_ref", "inputSchema": input})), None, remote, json!(7))
+        returning(
+            scripted.listing(json!({"name": "takes_a_ref", "inputSchema": input})),
+            None,
+            remote,
+            json!(7),
+        )
     });
-    let visit = c.visit(stage).await?;
+    let record = c.launch(scripted).await?;
     let lax =
-        || visit.violation("the client accepted a result under a schema whose $ref it could not resolve");
-    if let Some(fetch) = visit.fetched(REMOTE) {
-        c.record(meta::SCHEMA_UNRESOLVED_REF, skip(format!("blocked by {}", meta::SCHEMA_NO_REMOTE_REF.id)));
+        || record.violation("the client accepted a result under a schema whose $ref it could not resolve");
+    if let Some(fetch) = record.fetched(REMOTE) {
+        c.record(meta::SCHEMA_UNRESOLVED_REF, blocked_by(meta::SCHEMA_NO_REMOTE_REF));
         return fail(fetch.violation("the client fetched the URL in the $ref of a tool's schema"));
     }
     // A client that evaluates no schema has no cause to fetch one.
     needs_validation(c).await?;
-    c.record(meta::SCHEMA_UNRESOLVED_REF, ensure(!accepted(&visit), lax));
+    c.record(meta::SCHEMA_UNRESOLVED_REF, ensure(!accepted(&record), lax));
     Ok(())
 }

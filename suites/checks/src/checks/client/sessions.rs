@@ -1,58 +1,65 @@
 //! Streamable HTTP in the handshake era: the session and version headers, and the end of a session.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use engine::venue::Exchange;
 use protocol::http::{Method as Verb, StatusCode, header};
+use protocol::wire::{Conversation, Exchange, Step};
 use reference::http::layer::around;
 use reference::http::{Layer, Request as HttpRequest, Response};
 
-use super::http::streamable;
 use super::outcome::{after_error, succeeded};
 use super::steps::{first_call, is_operation, is_stateless, needs_calls};
 use crate::prelude::*;
 
 pub(super) fn register(suite: &mut Suite) {
     let judges = [session::ID_SENT_BACK, http::VERSION_HEADER_LEGACY, http::VERSION_HEADER_NEGOTIATED];
-    suite.review(judges, headers_follow_the_handshake);
+    suite.rule(judges, Reads::Http, SessionHeaders::default());
     suite.client(session::ID_SENT_BACK, unusual_session_id).shared();
     suite.client(session::REINITIALIZE_ON_404, session_that_expires);
     suite.client(session::DELETE_WHEN_DONE, end_of_the_plain_run);
 }
 
-fn issued_by(exchange: &Exchange) -> Option<&Bytes> {
-    exchange.response.as_ref().filter(|_| exchange.is(Method::Initialize))?.headers.get(header::SESSION_ID)
+#[derive(Clone, Default)]
+struct SessionHeaders {
+    issued: Option<Bytes>,
+    is_open: bool,
+    has_expired: bool,
 }
 
-fn headers_follow_the_handshake(visit: &Visit, out: &mut Checks) {
-    let (mut issued, mut is_open, mut has_expired) = (Vec::new(), false, false);
-    for exchange in streamable(visit) {
-        if exchange.is(Method::Initialize) {
-            issued.extend(issued_by(exchange));
-            (is_open, has_expired) = (false, false);
-            continue;
+impl Rule for SessionHeaders {
+    fn see_http(&mut self, exchange: &Rc<Exchange>, step: Step, talk: &Conversation, out: &mut Checks) {
+        if exchange.carries(Method::Initialize) {
+            let issued = exchange.response().and_then(|head| head.headers.get(header::SESSION_ID));
+            return self.issued = issued.cloned().or(self.issued.take());
         }
-        let Some(negotiated) = exchange.negotiated else { continue };
+        self.has_expired |=
+            exchange.code() == Some(404) && exchange.request().headers.has(header::SESSION_ID);
+        let Some(negotiated) = talk.revision.filter(|_| talk.negotiated && matches!(step, Step::Request))
+        else {
+            return;
+        };
         // A GET may have left before the answer to `initialize` arrived.
-        is_open |= !exchange.messages.is_empty();
-        if !is_open || has_expired || exchange.message().is_some_and(|message| is_stateless(message)) {
-            continue;
+        self.is_open |= !exchange.messages.is_empty();
+        if !self.is_open
+            || self.has_expired
+            || !exchange.is_ordinary()
+            || exchange.message().is_some_and(|it| is_stateless(it))
+        {
+            return;
         }
-        if !issued.is_empty() {
-            names_its_session(exchange, &issued, out);
-        }
+        self.issued.iter().for_each(|issued| names_its_session(exchange, issued, out));
         if negotiated >= Revision::V2025_06_18 {
             names_its_version(exchange, negotiated, out);
         }
-        has_expired = exchange.status() == Some(404) && exchange.request.headers.has(header::SESSION_ID);
     }
 }
 
-fn names_its_session(exchange: &Exchange, issued: &[&Bytes], out: &mut Checks) {
-    let sent = exchange.request.headers.get(header::SESSION_ID);
-    out.check(session::ID_SENT_BACK, sent.is_some_and(|id| issued.contains(&id)), || {
+fn names_its_session(exchange: &Exchange, issued: &Bytes, out: &mut Checks) {
+    let sent = exchange.request().headers.get(header::SESSION_ID);
+    out.check(session::ID_SENT_BACK, sent == Some(issued), || {
         let flaw =
             if sent.is_some() { "a session id that the server did not issue" } else { "no Mcp-Session-Id" };
         exchange.violation(format!("{} has {flaw}", exchange.describe())).key(exchange.describe())
@@ -72,7 +79,7 @@ fn names_its_version(exchange: &Exchange, negotiated: Revision, out: &mut Checks
     }
 }
 
-/// The review judges what comes back.
+/// A rule judges what comes back.
 async fn unusual_session_id(c: &Client) -> Verdict {
     const PREFIX: &[u8] = br#"Aa!"%2F+,/:;=?@[\]~"#;
     let decorate = around(async |mut request, next| {
@@ -86,7 +93,7 @@ async fn unusual_session_id(c: &Client) -> Verdict {
         }
         response
     });
-    c.visit(Stage::new().layer(decorate)).await?;
+    c.launch(ScriptedServer::new().layer(decorate)).await?;
     skip("the client sent nothing after initialize")
 }
 
@@ -108,54 +115,54 @@ pub fn expiring(fatal: fn(&HttpRequest) -> bool) -> impl Layer {
 
 async fn session_that_expires(c: &Client) -> Verdict {
     needs_calls(c)?;
-    let stage = Stage::new().listing(json!({"name": "expires"})).brief();
-    let visit =
-        c.visit(stage.layer(expiring(|request| request.message["params"]["name"] == "expires"))).await?;
+    let scripted = ScriptedServer::new().listing(json!({"name": "expires"})).brief();
+    let record =
+        c.launch(scripted.layer(expiring(|request| request.message["params"]["name"] == "expires"))).await?;
     // A client may be gone by the time that its call is refused, as its GET met the 404 first.
     let mut candidates =
-        visit.exchange_of(first_call(&visit, "expires")?).into_iter().chain(visit.mcp_exchanges());
+        record.exchange_of(first_call(&record, "expires")?).into_iter().chain(record.mcp_exchanges());
     let refused = candidates
-        .find(|exchange| exchange.status() == Some(404) && exchange.request.headers.has(header::SESSION_ID));
+        .find(|exchange| exchange.code() == Some(404) && exchange.request().headers.has(header::SESSION_ID));
     let Some(refused) = refused else { return skip("the call named no session") };
-    let mut later = visit
+    let mut later = record
         .mcp_exchanges()
         .skip_while(|exchange| !std::ptr::eq(*exchange, refused))
         .skip(1)
-        .filter(|exchange| Some(exchange.at) >= refused.ended);
-    let opening = later.clone().find(|exchange| exchange.is(Method::Initialize));
+        .filter(|exchange| exchange.sent_at() >= refused.ended_at.get());
+    let opening = later.clone().find(|exchange| exchange.carries(Method::Initialize));
     let (next, flaw) =
         match (opening, later.find(|exchange| exchange.message().is_some_and(|m| is_operation(m)))) {
-            (Some(opening), _) if !opening.request.headers.has(header::SESSION_ID) => return Ok(()),
+            (Some(opening), _) if !opening.request().headers.has(header::SESSION_ID) => return Ok(()),
             (Some(opening), _) => (opening, "sent initialize with the id of the ended session"),
-            (None, Some(next)) if next.request.headers.has(header::SESSION_ID) => {
+            (None, Some(next)) if next.request().headers.has(header::SESSION_ID) => {
                 (next, "went on with the same session id, and never sent a new initialize")
             }
             (None, Some(next)) => (next, "went on without a new initialize"),
-            (None, None) => return gave_up_its_session(c, &visit, refused).await,
+            (None, None) => return gave_up_its_session(c, &record, refused).await,
         };
     let violation = refused.violation(format!("after status 404 for its session, the client {flaw}"));
-    fail(violation.showing(refused.response_exhibit()).showing(next.evidence()))
+    fail(violation.showing(refused.quote_response()).showing(next.request_evidence()))
 }
 
 /// A driver that stops at every failed call may have a client that would open a session for the next one.
-async fn gave_up_its_session(c: &Client, visit: &Visit, refused: &Exchange) -> Verdict {
+async fn gave_up_its_session(c: &Client, record: &LaunchRecord, refused: &Exchange) -> Verdict {
     let message =
-        format!("after status 404 for its session, the client started no new one: it {}", visit.end);
+        format!("after status 404 for its session, the client started no new one: it {}", record.end);
     let violation =
-        refused.violation(message).showing(refused.response_exhibit()).showing([visit.end_exhibit()]);
-    let violation = violation.remedy("send a new initialize with no session id, and go on").tentative();
-    fail(if after_error(c).await?.goes_on { violation } else { violation.mild() })
+        refused.violation(message).showing(refused.quote_response()).showing([record.quote_end()]);
+    let violation = violation.remedy("send a new initialize with no session id, and go on").unconfirmed();
+    fail(if after_error(c).await?.goes_on { violation } else { violation.warn_only() })
 }
 
 async fn end_of_the_plain_run(c: &Client) -> Verdict {
-    let visit = c.plain();
-    if !visit.was_opened() || visit.exit().is_none() {
+    let record = c.plain();
+    if !record.was_opened() || record.exit().is_none() {
         return skip("the driver does not come to an end by itself");
     }
-    if !succeeded(visit) && !visit.called(NEXT_STEP) {
+    if !succeeded(record) && !record.called(NEXT_STEP) {
         return skip("the driver fails before it is done");
     }
-    ensure(visit.mcp_exchanges().any(|exchange| exchange.request.method == Verb::DELETE), || {
-        visit.violation("the client exited without ending its session by DELETE")
+    ensure(record.mcp_exchanges().any(|exchange| exchange.request().method == Verb::DELETE), || {
+        record.violation("the client exited without ending its session by DELETE")
     })
 }

@@ -1,32 +1,32 @@
 //! Reading from a client's next step whether it understood.
 
-use engine::venue::End;
+use engine::launch::End;
 use protocol::text::clip;
 
 use crate::prelude::*;
 
 /// Whether the client got as far as it does in its plain run.
-pub fn went_on(c: &Client, visit: &Visit) -> bool {
+pub fn went_on(c: &Client, record: &LaunchRecord) -> bool {
     if c.plain().called(NEXT_STEP) {
-        return visit.called(NEXT_STEP);
+        return record.called(NEXT_STEP);
     }
-    let steps = c.plain().by_client().filter(|said| said.is_request() && !said.is(Method::Discover));
-    steps.filter_map(|step| step.envelope.known).all(|method| visit.of(method).next().is_some())
+    let steps = c.plain().by_client().filter(|entry| entry.is_request() && !entry.is(Method::Discover));
+    steps.filter_map(|step| step.envelope.known).all(|method| record.of(method).next().is_some())
 }
 
 /// Passes if the client went on. `input` names what it was sent, as in "after …".
-pub fn expect_next_step(c: &Client, visit: &Visit, input: &str) -> Verdict {
+pub fn expect_next_step(c: &Client, record: &LaunchRecord, input: &str) -> Verdict {
     needs_operations(c)?;
-    ensure(went_on(c, visit), || {
+    ensure(went_on(c, record), || {
         let message =
-            format!("after {input}, the client did not go on as it does otherwise: it {}", visit.end);
-        visit.violation(message).key(input).tentative()
+            format!("after {input}, the client did not go on as it does otherwise: it {}", record.end);
+        record.violation(message).key(input).unconfirmed()
     })
 }
 
 /// For a scenario that needs the client to ask for anything at all.
 pub fn needs_operations(c: &Client) -> Verdict {
-    match c.plain().was_opened() && !c.plain().by_client().any(|said| is_operation(said)) {
+    match c.plain().was_opened() && !c.plain().by_client().any(|entry| is_operation(entry)) {
         true => skip("the driver only connects; it has to list and use what the server offers"),
         false => Ok(()),
     }
@@ -45,25 +45,25 @@ pub fn needs_request(c: &Client, method: Method) -> Verdict {
     c.plain().of(method).next().map_or_else(|| skip(format!("the driver never sends {method}")), |_| Ok(()))
 }
 
-pub fn first_call<'v>(visit: &'v Visit, tool: &str) -> Verdict<&'v Said> {
-    visit.calls(tool).next().map_or_else(|| skip(format!("the driver did not call the tool {tool}")), Ok)
+pub fn first_call<'v>(record: &'v LaunchRecord, tool: &str) -> Verdict<&'v Entry> {
+    record.calls(tool).next().map_or_else(|| skip(format!("the driver did not call the tool {tool}")), Ok)
 }
 
 /// Passes if the client, which exits by itself in its plain run, did so after `input` too.
-pub fn expect_an_end(c: &Client, visit: &Visit, input: &str) -> Verdict {
+pub fn expect_an_end(c: &Client, record: &LaunchRecord, input: &str) -> Verdict {
     if c.plain().exit().is_none() {
         return skip("the driver never exits, so there is no telling whether it still waits");
     }
-    let outcome = match visit.end {
+    let outcome = match record.end {
         End::Quiet => "kept waiting",
         End::Busy | End::Limit(_) => "kept trying",
         End::Exited(_) | End::Dismissed => return Ok(()),
     };
     fail(
-        visit
+        record
             .violation(format!("after {input}, the client {outcome} until we stopped it"))
             .key(input)
-            .tentative(),
+            .unconfirmed(),
     )
 }
 
@@ -84,6 +84,6 @@ pub fn method_of(message: &Message) -> String {
 }
 
 /// A breach that some messages prove.
-pub fn shown<'m>(message: impl Into<String>, proof: impl IntoIterator<Item = &'m Said>) -> Violation {
-    Violation::new(message).showing(proof.into_iter().map(|said| said.exhibit()))
+pub fn shown<'m>(message: impl Into<String>, proof: impl IntoIterator<Item = &'m Entry>) -> Violation {
+    Violation::new(message).showing(proof.into_iter().map(|entry| entry.quote()))
 }

@@ -17,8 +17,8 @@ pub(super) fn register(suite: &mut Suite) {
 
 async fn unknown_but_lawful(c: &Client) -> Verdict {
     let mut quirks = vec![
-        quirk(capability::OPEN_SET, "server capabilities that no revision defines", |stage| {
-            stage.intercept(on_capabilities(|declared| {
+        quirk(capability::OPEN_SET, "server capabilities that no revision defines", |scripted| {
+            scripted.intercept(on_capabilities(|declared| {
                 declared["com.example/unheard-of"] = json!({"depth": [1, 2]});
                 declared["experimental"] = json!({"com.example/trial": {"on": true}});
                 declared["tools"]["unheardOf"] = true.into();
@@ -45,18 +45,18 @@ async fn unknown_but_lawful(c: &Client) -> Verdict {
     if !c.revision().is_stateless() {
         // A server may log before the handshake is over, and any stream may carry that ahead of its response.
         let judges = [http::CLIENT_READS_BOTH, robustness::STAYS_UP];
-        quirks.push(quirk(judges, "a log message ahead of the answer to initialize", |stage| {
-            stage.intercept(on_request(Method::Initialize, |_, wire| {
+        quirks.push(quirk(judges, "a log message ahead of the answer to initialize", |scripted| {
+            scripted.intercept(on_request(Method::Initialize, |_, wire| {
                 wire.notify(Method::Log, json!({"level": "info", "data": "Starting."}));
             }))
         }));
     }
-    understands(c, Stage::new, quirks).await
+    understands(c, ScriptedServer::new, quirks).await
 }
 
 fn in_results(judges: Req, what: &'static str, change: fn(&mut Value)) -> Quirk {
-    quirk(judges, what, move |stage| {
-        stage.intercept(on_outgoing(move |message, _| {
+    quirk(judges, what, move |scripted| {
+        scripted.intercept(on_outgoing(move |message, _| {
             let Some(result) = message.get_mut("result") else { return };
             if result.get("capabilities").or(result.get("tools")).is_some() {
                 result["_meta"] = result.get("_meta").cloned().unwrap_or(json!({}));
@@ -109,7 +109,7 @@ async fn invalid_messages(c: &Client) -> Verdict {
             );
         }));
     }
-    understands(c, || Stage::new().unlawful(), quirks).await
+    understands(c, || ScriptedServer::new().unlawful(), quirks).await
 }
 
 async fn bad_bytes(c: &Client) -> Verdict {
@@ -122,14 +122,14 @@ async fn bad_bytes(c: &Client) -> Verdict {
             wire.send_frame(carrying(b"1e999"));
         }),
     ];
-    understands(c, || Stage::new().unlawful(), quirks).await
+    understands(c, || ScriptedServer::new().unlawful(), quirks).await
 }
 
 /// Past 64 KiB and 1 MiB, where common line readers give up.
 async fn large_messages(c: &Client) -> Verdict {
     let quirks = vec![
-        quirk(robustness::LONG_MESSAGE, "a response of 1.2 MB", |stage| {
-            stage.intercept(on_result(Method::ListTools, |list| {
+        quirk(robustness::LONG_MESSAGE, "a response of 1.2 MB", |scripted| {
+            scripted.intercept(on_result(Method::ListTools, |list| {
                 list["tools"][0]["description"] = "Long. ".repeat(200_000).into();
             }))
         }),
@@ -137,7 +137,7 @@ async fn large_messages(c: &Client) -> Verdict {
             wire.send_frame(carrying(format!("{}{}", "[".repeat(5000), "]".repeat(5000)).as_bytes()));
         }),
     ];
-    understands(c, || Stage::new().unlawful(), quirks).await
+    understands(c, || ScriptedServer::new().unlawful(), quirks).await
 }
 
 /// A log notification with `json` as its data.

@@ -40,7 +40,7 @@ impl Rule for Recent {
         if let Some((earlier, stream)) = twin {
             let method = message.method_name().unwrap_or_default();
             let evidence =
-                [stream.request_exhibit(), earlier.brief(), exchange.request_exhibit(), message.brief()];
+                [stream.quote_request(), earlier.brief(), exchange.quote_request(), message.brief()];
             let violation = Violation::new(format!("one {method:.60} came on two streams"));
             out.fail(http::NO_BROADCAST, violation.showing(evidence).remedy(REMEDY));
         }
@@ -152,8 +152,8 @@ fn is_not_on_both(round: &Round, get: &Exchange) -> Verdict {
     let method = twin["method"].as_str().unwrap_or_default();
     let message = format!("the same {method:.60} came on the stream of a request and on the GET stream");
     // A tool may announce by hand what its SDK announces too, but hardly several things.
-    let mild = twins.iter().all(|other| other == twin);
-    fail(Violation { mild, ..about(get, message).key("POST and GET").remedy(REMEDY) })
+    let warn_only = twins.iter().all(|other| other == twin);
+    fail(Violation { warn_only, ..about(get, message).key("POST and GET").remedy(REMEDY) })
 }
 
 fn is_dealt_out(alone: &Round, together: &Round, gets: [&Exchange; 2]) -> Verdict {
@@ -171,5 +171,5 @@ fn is_dealt_out(alone: &Round, together: &Round, gets: [&Exchange; 2]) -> Verdic
     let violation =
         Violation::new(message).key("two GETs").showing(gets.into_iter().flat_map(Exchange::evidence));
     // What we did not draw may be a heartbeat that each stream has for itself.
-    fail(Violation { mild: before == 0, ..violation }.remedy(REMEDY).tentative())
+    fail(Violation { warn_only: before == 0, ..violation }.remedy(REMEDY).unconfirmed())
 }

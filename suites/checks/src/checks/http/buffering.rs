@@ -1,6 +1,6 @@
 //! Streams that are held back on their way, most often by a proxy.
 
-use engine::subject::http::BUFFERING_REMEDY;
+use engine::transport::http::BUFFERING_REMEDY;
 
 use super::common::*;
 
@@ -64,5 +64,5 @@ fn held_back(s: &Peer, stream: &Exchange, what: &str) -> Verdict<Violation> {
             "flush the head and each event, and do not compress streams",
         ),
     };
-    Ok(about(stream, format!("{what}: {culprit}")).remedy(remedy).tentative())
+    Ok(about(stream, format!("{what}: {culprit}")).remedy(remedy).unconfirmed())
 }

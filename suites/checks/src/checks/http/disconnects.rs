@@ -92,5 +92,5 @@ async fn reopen(s: &Server) -> Verdict {
     let message =
         format!("after the client closed its GET stream, a new GET {outcome}, so it hears nothing more");
     let remedy = "forget a stream when its socket closes, or let a new GET replace it; with no stream to offer, answer 405";
-    fail(about(&get, message).remedy(remedy).tentative())
+    fail(about(&get, message).remedy(remedy).unconfirmed())
 }

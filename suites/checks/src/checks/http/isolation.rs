@@ -14,12 +14,12 @@ async fn two_clients(first: &Server) -> Verdict {
     let second = first.another().await?;
     let overheard = second.watch();
     let pending = first.cheap_request().id(ID).start()?;
-    let asked = pending.exhibit();
+    let asked = pending.quote();
     let reply = tokio::select! {
         biased;
-        Some(stray) = overheard.first(first.patience.timeout, |message| message.json().get("id") == ID) => {
+        Some(stray) = overheard.first(first.timing.timeout, |message| message.json().get("id") == ID) => {
             let message = "once a second client has connected, the response for the first goes to the second client's stream";
-            return fail(Violation::new(message).showing([asked, stray.exhibit()]).remedy("keep a transport for each client"));
+            return fail(Violation::new(message).showing([asked, stray.quote()]).remedy("keep a transport for each client"));
         }
         reply = pending.reply() => reply.map_err(|stop| stop.after("a second client connected"))?,
     };
@@ -53,7 +53,7 @@ async fn two_clients_with_one_id(first: &Server) -> Verdict {
     match overheard.received(is_progress).first() {
         Some(stray) => fail(
             Violation::new("a second client got the progress of the first client's call")
-                .showing([stray.exhibit()]),
+                .showing([stray.quote()]),
         ),
         None => Ok(()),
     }

@@ -40,7 +40,8 @@ fn stream_starts_with_the_endpoint(exchange: &Exchange, step: Step, _: &Conversa
         // Later revisions have clients expect it first, but this one gives no order.
         Step::Message(_) => out.fail(
             sse::ENDPOINT_EVENT,
-            Violation::new("a message came before the endpoint event, which clients expect first").mild(),
+            Violation::new("a message came before the endpoint event, which clients expect first")
+                .warn_only(),
         ),
         Step::Unanswered => {
             let remedy = "send it first and flush it; a buffering proxy may hold it back, unless the stream has `X-Accel-Buffering: no`";
@@ -85,7 +86,9 @@ async fn post_after_the_stream_closed(s: &Server) -> Verdict {
         "a POST to the endpoint of a closed stream got {outcome}, so a client that has lost its stream is not told to open another"
     );
     fail(
-        about(&post, message).remedy("forget an endpoint when its stream closes, and answer 404").tentative(),
+        about(&post, message)
+            .remedy("forget an endpoint when its stream closes, and answer 404")
+            .unconfirmed(),
     )
 }
 

@@ -5,7 +5,7 @@ use protocol::http::mirror;
 
 use super::bodies::expect_any_case;
 use super::common::*;
-use crate::catalog::List;
+use crate::inventory::List;
 
 pub fn register(suite: &mut Suite) {
     suite.server(http::MISSING_HEADER_REJECTED, mirrored_header_missing);
@@ -164,7 +164,7 @@ async fn name_header_loosely_written(s: &Server) -> Verdict {
         }
         Ok(())
     };
-    mild_if(true, judged.await)
+    warn_only_if(true, judged.await)
 }
 
 /// `text` in the two encodings that servers read header bytes in, so that a careless one finds a match.
@@ -186,7 +186,7 @@ async fn name_header_with_raw_bytes(s: &Server) -> Verdict {
     let unknown = Named::unknown(s).await?;
     for (encoding, bytes) in raw_forms(&unknown.name) {
         let reply = unknown.under(s, bytes).await?;
-        mild_if(true, expect_invalid(&reply, &format!("Mcp-Name with raw {encoding} bytes")))?;
+        warn_only_if(true, expect_invalid(&reply, &format!("Mcp-Name with raw {encoding} bytes")))?;
     }
     Ok(())
 }

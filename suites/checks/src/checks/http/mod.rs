@@ -51,8 +51,8 @@ mod common {
     pub use std::rc::Rc;
     pub use std::time::Duration;
 
+    pub use engine::connection::{Cut, Overrides};
     pub use engine::peer::Request;
-    pub use engine::subject::http::{Cut, Overrides};
     pub use protocol::framing::sse::{Event, Item};
     pub use protocol::http::{Method as Verb, header};
     pub use protocol::judge::HttpRule;
@@ -115,9 +115,9 @@ mod common {
     }
 
     /// Makes a breach only warn if `is_weak`.
-    pub fn mild_if(is_weak: bool, verdict: Verdict) -> Verdict {
+    pub fn warn_only_if(is_weak: bool, verdict: Verdict) -> Verdict {
         verdict.map_err(|stop| match stop {
-            Stop::Violation(violation) if is_weak => violation.mild().into(),
+            Stop::Violation(violation) if is_weak => violation.warn_only().into(),
             stop => stop,
         })
     }

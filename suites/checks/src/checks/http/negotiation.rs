@@ -54,7 +54,7 @@ async fn session_of(s: &Server, client: &Peer) -> Verdict {
         );
         let evidence = opened.evidence().into_iter().chain(reply.evidence());
         let violation = Violation::new(message).key(version.as_str()).showing(evidence);
-        Violation { mild: version < Revision::V2025_06_18, ..violation }
+        Violation { warn_only: version < Revision::V2025_06_18, ..violation }
             .remedy("accept in the header each version that initialize accepts")
     })?;
     if version == Revision::V2025_03_26 {
@@ -100,5 +100,5 @@ async fn opening_with_the_header(s: &Server, in_header: Revision) -> Verdict {
     };
     let message =
         format!("initialize for {version} got {outcome} when it had {}: {in_header}", header::VERSION);
-    fail(reply.violation(message).key("initialize").mild())
+    fail(reply.violation(message).key("initialize").warn_only())
 }

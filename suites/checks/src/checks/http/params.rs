@@ -100,7 +100,7 @@ async fn encodings(s: &Server, mirrored: &Mirrored<'_>) -> Verdict {
         // Our value may break the schema too, and no order is given for the two checks.
         let is_refused = reply.is_refusal() || reply.result().get("isError").is_true();
         let verdict = expect_invalid(&reply, &format!("{name} with raw {encoding} bytes"));
-        s.record(http::HEADER_INVALID_CHARS, mild_if(is_refused, verdict))?;
+        s.record(http::HEADER_INVALID_CHARS, warn_only_if(is_refused, verdict))?;
     }
     Ok(())
 }

@@ -40,8 +40,8 @@ fn requests_are_served_here(exchange: &Exchange, step: Step, _: &Conversation, o
         let location = exchange.response().and_then(|head| head.headers.text(header::LOCATION));
         let keeps_the_path = location.is_some_and(|location| location.ends_with(&exchange.request().target));
         // The same path on another host is no second path, and 302 and 303 most often lead to a login page.
-        let mild = keeps_the_path || matches!(status.as_u16(), 302 | 303);
-        out.fail(SINGLE_ENDPOINT, Violation { mild, ..Violation::new(message).key(method.as_str()) });
+        let warn_only = keeps_the_path || matches!(status.as_u16(), 302 | 303);
+        out.fail(SINGLE_ENDPOINT, Violation { warn_only, ..Violation::new(message).key(method.as_str()) });
     }
 }
 
@@ -89,7 +89,7 @@ fn events_are_well_formed(_: &Exchange, step: Step, talk: &Conversation, out: &m
                 "a message came in an event of type {name:.40}, which clients ignore"
             ));
             // Only HTTP+SSE names the type of event.
-            Violation { mild: talk.transport == Transport::Http, ..violation }.key("event type")
+            Violation { warn_only: talk.transport == Transport::Http, ..violation }.key("event type")
         }
         _ => return,
     };
@@ -263,7 +263,7 @@ async fn missing_capability_is_400(s: &Server) -> Verdict {
             let had_begun = reply.exchange.as_ref().is_some_and(|exchange| {
                 exchange.events().iter().any(|arrival| message_in(&arrival.event).get("method").is_some())
             });
-            return mild_if(
+            return warn_only_if(
                 had_begun,
                 expect_status(&reply, 400, "a call that needs an undeclared capability"),
             );

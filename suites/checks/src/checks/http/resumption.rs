@@ -91,7 +91,7 @@ async fn cut_and_resume(s: &Server) -> Verdict {
     }
     if let Some(late) = all.iter().find(|resumed| resumed.plan == Plan::Late && !working.is_empty()) {
         let lost =
-            || late.violation("the response that came due while we were away was not replayed").tentative();
+            || late.violation("the response that came due while we were away was not replayed").unconfirmed();
         s.record(resume::RESPONSE_KEPT, ensure(late.response().is_some(), lost))?;
     }
     failed
@@ -128,14 +128,14 @@ impl<'a> Sample<'a> {
         let token = format!("{TOKEN}{number}");
         let cut = if let Plan::AtOnce(cut) = plan { cut } else { Cut::After(1) };
         let first = start(self.request(s, &token).id(&*token).over_http(|http| http.cut = Some(cut)))?;
-        s.awaits(&first, s.patience.timeout, |_| false).await?;
+        s.awaits(&first, s.timing.timeout, |_| false).await?;
         let mut resumed = Resumed { plan, token, exchanges: Vec::new(), messages: Vec::new(), before: 0 };
         let mut last_id = resumed.add(first, false);
         resumed.before = resumed.messages.len();
         if plan == Plan::Late {
             tokio::time::sleep(self.took + s.grace()).await;
         }
-        let wait = (self.took * 2 + s.grace() + Duration::from_millis(500)).min(s.patience.timeout);
+        let wait = (self.took * 2 + s.grace() + Duration::from_millis(500)).min(s.timing.timeout);
         for cut in (plan == Plan::Twice).then_some(Some(Cut::After(1))).into_iter().chain([None]) {
             let Some(from) = last_id.clone().filter(|_| resumed.response().is_none()) else { break };
             let rest = resume_from(s, from, cut, wait, |stream| answers(stream, &resumed.token)).await?;
@@ -202,7 +202,7 @@ impl Resumed {
             Some(head) if !head.is_stream() => {
                 self.violation(&format!("the GET with Last-Event-ID got {}", head.summary()))
             }
-            _ => self.violation("none of the rest of it came").tentative(),
+            _ => self.violation("none of the rest of it came").unconfirmed(),
         }
         .remedy(remedy)
     }
@@ -219,7 +219,7 @@ impl Resumed {
             self.token
         ));
         // Progress whose own stream is cut may be sent anew on any that is open, which is no replay.
-        fail(Violation { mild: !is_response(stray), ..violation })
+        fail(Violation { warn_only: !is_response(stray), ..violation })
     }
 
     fn repeats_nothing(&self) -> Verdict {
@@ -245,7 +245,7 @@ impl Resumed {
         let missing: Vec<_> = sample.progress.iter().filter(|value| !got.contains(value)).collect();
         match self.response() {
             None if self.plan == Plan::Late => skip("the response was not replayed"),
-            None => fail(self.violation("the response never came").tentative()),
+            None => fail(self.violation("the response never came").unconfirmed()),
             Some(response) if response.get("result").is_none() => skip("the call failed"),
             Some(_) => {
                 ensure(missing.is_empty(), || self.violation(&format!("the progress {missing:?} never came")))

@@ -40,6 +40,6 @@ async fn id_reused_during_a_call(s: &Server) -> Verdict {
             format!("once another request had its id, a call of {tool} was left open with no response"),
         )
         .remedy("refuse a request whose id is still in use")
-        .tentative()
+        .unconfirmed()
     })
 }

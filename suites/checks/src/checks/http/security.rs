@@ -66,7 +66,7 @@ async fn expect_refused(s: &Peer, exchange: &Exchange, what: &str) -> Verdict {
         let violation = about(exchange, format!("{what} with the foreign Origin {origin} was served with HTTP {status}"))
             .remedy("refuse with 403 each Origin that is not on your list, or any web page can reach the server by DNS rebinding");
         // A public server may mean to allow every origin.
-        Violation { mild: !is_local, ..violation }
+        Violation { warn_only: !is_local, ..violation }
     })
 }
 
@@ -76,8 +76,8 @@ fn expect_403(refused: &Exchange) -> Verdict {
     let may_be_unrelated = matches!(status, 401 | 404 | 502..=504);
     // An opening may also have met a cap on sessions, which the other scenarios had filled.
     let complaint =
-        || about(refused, format!("a foreign Origin was refused with HTTP {status}, not 403")).tentative();
-    mild_if(may_be_unrelated, ensure(status == 403, complaint))
+        || about(refused, format!("a foreign Origin was refused with HTTP {status}, not 403")).unconfirmed();
+    warn_only_if(may_be_unrelated, ensure(status == 403, complaint))
 }
 
 async fn listens_on_loopback(s: &Server) -> Verdict {

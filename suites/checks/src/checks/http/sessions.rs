@@ -44,7 +44,7 @@ async fn several_session_ids(s: &Server) -> Verdict {
         ids.push(session_id(&other)?);
         let opening = other.connection.talk().declaration(Role::Server).map(|opening| opening.stamp.clone());
         let text = format!("{}: {}", header::SESSION_ID, session_id(&other)?.escape_ascii());
-        evidence.extend(opening.map(|stamp| protocol::report::Exhibit::sent(&stamp, text)));
+        evidence.extend(opening.map(|stamp| protocol::report::Evidence::sent(&stamp, text)));
     }
     let problem = match varying_bits(&ids) {
         _ if (1..ids.len()).any(|at| ids[..at].contains(&ids[at])) => "two sessions got the same id".into(),
@@ -97,7 +97,7 @@ async fn ended_session(s: &Server) -> Verdict {
     let ended = end_and_return(s, &id, has_get).await;
     match (&ended, unknown) {
         (Err(Stop::Violation(_)), Err(Stop::Violation(_))) => {
-            s.record(session::UNKNOWN_404, skip(format!("blocked by {}", session::ENDED_404.id)))?;
+            s.record(session::UNKNOWN_404, blocked_by(session::ENDED_404))?;
         }
         (_, unknown) => s.record(session::UNKNOWN_404, unknown)?,
     }
@@ -135,7 +135,7 @@ async fn refusal_under(s: &Server, id: Bytes) -> Verdict<Option<(u16, Rc<Exchang
     let status = status_of(s, &exchange).await?;
     let is_served = status < 300
         && pending
-            .within(s.patience.timeout)
+            .within(s.timing.timeout)
             .await?
             .is_some_and(|reply| reply.is_result() || reply.error_code() == Some(code::METHOD_NOT_FOUND));
     Ok((!is_served).then_some((status, exchange)))
@@ -161,7 +161,7 @@ async fn end_and_return(s: &Server, id: &Bytes, has_get: bool) -> Verdict {
         let message =
             format!("a DELETE got HTTP {status}, yet the session's id is still served, and gets no 404");
         let violation = about(&delete, message).showing(s.evidence(false));
-        return fail(violation.remedy("end the session, or answer the DELETE with 405").mild());
+        return fail(violation.remedy("end the session, or answer the DELETE with 405").warn_only());
     };
     let expect_404 = |what: &str, status: u16, exchange: &Exchange| {
         let message =
@@ -175,9 +175,9 @@ async fn end_and_return(s: &Server, id: &Bytes, has_get: bool) -> Verdict {
     }
     // Neither is a request of JSON-RPC, and neither leaves a client waiting.
     let late = start(s.notification(Method::Initialized).header(header::SESSION_ID, id.clone()).unlawful())?;
-    mild_if(true, expect_404("a notification", status_of(s, &late).await?, &late))?;
+    warn_only_if(true, expect_404("a notification", status_of(s, &late).await?, &late))?;
     let (status, again) = knock(s, Verb::DELETE, Overrides::default()).await?;
-    mild_if(true, expect_404("a second DELETE", status, &again))
+    warn_only_if(true, expect_404("a second DELETE", status, &again))
 }
 
 #[cfg(test)]

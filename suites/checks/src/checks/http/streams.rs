@@ -42,7 +42,7 @@ fn get_is_a_stream_or_405(exchange: &Exchange, step: Step, talk: &Conversation, 
                 "a GET got its stream under HTTP {}, where EventSource takes only 200",
                 head.status.as_u16()
             );
-            out.fail(http::GET_SSE_OR_405, Violation::new(message).mild());
+            out.fail(http::GET_SSE_OR_405, Violation::new(message).warn_only());
         }
     }
 }
@@ -189,7 +189,7 @@ impl Rule for EventIds {
             // A replay may write the same message in another way.
             out.fail(
                 resume::EVENT_ID_UNIQUE,
-                Violation { mild: exchange.is_resumption(), ..Violation::new(message) },
+                Violation { warn_only: exchange.is_resumption(), ..Violation::new(message) },
             );
         }
     }
@@ -215,7 +215,7 @@ async fn has_ended(s: &Server, reply: &Reply) -> Verdict {
     ensure(s.awaits(stream, wait, |stream| stream.end().is_some()).await?, || {
         about(stream, format!("a stream is still open {:.1} s after {reply}", wait.as_secs_f64()))
             .remedy("end the stream after its response, an error too, or each request holds a socket")
-            .tentative()
+            .unconfirmed()
     })
 }
 
@@ -239,7 +239,7 @@ async fn listen_is_a_stream(s: &Server) -> Verdict {
     if head.is_stream() {
         return pending.cancel();
     }
-    let reply = pending.within(s.patience.timeout / 5).await?;
+    let reply = pending.within(s.timing.timeout / 5).await?;
     if reply.map_or(!head.status.is_success(), |reply| reply.is_refusal()) {
         return skip("the server refuses subscriptions/listen");
     }

@@ -39,7 +39,7 @@ async fn bad_version_header(s: &Server) -> Verdict {
         served.map_or(Ok(()), |status| {
             let message =
                 format!("{what} with {}: {UNKNOWN} got HTTP {status}, not HTTP 400", header::VERSION);
-            fail(about(&exchange, message).key(what).mild())
+            fail(about(&exchange, message).key(what).warn_only())
         })
     };
     let notification = s.notification(Method::Initialized).header(header::VERSION, UNKNOWN).unlawful();
@@ -59,7 +59,7 @@ async fn request_without_version_header(s: &Server) -> Verdict {
     }
     let reply = s.cheap_request().without_header(header::VERSION).unlawful().send().await?;
     // A server of both eras may take this for an older client, and answer it in that era's way.
-    mild_if(is_dual_era, expect_mismatch(&reply, "a request without the version header"))
+    warn_only_if(is_dual_era, expect_mismatch(&reply, "a request without the version header"))
 }
 
 async fn version_header_unlike_the_body(s: &Server) -> Verdict {
@@ -85,7 +85,7 @@ async fn version_header_unlike_the_body(s: &Server) -> Verdict {
     if is_dual_era && !reply.result().get("resultType").exists() {
         return Ok(());
     }
-    mild_if(
+    warn_only_if(
         is_dual_era,
         expect_status(&reply, 400, &format!("{older} in the header with {current} in the body")),
     )

@@ -6,7 +6,7 @@ mod rules;
 use std::rc::Rc;
 
 use super::subscriptions::{Listening, every_list};
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 use crate::survey::{self, Hint, Tool};
 use per_request::{asked_level, too_late, unasked};
@@ -92,8 +92,8 @@ async fn log_under_each_level(s: &Server) -> Verdict {
     if stateless {
         let verdict = match Round::under(s, None, &tools).await?.logs.first() {
             None => Ok(()),
-            Some(_) if has_stragglers => skip(format!("blocked by {}", logging::REQUEST_STREAM_ONLY.id)),
-            Some((request, log)) => fail(unasked(request.as_ref(), log).tentative()),
+            Some(_) if has_stragglers => blocked_by(logging::REQUEST_STREAM_ONLY),
+            Some((request, log)) => fail(unasked(request.as_ref(), log).unconfirmed()),
         };
         // The rule says nothing on a pipe that has carried broken frames.
         let is_clear =
@@ -144,7 +144,7 @@ impl<'t> Round<'t> {
         let stateless = s.revision().is_stateless();
         if let Some(level) = level.filter(|_| !stateless) {
             if !s.request(Method::SetLevel).param("level", level).send().await?.is_result() {
-                return skip(format!("blocked by {}", logging::SET_LEVEL_ANSWERED.id));
+                return blocked_by(logging::SET_LEVEL_ANSWERED);
             }
             s.settle().await?;
         }

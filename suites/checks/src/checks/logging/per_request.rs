@@ -121,7 +121,10 @@ impl RequestLevels {
                 self.logs_unasked |= self.has_answered;
                 let violation = unasked(running().max_by_key(|request| request.stamp.ticket), m);
                 // A server that speaks both eras cannot know ours as it starts.
-                out.fail(logging::ONLY_WHEN_REQUESTED, Violation { mild: !self.has_answered, ..violation });
+                out.fail(
+                    logging::ONLY_WHEN_REQUESTED,
+                    Violation { warn_only: !self.has_answered, ..violation },
+                );
             }
             // Beside other work it may be late or unasked. The scenario, which makes one call at a time, tells which.
             Some(_) if self.logs_unasked || running().any(|request| !request.is(Method::Discover)) => {}
@@ -139,13 +142,13 @@ fn judge_level(m: &Seen, request: &Message, least: usize, out: &mut Checks) {
         Violation::new(format!(
             "a log message at level {level} was sent for a request that asked for {least} and above"
         ))
-        .showing([request.exhibit(), m.exhibit()])
+        .showing([request.quote(), m.quote()])
     });
 }
 
 pub(super) fn unasked(request: Option<&Rc<Message>>, log: &Message) -> Violation {
     Violation::new("a log message was sent although no running request has a logLevel")
-        .showing(request.map(|request| request.exhibit()).into_iter().chain([log.exhibit()]))
+        .showing(request.map(|request| request.quote()).into_iter().chain([log.quote()]))
         .remedy(REMEDY)
 }
 
@@ -154,7 +157,7 @@ pub(super) fn too_late(exchange: &[Rc<Message>], log: &Message) -> Violation {
     Violation::new(
         "a log message was sent after its request had been answered, when a client no longer expects one",
     )
-    .showing(exchange.iter().map(|message| message.brief()).chain([log.exhibit()]))
+    .showing(exchange.iter().map(|message| message.brief()).chain([log.quote()]))
     .remedy(REMEDY)
-    .mild()
+    .warn_only()
 }

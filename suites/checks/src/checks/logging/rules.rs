@@ -42,11 +42,11 @@ impl Rule for Declared {
         // The shape rule reports `true` in place of an object.
         let declared = capabilities.get("logging");
         out.check(logging::CAPABILITY_DECLARED, declared.is_object() || declared.is_true(), || {
-            let declaration = m.talk.declaration(Role::Server).map(|result| result.exhibit());
+            let declaration = m.talk.declaration(Role::Server).map(|result| result.quote());
             Violation::new(
                 "the server sent notifications/message, but does not declare the logging capability",
             )
-            .showing(declaration.into_iter().chain([log.exhibit()]))
+            .showing(declaration.into_iter().chain([log.quote()]))
             .remedy("add \"logging\": {} to the server's capabilities")
         });
     }
@@ -98,7 +98,7 @@ impl Rule for SessionLevel {
                     "a log message at level {} was sent after the level was set to {}",
                     LEVELS[level], LEVELS[least]
                 ))
-                .showing([request.exhibit(), m.exhibit()])
+                .showing([request.quote(), m.quote()])
             });
         }
     }
@@ -131,7 +131,7 @@ fn holds_no_credential(m: &Seen, out: &mut Checks) {
             Violation::new(format!("a log message holds what looks like {what}"))
                 .showing([m.brief()])
                 .key(what)
-                .mild(),
+                .warn_only(),
         ),
         None => out.pass(logging::NO_SENSITIVE_DATA),
     }

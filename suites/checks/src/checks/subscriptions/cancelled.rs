@@ -3,7 +3,7 @@
 use engine::connection::Watch;
 
 use super::{ENDED_BY_THE_SERVER, Listening, everything, has_changes_to_tell, topics};
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 use crate::survey;
 
@@ -23,7 +23,7 @@ pub(super) fn outlived(more: &Message) -> Violation {
     let what = more.method_name().unwrap_or("a response".into());
     let violation = Violation::new(format!("a listen was cancelled, yet {what} was still sent for it"));
     match more.is_response() {
-        true => violation.remedy("end a cancelled listen at once, and without a response").mild(),
+        true => violation.remedy("end a cancelled listen at once, and without a response").warn_only(),
         false => violation.remedy(REMEDY),
     }
 }
@@ -70,13 +70,13 @@ impl<'a> Cancelled<'a> {
         };
         // On HTTP it came on another stream, and the rule tells a wrong id from a listen that lives on.
         if more.broke_a_rule() {
-            return skip(format!("blocked by {}", subscribe::ID_ON_NOTIFICATIONS.id));
+            return blocked_by(subscribe::ID_ON_NOTIFICATIONS);
         }
         let cancellation = self.since_cancelled.all().into_iter().find(|m| {
             m.is(Method::Cancelled) && Id::of(m.params().get("requestId")) == Some(self.listening.id())
         });
-        let evidence = cancellation.iter().chain([more]).map(|m| m.exhibit());
-        fail(outlived(more).showing([self.listening.exhibit()].into_iter().chain(evidence)).tentative())
+        let evidence = cancellation.iter().chain([more]).map(|m| m.quote());
+        fail(outlived(more).showing([self.listening.quote()].into_iter().chain(evidence)).unconfirmed())
     }
 }
 
@@ -94,7 +94,7 @@ async fn cancel_a_listen(s: &Server) -> Verdict {
     let survey = survey::of(s).await?;
     if let Some(cancelled) = &cancelled
         && !open.has_ended()
-        && (open.has_heard() || s.patience.confirming)
+        && (open.has_heard() || s.timing.confirming)
     {
         for tool in survey.quick().filter(|tool| tool.read_only).take(MAX_TOOLS) {
             survey::briefly(tool.call(s)).await?;

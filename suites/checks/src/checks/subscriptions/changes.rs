@@ -7,7 +7,7 @@ use super::cancelled::{Cancelled, ENDS, after_cancelling};
 use super::topics::{self, States, Topic};
 use super::updates::are_related;
 use super::{ENDED_BY_THE_SERVER, Listening, NEVER_ENDED, everything, has_changes_to_tell};
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 use crate::survey::{self, Hint, Outcome, Tool};
 
@@ -49,7 +49,7 @@ async fn make_changes(s: &Server) -> Verdict {
 }
 
 fn has_a_channel(s: &Server) -> bool {
-    let stream = s.connection.link().and_then(|link| link.http()?.listening());
+    let stream = s.connection.http().and_then(|link| link.listening());
     stream.is_none_or(|stream| stream.response().is_none() || stream.is_stream())
 }
 
@@ -113,7 +113,7 @@ impl<'a> Changes<'a> {
             // What changes again by itself, such as a clock, was not changed by the call.
             if self.states.forget(topic) == topic.state(s).await? {
                 let message = format!("{when}calling {tool} changed {topic}, but {omission}");
-                s.record(topic.requirement(), fail(call.violation(message).tentative()))?;
+                s.record(topic.requirement(), fail(call.violation(message).unconfirmed()))?;
             }
         }
         Ok(announced)
@@ -194,6 +194,6 @@ impl<'a> Unsubscribed<'a> {
         let Some(update) = updates.first() else { return Ok(()) };
         let message =
             format!("an update for {:.80} was sent to a client that had unsubscribed from it", self.uri);
-        fail(self.confirmation.violation(message).showing([update.exhibit()]).tentative())
+        fail(self.confirmation.violation(message).showing([update.quote()]).unconfirmed())
     }
 }

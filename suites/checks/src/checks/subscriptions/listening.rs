@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use engine::connection::Watch;
-use protocol::report::Exhibit;
+use protocol::report::Evidence;
 use protocol::wire::End;
 
 use super::topics::Topic;
@@ -37,11 +37,11 @@ impl<'a> Opening<'a> {
         };
         let reply = tokio::select! {
             biased;
-            Some(_) = watch.first(s.patience.timeout, is_ours) => None,
+            Some(_) = watch.first(s.timing.timeout, is_ours) => None,
             reply = request.or_silence() => reply?,
         };
-        if reply.is_none() && s.patience.confirming {
-            watch.first(s.patience.timeout / 2, may_be_ours).await;
+        if reply.is_none() && s.timing.confirming {
+            watch.first(s.timing.timeout / 2, may_be_ours).await;
         }
         let acknowledgement = watch
             .received(is_ours)
@@ -69,11 +69,11 @@ impl<'a> Opening<'a> {
             }
             Self::Ignored(request) => {
                 let violation = Violation::new("subscriptions/listen was not acknowledged");
-                (request.exchange(), violation.showing([request.exhibit()]).tentative())
+                (request.exchange(), violation.showing([request.quote()]).unconfirmed())
             }
         };
         match exchange.is_some_and(|it| it.response().is_some() && !it.is_stream()) && announces_a_list(s) {
-            true => skip(format!("blocked by {}", subscribe::STREAM_IS_SSE.id)),
+            true => blocked_by(subscribe::STREAM_IS_SSE),
             false => fail(
                 violation
                     .remedy("send notifications/subscriptions/acknowledged as soon as a listen is accepted"),
@@ -108,8 +108,8 @@ impl<'a> Listening<'a> {
         self.request.id()
     }
 
-    pub(super) fn exhibit(&self) -> Exhibit {
-        self.request.exhibit()
+    pub(super) fn quote(&self) -> Evidence {
+        self.request.quote()
     }
 
     /// Whether we asked for `topic`, and the server agreed.
@@ -161,10 +161,10 @@ impl<'a> Listening<'a> {
         let got = reply.map_or("no response".into(), |reply| reply.to_string());
         let ended = |how: &str| {
             let violation = Violation::new(format!("the server ended a subscription with {got}, {how}"));
-            let response = self.response().map(|response| response.exhibit());
+            let response = self.response().map(|response| response.quote());
             Violation {
-                tentative: may_still_come,
-                ..violation.showing([self.exhibit()].into_iter().chain(response))
+                unconfirmed: may_still_come,
+                ..violation.showing([self.quote()].into_iter().chain(response))
             }
         };
         if s.transport() == Transport::Stdio {

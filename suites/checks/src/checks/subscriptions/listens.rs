@@ -108,7 +108,7 @@ impl Subscription {
 
     fn with_story(&self, m: &Seen, violation: Violation) -> Violation {
         let story = [&self.request].into_iter().chain(&self.cancellation).chain(&self.response);
-        violation.showing(story.chain([m.message]).map(|m| m.exhibit()))
+        violation.showing(story.chain([m.message]).map(|m| m.quote()))
     }
 
     /// Whether `m` has been reported for coming after the end.
@@ -162,7 +162,7 @@ impl Subscription {
                 let message =
                     format!("an update for {uri:.80} was sent on a subscription to other resources");
                 // It may be for a part of one of those, and a part can have any URI.
-                self.violation(m, message).key(method.as_str()).mild()
+                self.violation(m, message).key(method.as_str()).warn_only()
             },
         );
     }

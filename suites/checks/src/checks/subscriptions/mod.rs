@@ -11,7 +11,7 @@ mod updates;
 pub(super) use listening::Listening;
 pub(super) use listens::tag_of;
 
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 use crate::survey::{self, Hint};
 use cancelled::{Cancelled, ENDS};
@@ -97,7 +97,7 @@ fn refused(s: &Server, reply: &Reply) -> Verdict {
         "the server declares that it tells of changes, but subscriptions/listen got {reply}, so no client can hear of them"
     );
     // Any request may be refused. The listens of other scenarios may also have used up a limit.
-    fail(reply.violation(message).mild().tentative())
+    fail(reply.violation(message).warn_only().unconfirmed())
 }
 
 async fn listen_until_end_of_input(s: &Server) -> Verdict {

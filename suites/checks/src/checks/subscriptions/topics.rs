@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use super::listens::filter_key;
 use super::updates::are_related;
-use crate::catalog::{List, Listing};
 use crate::checks::resources::{MAX_READ, read};
+use crate::inventory::{List, Listing};
 use crate::prelude::*;
 
 /// Longer than a tick of any clock that a resource is likely to show.

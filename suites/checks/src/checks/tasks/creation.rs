@@ -46,10 +46,10 @@ impl Rule for Creation {
             }
             Some(_) => {
                 // With these it may be the request's own result, which has a member named task.
-                let mild = ["content", "action"].into_iter().any(|name| m.result().get(name).exists());
+                let warn_only = ["content", "action"].into_iter().any(|name| m.result().get(name).exists());
                 let unasked =
                     Violation::new(format!("{method} with no params.task was answered with a task"));
-                out.fail(tasks::CREATE_RETURNS_TASK, Violation { mild, ..unasked });
+                out.fail(tasks::CREATE_RETURNS_TASK, Violation { warn_only, ..unasked });
             }
             None if !m.is_result() || m.result().get("isError").is_true() => {}
             None if declared && runs_as_task && is_augmented(request) => out.fail(
@@ -72,7 +72,7 @@ fn starts_working(task: Json, out: &mut Checks) {
             let status = status.as_str();
             let message =
                 format!("a task that has not been updated since its creation is {status}, not working");
-            out.fail(tasks::STARTS_WORKING, Violation::new(message).mild());
+            out.fail(tasks::STARTS_WORKING, Violation::new(message).warn_only());
         }
         _ => {}
     }

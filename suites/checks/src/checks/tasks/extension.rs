@@ -41,7 +41,7 @@ async fn follow_tasks(s: &Server) -> Verdict {
                 format!("{tool} fails in its own work, but its task is failed, not completed with isError");
             // The plain call may have failed for being plain, and a hint does not say in which way a tool fails.
             let violation =
-                Violation { mild: !(is_hinted && gave_tool_error), ..tool.violation(state, message) };
+                Violation { warn_only: !(is_hinted && gave_tool_error), ..tool.violation(state, message) };
             s.record(tasks::EXT_TOOL_ERROR_IS_COMPLETED, fail(violation))?;
         }
     }
@@ -97,15 +97,15 @@ async fn answer(s: &Server, task: &Running<'_>, answers: &[(&str, Value)]) -> Ve
         rest = &answers[1..];
         let state = task.get().await?;
         let went_on =
-            || state.violation("a task completed although some of its questions had no answer").mild();
+            || state.violation("a task completed although some of its questions had no answer").warn_only();
         s.record(tasks::EXT_UPDATE_ACKED, ensure(task.status() != Some(Status::Completed), went_on))?;
     }
     let reply = update(rest).send().await?;
     if !reply.is_result() {
         // The text asks for an acknowledgement only on success, and our answer may not suit the tool.
-        let mild = reply.error_code() != Some(code::METHOD_NOT_FOUND);
+        let warn_only = reply.error_code() != Some(code::METHOD_NOT_FOUND);
         let refused = reply.violation(format!("the answer to a task's question got {reply}"));
-        return s.record(tasks::EXT_UPDATE_ACKED, fail(Violation { mild, ..refused }));
+        return s.record(tasks::EXT_UPDATE_ACKED, fail(Violation { warn_only, ..refused }));
     }
     s.record(tasks::EXT_STRAY_INPUT_IGNORED, ignored)?;
     let repeat = update(&answers[..1]).unlawful().send().await?;
@@ -177,7 +177,7 @@ fn names_the_extension(reply: &Reply, tool: &Tool) -> Verdict {
         let message =
             format!("without the extension, {tool}, which runs only as a task, got {got}, not error -32021");
         // A tool error may have a cause of its own.
-        Violation { mild: reply.is_result(), ..reply.violation(message) }
+        Violation { warn_only: reply.is_result(), ..reply.violation(message) }
     })?;
     ensure(has_extension(reply.error().path("data.requiredCapabilities")), || {
         reply.violation(format!("the requiredCapabilities of error -32021 do not name {TASKS_EXTENSION}"))
@@ -231,7 +231,7 @@ async fn listen_without_the_extension(s: &Server) -> Verdict {
         return skip("the listen was neither refused nor acknowledged in time");
     };
     let violation = Violation::new(format!("{WHAT} was accepted, not refused with error -32021"));
-    fail(violation.showing([listen.exhibit(), acknowledgement.exhibit()]))
+    fail(violation.showing([listen.quote(), acknowledgement.quote()]))
 }
 
 async fn a_task_if_possible(s: &Server) -> Verdict<Option<Running<'_>>> {

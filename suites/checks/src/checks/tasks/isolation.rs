@@ -38,7 +38,7 @@ async fn route_a_poll_to_another_task(s: &Server) -> Verdict {
     let reply = poll.unlawful().send().await?;
     // The extension tells clients to send the header, and leaves the rest to the transport's page.
     ensure(!reply.is_result(), || {
-        reply.violation("tasks/get with another task in Mcp-Name was served").mild()
+        reply.violation("tasks/get with another task in Mcp-Name was served").warn_only()
     })
 }
 
@@ -73,7 +73,7 @@ async fn reach_for_a_task_as_a_stranger(s: &Server) -> Verdict {
 
 async fn list_tasks_of_another_session(s: &Server) -> Verdict {
     offers(s, "tasks.list")?;
-    let Some(subject) = s.run().subject.http() else { return skip("on stdio there is only one requestor") };
+    let Ok(subject) = s.http() else { return skip("on stdio there is only one requestor") };
     let mut credentials = protocol::http::Headers::default();
     subject.target().credentials.iter().for_each(|each| each.attach(&mut credentials));
     if credentials.iter().next().is_some() || subject.target().access.token().is_some() {

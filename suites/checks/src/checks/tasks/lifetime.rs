@@ -170,8 +170,8 @@ impl Lifetime {
         let may_be_gone = self.cancel_was_sent || self.may_have_expired(m);
         let exchanges = self.creation.iter().chain(m.request()).chain([m.message]);
         let violation = Violation::new("two tasks have the same id, so one of them is out of reach")
-            .showing(exchanges.map(|message| message.exhibit()));
-        out.fail(tasks::ID_UNIQUE, Violation { mild: may_be_the_same || may_be_gone, ..violation });
+            .showing(exchanges.map(|message| message.quote()));
+        out.fail(tasks::ID_UNIQUE, Violation { warn_only: may_be_the_same || may_be_gone, ..violation });
     }
 
     fn not_found(&self, m: &Seen, out: &mut Checks) {
@@ -233,7 +233,7 @@ impl Lifetime {
             if *ended == Status::Cancelled { tasks::CANCEL_IS_FINAL } else { tasks::VALID_TRANSITIONS };
         out.check([core, tasks::EXT_TERMINAL_FINAL], status == *ended, || {
             Violation::new(format!("a task went from {} to {}", ended.as_str(), status.as_str()))
-                .showing([proof.exhibit(), m.exhibit()])
+                .showing([proof.quote(), m.quote()])
         });
     }
 
@@ -241,7 +241,7 @@ impl Lifetime {
         let Some(outcome) = self.outcome.as_ref().filter(|outcome| self.was_asked_after(m, outcome)) else {
             return;
         };
-        let shown = |message: String| Violation::new(message).showing([outcome.exhibit(), m.exhibit()]);
+        let shown = |message: String| Violation::new(message).showing([outcome.quote(), m.quote()]);
         // One that was seen to have ended, and is running again, is for `is_final`.
         let is_early = !status.is_terminal() && self.ended.is_none() && !self.may_have_expired(outcome);
         if is_early || self.fetching == Fetching::WhileItRan && status.is_terminal() {
@@ -262,8 +262,8 @@ impl Lifetime {
         let (first, now) = (self.created_at(m.revision), task.get("createdAt").as_str());
         if first.zip(now).is_some_and(|(first, now)| second(first) != second(now)) {
             let changed = Violation::new("a task's createdAt changed, so its expiry cannot be worked out");
-            let changed = changed.key("createdAt changes").showing([self.creation[1].exhibit(), m.exhibit()]);
-            out.fail(tasks::TIMESTAMPS, changed.mild());
+            let changed = changed.key("createdAt changes").showing([self.creation[1].quote(), m.quote()]);
+            out.fail(tasks::TIMESTAMPS, changed.warn_only());
         }
     }
 

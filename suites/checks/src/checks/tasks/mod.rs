@@ -6,8 +6,8 @@ mod creation;
 mod extension;
 mod isolation;
 mod leftovers;
-mod lending;
 mod lifetime;
+mod our_tasks;
 mod receiver;
 mod requestor;
 mod running;
@@ -32,7 +32,7 @@ pub(super) fn register(suite: &mut Suite) {
     extension::register(suite);
     isolation::register(suite);
     leftovers::register(suite);
-    lending::register(suite);
+    our_tasks::register(suite);
     client::register(suite);
     suite.server([tasks::ID_UNGUESSABLE, tasks::EXT_ID_UNGUESSABLE], compare_task_ids);
 }
@@ -77,6 +77,6 @@ fn expect_unguessable(ids: &[String], is_owed: bool) -> Verdict {
         let violation = Violation::new(format!("task ids can be guessed: three in a row were {shown:?}"))
             .remedy("draw each id from a secure random source, as a version 4 UUID is");
         let is_short = ids[0].bytes().filter(u8::is_ascii_alphanumeric).count() < ROOM_FOR_A_SECRET;
-        if varying < COUNTER && is_short && is_owed { violation } else { violation.mild() }
+        if varying < COUNTER && is_short && is_owed { violation } else { violation.warn_only() }
     })
 }

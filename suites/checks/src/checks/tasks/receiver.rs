@@ -49,7 +49,7 @@ fn bookkeeping(m: &Seen, out: &mut Checks) {
             let Some(stamp) = text.as_str() else { continue };
             out.check([tasks::TIMESTAMPS, tasks::EXT_SHAPE], formats::is_timestamp(stamp), || Violation {
                 // Only 2025-11-25 has a MUST for the form, and only for responses.
-                mild: m.revision.is_stateless() || !m.is_response(),
+                warn_only: m.revision.is_stateless() || !m.is_response(),
                 ..Violation::new(format!("{name} is {text:.60}, which is not an ISO 8601 timestamp"))
                     .key(name)
             });

@@ -88,7 +88,7 @@ impl Rule for ToolSupport {
             Some(Support::Required) => out.check(tasks::TOOL_REQUIRED_AUGMENTED, augmented, || {
                 let violation = Violation::new(format!("{name} requires a task, but was called plainly"));
                 // Its capability says only that it runs tasks, not that it can ask for one.
-                if self.has_augmented { violation } else { violation.mild() }
+                if self.has_augmented { violation } else { violation.warn_only() }
             }),
             Some(Support::Forbidden) => {
                 out.check(tasks::TOOL_FORBIDDEN_NOT_AUGMENTED, !augmented, || {
@@ -217,7 +217,7 @@ impl Answering {
         let names_task = target.as_str().is_some_and(|task| self.calls.contains_key(task));
         if names_task || self.followed.iter().any(|task| self.calls.get(task) == Some(&id)) {
             // The cancellation of a call may be only late, with tasks/cancel still to come.
-            let violation = Violation { mild: !names_task, ..Violation::new(WRONGLY_CANCELLED) };
+            let violation = Violation { warn_only: !names_task, ..Violation::new(WRONGLY_CANCELLED) };
             out.fail(tasks::EXT_NO_CANCEL_NOTIFICATION, violation);
         }
     }

@@ -10,7 +10,7 @@ use protocol::model::TASKS_EXTENSION;
 use super::receiver::NEEDS;
 use super::state::{self, Status, Support, has_extension};
 use crate::answers;
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 use crate::survey::{self, Hint, Outcome, Tool};
 
@@ -117,7 +117,7 @@ impl<'a> Running<'a> {
         let mut call =
             if stateless { declaring(s, call) } else { call.param("task", json!({"ttl": TTL_MS})) }
                 .start()?;
-        let Some(reply) = call.within(FOLLOWED_FOR.min(s.patience.timeout)).await? else {
+        let Some(reply) = call.within(FOLLOWED_FOR.min(s.timing.timeout)).await? else {
             return call.cancel().map(|()| None);
         };
         let creation = answers::follow(s, reply).await?;

@@ -4,7 +4,7 @@ use futures_util::future::try_join_all;
 use protocol::text::clip;
 use values::is_extreme;
 
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 use crate::survey::{self, Outcome, Survey, Tool};
 
@@ -34,7 +34,7 @@ pub(super) async fn for_each<T>(
     items: impl Iterator<Item = T>,
     probe: impl AsyncFn(T) -> Verdict,
 ) -> Verdict {
-    if !s.patience.confirming {
+    if !s.timing.confirming {
         return try_join_all(items.map(|item| probe(item))).await.map(drop);
     }
     for item in items {
@@ -90,13 +90,13 @@ async fn call_with_each(s: &Server, tool: &Tool, each: impl Iterator<Item = Valu
     for arguments in each {
         let what = describe(tool, &arguments);
         let mut call = tool.call_with(s, arguments).start()?;
-        if call.within(s.patience.timeout).await.map_err(|stop| stop.after(&what))?.is_none() {
+        if call.within(s.timing.timeout).await.map_err(|stop| stop.after(&what))?.is_none() {
             call.cancel()?;
             s.still_serves(&what).await?;
-            let silence = format!("{what} got no response in {:.0} s", s.patience.timeout.as_secs_f64());
+            let silence = format!("{what} got no response in {:.0} s", s.timing.timeout.as_secs_f64());
             return s.record(
                 robustness::BOUNDARY_ARGUMENTS,
-                fail(Violation::new(silence).key(&*tool.name).showing([call.exhibit()])),
+                fail(Violation::new(silence).key(&*tool.name).showing([call.quote()])),
             );
         }
         s.record(robustness::BOUNDARY_ARGUMENTS, Ok(()))?;
@@ -134,7 +134,8 @@ async fn accepts_a_tuple(s: &Server, has_tuple: impl Fn(&Value) -> bool, that: &
         _ if said.contains("dialect") && tool.listing["inputSchema"].get("$schema").is_some() => Ok(()),
         // The tool may have reasons of its own, so this is no proof.
         _ if said.contains("schema") => fail(
-            tool.violation(&reply, format!("{tool} {that}, yet arguments that fit are said not to")).mild(),
+            tool.violation(&reply, format!("{tool} {that}, yet arguments that fit are said not to"))
+                .warn_only(),
         ),
         _ => skip(format!(
             "{tool} fails with the arguments that we made up; caliper.toml can give better ones"

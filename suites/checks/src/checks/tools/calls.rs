@@ -2,7 +2,7 @@
 
 use protocol::gate::NO_SUCH_TOOL;
 
-use crate::catalog::List;
+use crate::inventory::List;
 use crate::prelude::*;
 use crate::prose::Prose;
 use crate::survey::{self, Hint, Outcome, Tool};
@@ -46,7 +46,7 @@ async fn malformed_calls(s: &Server) -> Verdict {
             Some(reply) => ensure(reply.is_refusal(), || {
                 reply.violation(format!("{what} got {reply}, not an error")).key(flaw)
             }),
-            None => fail(Violation::new(format!("{what} got no response")).key(flaw).tentative()),
+            None => fail(Violation::new(format!("{what} got no response")).key(flaw).unconfirmed()),
         };
         s.record(tools::MALFORMED_CALL_ERROR, verdict)?;
     }
@@ -67,7 +67,7 @@ async fn tool_name_in_other_case(s: &Server) -> Verdict {
     }
     let unknown = tool.call(s).param("name", format!("{NO_SUCH_TOOL}1")).send().await?;
     if Outcome::of(&unknown) == Outcome::Result {
-        return skip(format!("blocked by {}", tools::UNKNOWN_TOOL_ERROR.id));
+        return blocked_by(tools::UNKNOWN_TOOL_ERROR);
     }
     fail(tool.violation(&reply, format!("a call of {name:.60} ran the tool {tool}")))
 }
@@ -152,7 +152,7 @@ async fn calls_before_end_of_input(s: &Server) -> Verdict {
     let calls: Vec<_> = tools.iter().map(|tool| tool.call(s).start()).collect::<Verdict<_>>()?;
     s.connection.link().inspect(|link| link.close_input());
     for (tool, mut call) in tools.iter().zip(calls) {
-        let fate = match call.within(s.patience.timeout).await {
+        let fate = match call.within(s.timing.timeout).await {
             Ok(Some(reply)) if reply.is_result() => continue,
             Ok(Some(reply)) => format!("it got {reply}"),
             Ok(None) | Err(_) => "it got no response".into(),
@@ -160,7 +160,7 @@ async fn calls_before_end_of_input(s: &Server) -> Verdict {
         let violation =
             Violation::new(format!("a call of {tool} that was read before end of input was dropped: {fate}"));
         let violation =
-            violation.showing([call.exhibit()]).showing(s.connection.monitor().transcript().tail(1));
+            violation.showing([call.quote()]).showing(s.connection.recorder().transcript().tail(1));
         return fail(violation.remedy("when stdin closes, finish the requests in flight before exiting"));
     }
     Ok(())

@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use values::{Schema, Undeclared, Unusable, dialect_of};
 
 use super::{about, listed};
-use crate::catalog::{List, Listing};
+use crate::inventory::{List, Listing};
 use crate::prelude::*;
 
 const INPUT_SCHEMA_VALID: [Req; 2] = [tools::INPUT_SCHEMA_VALID, tools::INPUT_SCHEMA_VALID_LEGACY];
@@ -97,7 +97,7 @@ fn judge_schema(
         Err(invalid @ Unusable::Invalid(_)) => flawed(invalid),
         // The metaschema allows it, but no validator can use it.
         Err(dangling @ Unusable::DanglingRef(_)) => {
-            flawed(dangling).mild().remedy("put what it names under \"$defs\" in the same schema")
+            flawed(dangling).warn_only().remedy("put what it names under \"$defs\" in the same schema")
         }
         Err(Unusable::UnknownDialect) => return true,
         _ => {

@@ -41,7 +41,7 @@ impl Rule for OutputSchemas {
             let unflagged =
                 about(tool, "returned what reads as an error, with no isError or structuredContent");
             let remedy = "set isError: true, or clients hold the result to the outputSchema and reject it";
-            return out.fail(tools::OUTPUT_CONFORMS, unflagged.mild().remedy(remedy));
+            return out.fail(tools::OUTPUT_CONFORMS, unflagged.warn_only().remedy(remedy));
         }
         let flaw = match self.schema(tool) {
             _ if !structured.exists() => "has an outputSchema, but returned no structuredContent".into(),
@@ -57,7 +57,7 @@ impl Rule for OutputSchemas {
         // Since the list was said to have changed, the schema may have too.
         out.fail(
             tools::OUTPUT_CONFORMS,
-            if is_current { about(tool, flaw) } else { about(tool, flaw).mild() },
+            if is_current { about(tool, flaw) } else { about(tool, flaw).warn_only() },
         );
     }
 }

@@ -74,7 +74,7 @@ async fn judge_miss(s: &Server, tool: &Tool, miss: &NearMiss) -> Verdict {
             s.record(tools::EXECUTION_ERROR_IN_RESULT, fail(unflagged.remedy(remedy)))
         }
         Handling::Tripped => {
-            fail(flawed("ended in a programming error, not a refusal").mild().remedy(validate))
+            fail(flawed("ended in a programming error, not a refusal").warn_only().remedy(validate))
         }
         Handling::Computed(word) => fail(
             flawed(&format!("ran all the same: its result has {word} in place of a value")).remedy(validate),
@@ -83,7 +83,7 @@ async fn judge_miss(s: &Server, tool: &Tool, miss: &NearMiss) -> Verdict {
         Handling::Succeeded if !miss.is_required => return Ok(()),
         Handling::Succeeded => fail(
             flawed("succeeded, though that breaks its inputSchema")
-                .mild()
+                .warn_only()
                 .remedy("refuse it with isError: true, or say in the schema that the argument is optional"),
         ),
     };

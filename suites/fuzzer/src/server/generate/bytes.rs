@@ -5,7 +5,7 @@ use protocol::{Method, Transport};
 use serde_json::Value;
 
 use super::Generator;
-use crate::bend;
+use crate::malform;
 use crate::mutate::leaf;
 use crate::step::{Body, MARK, Send};
 
@@ -37,22 +37,22 @@ const HEADERS: &[(&str, &[&str])] = &[
 
 impl Generator<'_, '_> {
     pub fn respelled(&mut self) -> Send {
-        bend::respelled(&self.request(), self.choices)
+        malform::respelled(&self.request(), self.choices)
     }
 
     pub fn not_json(&mut self) -> Send {
-        bend::not_json(&self.request(), self.choices)
+        malform::not_json(&self.request(), self.choices)
     }
 
     /// A request that holds bad bytes, odd JSON, or some depth.
     pub fn filled(&mut self) -> Send {
-        let fill = bend::light_fill(self.choices);
+        let fill = malform::light_fill(self.choices);
         let text = if self.choices.one_in(8) { format!("\"{MARK}\"") } else { self.marked(true).to_string() };
         Send { fill: Some(fill), ..Send::text(text) }
     }
 
     pub fn heavy(&mut self) -> Send {
-        let fill = bend::heavy_fill(self.choices);
+        let fill = malform::heavy_fill(self.choices);
         // An id is echoed, and a subject is not to blame for an answer that we made too long to read.
         Send { fill: Some(fill), ..Send::of(&self.marked(false)) }
     }
@@ -81,7 +81,7 @@ impl Generator<'_, '_> {
 
     pub fn cut_up(&mut self, mut request: Value) -> Send {
         request["id"] = format!("é😀#{}", self.ids.fresh()).into();
-        let mut send = bend::cut(Send::of(&request), self.choices);
+        let mut send = malform::cut(Send::of(&request), self.choices);
         match self.transport {
             Transport::Stdio => send.crlf = self.choices.one_in(4),
             _ => send.body = self.choices.one_in(2).then_some(Body::Chunked),
@@ -89,7 +89,7 @@ impl Generator<'_, '_> {
         send
     }
 
-    pub fn bent_http(&mut self) -> Send {
+    pub fn odd_http(&mut self) -> Send {
         let mut send = Send::of(&self.request());
         let (name, values) = self.choices.of(HEADERS);
         match self.choices.below(12) {

@@ -8,9 +8,9 @@ use protocol::{Method, Role};
 use serde_json::{Value, json};
 
 use super::Generator;
-use crate::bend;
+use crate::malform;
 use crate::mutate::harden;
-use crate::server::menu::Offer;
+use crate::server::inventory::Offer;
 use crate::step::{LATEST_TASK, NO_SUCH_TASK, OUR_FOLDER};
 
 impl<'a> Generator<'a, '_> {
@@ -22,19 +22,19 @@ impl<'a> Generator<'a, '_> {
 
     pub fn request_method(&mut self) -> Method {
         use Method::*;
-        let menu = self.menu;
+        let inventory = self.inventory;
         let by_count = |count: usize, most: usize| 1 + (count * 4).min(most);
         let weights = [
             (4, Ping),
             (4, Discover),
             (2, ListTools),
-            (by_count(menu.tools.len(), 10), CallTool),
+            (by_count(inventory.tools.len(), 10), CallTool),
             (2, ListResources),
             (2, ListResourceTemplates),
-            (by_count(menu.uris.len() + menu.templates.len(), 6), ReadResource),
+            (by_count(inventory.uris.len() + inventory.templates.len(), 6), ReadResource),
             (2, ListPrompts),
-            (by_count(menu.prompts.len(), 6), GetPrompt),
-            (by_count(menu.prompts.len() + menu.templates.len(), 4), Complete),
+            (by_count(inventory.prompts.len(), 6), GetPrompt),
+            (by_count(inventory.prompts.len() + inventory.templates.len(), 4), Complete),
             (2, SetLevel),
             (1, Subscribe),
             (1, Unsubscribe),
@@ -99,7 +99,7 @@ impl<'a> Generator<'a, '_> {
     /// Replaces made-up names with real ones.
     fn aim(&mut self, method: Method, style: Style, params: &mut Value) {
         use Method::*;
-        let menu = self.menu;
+        let inventory = self.inventory;
         match method {
             CallTool => match self.quick_tool().filter(|_| !self.choices.one_in(16)) {
                 Some(tool) => self.address(tool, style, params),
@@ -108,7 +108,7 @@ impl<'a> Generator<'a, '_> {
                 }
             },
             GetPrompt => {
-                if let Some(prompt) = self.choices.pick(&menu.prompts) {
+                if let Some(prompt) = self.choices.pick(&inventory.prompts) {
                     self.address(prompt, style, params);
                 }
             }
@@ -125,7 +125,7 @@ impl<'a> Generator<'a, '_> {
             Complete => {
                 let of_prompt = params["ref"]["type"] == "ref/prompt";
                 let (offers, key) =
-                    if of_prompt { (&menu.prompts, "name") } else { (&menu.templates, "uri") };
+                    if of_prompt { (&inventory.prompts, "name") } else { (&inventory.templates, "uri") };
                 let Some(offer) = self.choices.pick(offers) else { return };
                 params["ref"][key] = offer.name.as_str().into();
                 if let Some(variable) = self.choices.pick(&offer.variables) {
@@ -134,7 +134,7 @@ impl<'a> Generator<'a, '_> {
             }
             _ => {
                 if let (Some(made_up), Some(real)) =
-                    (params.get_mut("cursor"), self.choices.pick(&menu.cursors))
+                    (params.get_mut("cursor"), self.choices.pick(&inventory.cursors))
                 {
                     *made_up = real.as_str().into();
                 }
@@ -150,7 +150,7 @@ impl<'a> Generator<'a, '_> {
     }
 
     pub fn quick_tool(&mut self) -> Option<&'a Offer> {
-        let mut quick = self.menu.tools.iter().filter(|tool| !tool.slow);
+        let mut quick = self.inventory.tools.iter().filter(|tool| !tool.slow);
         quick.nth(self.choices.below(quick.clone().count()))
     }
 
@@ -171,12 +171,14 @@ impl<'a> Generator<'a, '_> {
     }
 
     pub fn uri(&mut self) -> Option<Value> {
-        let menu = self.menu;
-        let template =
-            self.choices.pick(&menu.templates).filter(|_| menu.uris.is_empty() || self.choices.one_in(2));
+        let inventory = self.inventory;
+        let template = self
+            .choices
+            .pick(&inventory.templates)
+            .filter(|_| inventory.uris.is_empty() || self.choices.one_in(2));
         match template {
             Some(template) => self.choices.pick(&template.fitting).cloned(),
-            None => self.choices.pick(&menu.uris).map(|uri| uri.as_str().into()),
+            None => self.choices.pick(&inventory.uris).map(|uri| uri.as_str().into()),
         }
     }
 
@@ -226,11 +228,11 @@ impl<'a> Generator<'a, '_> {
 
     pub fn bad_envelope(&mut self) -> Value {
         let message = if self.choices.one_in(6) { self.notification() } else { self.request() };
-        bend::bad_envelope(message, self.choices)
+        malform::bad_envelope(message, self.choices)
     }
 
     pub fn stray_response(&mut self) -> Value {
-        bend::stray_response(self.ids.fresh(), self.choices)
+        malform::stray_response(self.ids.fresh(), self.choices)
     }
 
     pub fn batch(&mut self) -> Value {

@@ -8,14 +8,14 @@ mod tasks;
 use protocol::model::Choices;
 use protocol::{Revision, Transport};
 
-use super::menu::Menu;
-use crate::arena::Cost;
+use super::inventory::Inventory;
 use crate::ids::Ids;
 use crate::step::{Fill, Send, Step};
+use crate::target::Cost;
 
 /// Makes episodes: a few steps that belong together.
 pub struct Generator<'a, 'b> {
-    pub menu: &'a Menu,
+    pub inventory: &'a Inventory,
     pub revision: Revision,
     pub transport: Transport,
     pub ids: &'a mut Ids,
@@ -30,20 +30,20 @@ impl<'a, 'b> Generator<'a, 'b> {
     }
 
     /// One of each kind that can be pipelined, and what the search would otherwise be slow to come to.
-    pub fn tour(&mut self) -> Vec<Vec<Step>> {
-        let mut tour: Vec<_> = self.with_recipes(Cost::Cheap, |generator, recipes| {
+    pub fn simplest_episodes(&mut self) -> Vec<Vec<Step>> {
+        let mut simplest_episodes: Vec<_> = self.with_recipes(Cost::Cheap, |generator, recipes| {
             recipes.iter().filter(|(weight, _)| *weight > 0).map(|(_, recipe)| recipe(generator)).collect()
         });
-        tour.push(self.comparison());
-        tour.extend(self.has_task_tools().then(|| self.task_life()));
-        tour.extend((!self.revision.is_stateless()).then(|| self.null_answers()));
+        simplest_episodes.push(self.comparison());
+        simplest_episodes.extend(self.has_task_tools().then(|| self.task_life()));
+        simplest_episodes.extend((!self.revision.is_stateless()).then(|| self.null_answers()));
         for fill in [Fill::Depth(100_000), Fill::Letters(70_000)] {
-            tour.push(vec![Step::Send(Send { fill: Some(fill), ..self.heavy() })]);
+            simplest_episodes.push(vec![Step::Send(Send { fill: Some(fill), ..self.heavy() })]);
         }
         if self.transport == Transport::Http && !self.revision.is_stateless() {
-            tour.push([self.ended_session(), vec![Step::Pause { ms: 500 }]].concat());
+            simplest_episodes.push([self.ended_session(), vec![Step::Pause { ms: 500 }]].concat());
         }
-        tour
+        simplest_episodes
     }
 
     fn with_recipes<T>(
@@ -66,12 +66,12 @@ impl<'a, 'b> Generator<'a, 'b> {
                 (4, |g| vec![Step::Send(g.respelled())]),
                 (3, |g| vec![Step::Send(g.not_json())]),
                 (4, |g| vec![Step::Send(g.filled())]),
-                (8 * on_http, |g| vec![Step::Send(g.bent_http())]),
+                (8 * on_http, |g| vec![Step::Send(g.odd_http())]),
                 (4, Self::cancellation),
                 (1, Self::reused_id),
                 (4, Self::subscriptions),
                 (2, Self::burst),
-                (usize::from(self.menu.tools.iter().any(|tool| tool.asked.is_some())) * 4, Self::retry),
+                (usize::from(self.inventory.tools.iter().any(|tool| tool.asked.is_some())) * 4, Self::retry),
             ],
             Cost::Race => &[(1, Self::race)],
             Cost::Timed => &[

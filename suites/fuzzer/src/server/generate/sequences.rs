@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::Generator;
 use crate::ids::Ids;
-use crate::server::menu::Offer;
+use crate::server::inventory::Offer;
 use crate::step::Step;
 
 /// What a server may ask of a client.
@@ -52,7 +52,7 @@ impl Generator<'_, '_> {
     }
 
     pub fn slow_call(&mut self) -> Vec<Step> {
-        let slow: Vec<_> = self.menu.tools.iter().filter(|tool| tool.slow).collect();
+        let slow: Vec<_> = self.inventory.tools.iter().filter(|tool| tool.slow).collect();
         let Some(tool) = self.choices.pick(&slow) else { return self.race() };
         let mut call = self.plain_call(tool);
         call["params"]["_meta"]["progressToken"] = call["id"].clone();
@@ -119,7 +119,7 @@ impl Generator<'_, '_> {
             let plain = tool.fitting.first().and_then(Value::as_object);
             !tool.slow && plain.is_some_and(|plain| plain.values().any(Value::is_string))
         };
-        let tools: Vec<_> = self.menu.tools.iter().filter(takes_text).collect();
+        let tools: Vec<_> = self.inventory.tools.iter().filter(takes_text).collect();
         if let Some(tool) = self.choices.pick(&tools).filter(|_| method == CallTool) {
             request = self.plain_call(tool);
         }
@@ -136,7 +136,7 @@ impl Generator<'_, '_> {
         let method = self.choices.of(&QUESTIONS);
         let mut result = generate::result(method, self.revision, Style::Hard, self.choices);
         if self.choices.one_in(2) {
-            generate::bend(&mut result, self.choices);
+            generate::mutate(&mut result, self.choices);
         }
         // We could not be sure that it is a tool that asks, and one that the gate allows.
         if result["action"].as_str().is_some_and(|action| action.eq_ignore_ascii_case("accept")) {
@@ -165,7 +165,7 @@ impl Generator<'_, '_> {
     /// A call with the input that its tool asked for before.
     pub fn retry(&mut self) -> Vec<Step> {
         let asking: Vec<_> =
-            self.menu.tools.iter().filter_map(|tool| Some((tool, tool.asked.as_ref()?))).collect();
+            self.inventory.tools.iter().filter_map(|tool| Some((tool, tool.asked.as_ref()?))).collect();
         let Some((tool, asked)) = self.choices.pick(&asking) else { return Vec::new() };
         let mut call = self.plain_call(tool);
         let params = &mut call["params"];

@@ -15,11 +15,11 @@ const TTLS: [u64; 6] = [30_000, 30_000, 30_000, 0, 1, 5];
 
 impl Generator<'_, '_> {
     pub fn has_task_tools(&self) -> bool {
-        self.menu.tools.iter().any(|tool| tool.makes_tasks)
+        self.inventory.tools.iter().any(|tool| tool.makes_tasks)
     }
 
     pub fn task_life(&mut self) -> Vec<Step> {
-        let tools: Vec<_> = self.menu.tools.iter().filter(|tool| tool.makes_tasks).collect();
+        let tools: Vec<_> = self.inventory.tools.iter().filter(|tool| tool.makes_tasks).collect();
         let Some(tool) = self.choices.pick(&tools) else { return Vec::new() };
         let call = self.plain_call(tool);
         let mut call = self.open_to_tasks(call);

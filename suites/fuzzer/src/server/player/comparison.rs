@@ -3,16 +3,15 @@
 use std::rc::Rc;
 
 use checks::requirements::robustness;
-use engine::connection::{Answer, Refusal};
-use engine::subject::Outgoing;
+use engine::connection::{Answer, Outgoing, Refusal};
 use protocol::judge::{Verdict, Violation};
 use protocol::wire::Message;
 use serde_json::Value;
 use tokio::time::timeout;
 
 use super::Player;
-use crate::arena::Episode;
 use crate::step::Send;
+use crate::target::Episode;
 
 /// An answer may change by itself, and pieces may be read as one. So the request is sent this often in each way,
 /// all the whole ones have to agree, and most of the others to differ. Chance does that less than once in 100,000.
@@ -38,9 +37,9 @@ impl Player {
         }
         let violation = Violation {
             scenario: Some(episode.tag.clone()),
-            ..Violation::new("the answer differs from that to the same request in one write").tentative()
+            ..Violation::new("the answer differs from that to the same request in one write").unconfirmed()
         };
-        let evidence = [&usual].into_iter().chain(differing.first()).map(|answer| answer.exhibit());
+        let evidence = [&usual].into_iter().chain(differing.first()).map(|answer| answer.quote());
         self.blame(robustness::SAME_HOWEVER_WRITTEN, violation.showing(evidence));
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Playing steps on a server. The oracles that watch it meanwhile are in `oracles` and `comparison`.
 
+mod barrier;
 mod comparison;
 mod oracles;
 mod tasks;
@@ -9,10 +10,9 @@ use std::fmt::Display;
 use std::rc::Rc;
 use std::time::Duration;
 
-use engine::connection::Answer;
-use engine::peer::{FIRST_ID, Patience, Peer};
-use engine::runner::Run;
-use engine::subject::Outgoing;
+use engine::connection::{Answer, Outgoing};
+use engine::peer::{FIRST_ID, Peer};
+use engine::runner::ServerRun;
 use protocol::judge::{Stop, Verdict, skip};
 use protocol::wire::{Id, Message};
 use protocol::{Method, Role, Transport};
@@ -22,11 +22,12 @@ use tokio::time::{Instant, sleep};
 
 use super::answers::Answers;
 use super::http;
-use crate::arena::{Episode, Manner, Symptom, Trial};
 use crate::case::Case;
 use crate::ids::Ids;
 use crate::step::{Send, Step};
+use crate::target::{Episode, Mode, Symptom, Trial};
 use crate::trigger::{Kind, Trigger};
+use tasks::{MAX_TASKS, cancellation};
 
 /// A barrier goes in after this many messages, or bytes, so that little is ever left unread.
 const MAX_UNSETTLED: (usize, usize) = (2000, 8 << 20);
@@ -51,9 +52,8 @@ pub struct Heard {
 }
 
 pub struct Player {
-    run: Rc<Run>,
-    manner: Manner,
-    barrier_method: Option<Method>,
+    run: Rc<ServerRun>,
+    mode: Mode,
     /// Opened on first use.
     peer: Option<Rc<Peer>>,
     answers: Rc<Answers>,
@@ -81,11 +81,10 @@ pub struct Player {
 }
 
 impl Player {
-    pub fn new(run: Rc<Run>, manner: Manner, barrier_method: Option<Method>) -> Self {
+    pub fn new(run: Rc<ServerRun>, mode: Mode) -> Self {
         Self {
             run,
-            manner,
-            barrier_method,
+            mode,
             peer: None,
             answers: Rc::default(),
             streams: http::Streams::default(),
@@ -160,7 +159,7 @@ impl Player {
                 for (index, trigger) in episode.triggers.iter().enumerate() {
                     played = repetition * episode.steps.len() + index;
                     self.step(&episode, index).await?;
-                    if self.manner == Manner::Stepwise && trigger.class.kind != Kind::Timing {
+                    if self.mode == Mode::Stepwise && trigger.class.kind != Kind::Timing {
                         self.settle().await?;
                         symptoms.extend(at(played, self.symptoms(None)));
                     }
@@ -171,7 +170,7 @@ impl Player {
         };
         let stop = outcome.await.err();
         if let Some(Stop::Skip(reason)) = &stop {
-            withheld.get_or_insert_with(|| reason.clone());
+            withheld.get_or_insert_with(|| reason.to_string());
         }
         symptoms.extend(at(played, self.symptoms(stop)));
         Trial { symptoms, withheld }
@@ -245,11 +244,11 @@ impl Player {
         };
         self.spent_ids.extend(sent.messages.iter().filter_map(|message| message.id.clone()));
         if let Some(id) = trigger.id.as_ref().filter(|id| self.cancelled_ids.contains(id)) {
-            peer.connection.monitor().talk_mut().cancel(Role::Client, id);
+            peer.connection.recorder().talk_mut().cancel(Role::Client, id);
         }
         self.cancelled_ids.extend(trigger.cancels.clone());
         if let Some(request) = sent.messages.into_iter().next().filter(|message| message.is_request()) {
-            let owed = owed && oracles::must_end(&request);
+            let owed = owed && must_end(&request);
             let (answer, episode) = (sent.answer, episode.clone());
             self.awaited.push_back(Awaited { answer, request, episode, step, since: Instant::now(), owed });
         }
@@ -277,14 +276,14 @@ impl Player {
 
     async fn reconnect(&mut self, handshake: bool) -> Verdict<Rc<Peer>> {
         self.disconnect().await;
-        let patience = Patience { timeout: self.run.options.timeout, confirming: false };
-        let connected = self.run.connect(self.run.setting.revision, patience).await;
+        let timing = self.run.options.timing();
+        let connected = self.run.connect(self.run.setting.revision, timing).await;
         self.is_unreachable = connected.is_err();
         let peer = match connected {
             Ok(peer) => Rc::new(peer),
             Err(unreachable) => return skip(unreachable.to_string()),
         };
-        self.barrier_method.into_iter().for_each(|method| peer.use_as_barrier(method));
+
         let answers = self.answers.clone();
         peer.connection.respond_with(Rc::new(move |request| answers.give(request)));
         self.peer = Some(peer.clone());
@@ -294,7 +293,7 @@ impl Player {
             peer.open().await?;
             if peer.revision().is_stateless() && peer.transport() == Transport::Stdio {
                 // A server of both eras may leave the choice to the first message after discovery.
-                peer.request(Method::ListTools).unlawful().start()?.within(patience.timeout).await?;
+                peer.request(Method::ListTools).unlawful().start()?.within(timing.timeout).await?;
             }
         }
         self.tasks.watch(&peer);
@@ -305,9 +304,9 @@ impl Player {
     /// Goes on after the end of a connection, if it is only a session that has ended. One may at any time.
     async fn outlive(&mut self, peer: &Peer) -> Verdict {
         let subject = self.run.subject.clone();
-        match subject.http() {
-            Some(server) if server.take_outage().await.is_none() => self.reconnect(true).await.map(drop),
-            _ => Err(peer.gone()),
+        match subject.is_shared() && subject.take_outage().await.is_none() {
+            true => self.reconnect(true).await.map(drop),
+            false => Err(peer.gone()),
         }
     }
 
@@ -380,7 +379,39 @@ fn abandon(peer: &Peer, id: &Id) -> bool {
     let ticket = peer.connection.talk().pending(Role::Client, id).and_then(|request| request.stamp.ticket);
     let abandoned = ticket.zip(peer.connection.link()).is_some_and(|(ticket, link)| link.abandon(ticket));
     if abandoned {
-        peer.connection.monitor().talk_mut().cancel(Role::Client, id);
+        peer.connection.recorder().talk_mut().cancel(Role::Client, id);
     }
     abandoned
+}
+
+/// Whether a well-formed request has to be answered before long. A number may be a duration.
+pub fn must_end(request: &Message) -> bool {
+    let has_a_number =
+        || request.params().get("arguments").to_value().to_string().contains(|c: char| c.is_ascii_digit());
+    !(request.is(Method::Listen)
+        || request.is(Method::TaskResult)
+        || request.is(Method::CallTool) && has_a_number())
+}
+
+impl Player {
+    /// Cancels the oldest tasks, if there are too many.
+    pub(super) async fn cancel_spare_tasks(&mut self) {
+        if self.tasks.ids.len() > MAX_TASKS {
+            self.cancel_tasks(MAX_TASKS / 2).await;
+        }
+    }
+
+    /// Cancels all but the `keep` latest. A server that has stopped answering is left to the oracles.
+    pub(super) async fn cancel_tasks(&mut self, keep: usize) {
+        let Some(peer) = self.peer.clone() else { return };
+        self.reap();
+        self.tasks.notice_new();
+        let old = self.tasks.ids.drain(..self.tasks.ids.len().saturating_sub(keep));
+        let mut sent: Vec<_> =
+            old.filter(|(_, runs)| *runs).filter_map(|(id, _)| cancellation(&peer, &id)).collect();
+        if !sent.is_empty() {
+            let answers = futures_util::future::join_all(&mut sent);
+            peer.connection.patiently(None, self.patience(), answers).await;
+        }
+    }
 }

@@ -4,134 +4,18 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use engine::connection::Answer;
-use engine::peer::Peer;
-use protocol::judge::{LossKind, Stop, Verdict, Violation, skip};
-use protocol::wire::{Message, code};
+use protocol::judge::{LossKind, Stop, Verdict, Violation};
 use protocol::{Method, Req, Role, Transport};
-use tokio::sync::oneshot::Receiver;
 use tokio::time::{Instant, sleep};
 
-use super::{Awaited, Heard, Player, abandon, is_open};
-use crate::arena::{Episode, Manner, Symptom};
+use super::{Awaited, Heard, Player, abandon};
+use crate::target::{Episode, Symptom};
 
-/// The shortest silence that is taken for a hang, until a thorough trial has the last word.
-const LEAST_PATIENCE: Duration = Duration::from_millis(600);
 /// How long answers may trail a barrier, and a dying subject may go on answering.
-const GRACE: Duration = Duration::from_millis(30);
-/// Between the barriers with which we see whether a refusal passes.
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
-const TOO_MANY_REQUESTS: u16 = 429;
-const UNAVAILABLE: u16 = 503;
-
-/// Whether a well-formed request has to be answered before long. A number may be a duration.
-pub fn must_end(request: &Message) -> bool {
-    let has_a_number =
-        || request.params().get("arguments").to_value().to_string().contains(|c: char| c.is_ascii_digit());
-    !(request.is(Method::Listen)
-        || request.is(Method::TaskResult)
-        || request.is(Method::CallTool) && has_a_number())
-}
-
-fn is_about_load(peer: &Peer, answer: &Answer) -> bool {
-    matches!(answer.http_status, Some(TOO_MANY_REQUESTS | UNAVAILABLE))
-        || answer.response.as_ref().is_some_and(|response| peer.throttle().is_about_load(None, response))
-}
+pub const GRACE: Duration = Duration::from_millis(30);
+pub const UNAVAILABLE: u16 = 503;
 
 impl Player {
-    /// How long each of two barriers may go unanswered.
-    pub(super) fn patience(&self) -> Duration {
-        let most = self.run.options.timeout / 2;
-        let to_read = Duration::from_micros(self.unsettled.1 as u64);
-        if self.manner == Manner::Thorough {
-            most
-        } else {
-            (LEAST_PATIENCE.max(self.lag * 4) + to_read).min(most)
-        }
-    }
-
-    pub(super) fn send_barrier(&self, peer: &Peer) -> Verdict<Receiver<Answer>> {
-        let mut barrier = peer.cheap_request().into_outgoing();
-        barrier.lawful = is_open(peer);
-        peer.connection
-            .send(barrier, None)
-            .map(|sent| sent.answer)
-            .or_else(|refused| skip(refused.to_string()))
-    }
-
-    pub(super) async fn barrier(&mut self) -> Verdict {
-        let peer = self.peer().await?;
-        let barrier = self.send_barrier(&peer)?;
-        self.await_barrier(barrier).await
-    }
-
-    /// A subject that is still answering earlier requests is busy, not hung.
-    pub(super) async fn await_barrier(&mut self, mut barrier: Receiver<Answer>) -> Verdict {
-        let (peer, started, patience) = (self.peer().await?, Instant::now(), self.patience());
-        let mut second: Option<Receiver<Answer>> = None;
-        let answer = loop {
-            let either = async {
-                match &mut second {
-                    Some(second) => {
-                        tokio::select! { first = &mut barrier => first, second = second => second }
-                    }
-                    None => (&mut barrier).await,
-                }
-            };
-            match peer.connection.patiently(None, patience, either).await {
-                Some(Ok(answer)) => break answer,
-                Some(Err(_)) => return self.outlive(&peer).await,
-                None if self.reap() => {}
-                None if second.is_none() => second = Some(self.send_barrier(&peer)?),
-                // Nothing is owed before the handshake.
-                None if !is_open(&peer) => return Ok(()),
-                None => {
-                    let (method, waited) = (peer.barrier_method(), (patience * 2).as_secs_f64());
-                    let silence =
-                        format!("the server stopped answering: no response to {method} in {waited:.0} s");
-                    return Err(peer.loss(LossKind::Silent, silence));
-                }
-            }
-        };
-        self.reap();
-        self.lag = started.elapsed().max(self.lag.min(LEAST_PATIENCE) * 3 / 4);
-        (self.last_heard, self.unsettled) = (Instant::now(), (0, 0));
-        self.judge_barrier(&peer, answer).await
-    }
-
-    /// A barrier may share its fate with a bad message, or meet a rate limit. So only a lasting refusal counts, and
-    /// only if it is not about our load.
-    async fn judge_barrier(&mut self, peer: &Peer, mut answer: Answer) -> Verdict {
-        let (until, mut pause) = (Instant::now() + self.patience() * 2, GRACE);
-        let refusal = loop {
-            let refusal = match (&answer.response, answer.http_status) {
-                (Some(response), _) if response.is_result() => return Ok(()),
-                // A server with neither pings nor lists has never had a result for the barrier.
-                (Some(response), _) if response.error_code() == Some(code::METHOD_NOT_FOUND) => return Ok(()),
-                _ if !is_open(peer) => return Ok(()),
-                _ if is_about_load(peer, &answer) => None,
-                // A session may end at any time. What counts is whether a new one is served.
-                (_, Some(400..=499)) => return self.reconnect(true).await.map(drop),
-                (_, Some(status @ 500..)) => Some(format!("HTTP {status}")),
-                (Some(response), _) => Some(format!("error {}", response.error().get("code"))),
-                (None, _) => Some("no response".into()),
-            };
-            if Instant::now() >= until && pause > GRACE {
-                break refusal;
-            }
-            sleep(pause).await;
-            pause = (pause * 2).min(LONGEST_PAUSE);
-            answer = match peer.connection.patiently(None, self.patience(), self.send_barrier(peer)?).await {
-                Some(Ok(answer)) => answer,
-                Some(Err(_)) => return self.outlive(peer).await,
-                None => Answer::default(),
-            };
-        };
-        refusal.map_or(Ok(()), |refusal| {
-            let refusal = format!("the server no longer serves: {} gets {refusal}", peer.barrier_method());
-            Err(peer.loss(LossKind::Refusing, refusal))
-        })
-    }
-
     /// Comes before a step that ends what is in flight, as a request that the subject has dropped would then go
     /// unnoticed. Those of `episode` itself are meant to be cut off.
     pub(super) async fn await_earlier_answers(&mut self, episode: &Rc<Episode>) -> Verdict {
@@ -221,9 +105,9 @@ impl Player {
         *owed
             && talk.pending(Role::Client, id).is_some_and(|pending| Rc::ptr_eq(pending, request))
             && !talk.is_cancelled(Role::Client, id)
-            && self.answers.bent_at.get().is_none_or(|bent_at| bent_at < *since)
+            && self.answers.broke_at.get().is_none_or(|broke_at| broke_at < *since)
             // We may be holding it back ourselves, until a rate limit has passed.
-            && peer.http().ok().and_then(|link| link.throttled_until()).is_none_or(|until| until < *since)
+            && peer.connection.link().and_then(|link| link.throttled_until()).is_none_or(|until| until < *since)
     }
 
     /// Gives up on requests that are too old, or on `all`. Call it only just after a barrier.
@@ -247,7 +131,7 @@ impl Player {
             }
             let exchange = awaited.request.stamp.ticket.and_then(|ticket| peer.http().ok()?.exchange(ticket));
             exchange.inspect(|exchange| exchange.abandon());
-            let was_left_waiting = self.answers.bent_at.get() >= Some(awaited.since);
+            let was_left_waiting = self.answers.broke_at.get() >= Some(awaited.since);
             self.slow_tools.extend(
                 tool.clone().filter(|_| is_running && awaited.request.stamp.lawful && !was_left_waiting),
             );
@@ -259,14 +143,14 @@ impl Player {
         let key = class.method.map_or("an unknown method", Method::as_str);
         let violation = Violation {
             // A tool may lawfully take longer than we wait.
-            mild: class.tool.is_some(),
+            warn_only: class.tool.is_some(),
             scenario: Some(awaited.episode.tag.clone()),
-            ..Violation::new(format!("the request for {key} got {got}")).key(key).tentative()
+            ..Violation::new(format!("the request for {key} got {got}")).key(key).unconfirmed()
         };
-        let violation = violation.showing([awaited.request.exhibit()]);
+        let violation = violation.showing([awaited.request.quote()]);
         Symptom {
             episode: Some(awaited.episode.clone()),
-            ..Symptom::breach(self.run.suite.basics.answers, violation)
+            ..Symptom::breach(self.run.rulebook.basics.answers, violation)
         }
     }
 
@@ -277,9 +161,9 @@ impl Player {
     /// Takes over what the rules have found. Our own breaches are on purpose.
     pub(super) fn gather(&mut self) {
         let Some(peer) = self.peer.clone() else { return };
-        let mut monitor = peer.connection.monitor();
-        monitor.take_findings(Role::Client, peer.revision());
-        let findings = monitor.take_findings(Role::Server, peer.revision());
+        let mut recorder = peer.connection.recorder();
+        recorder.take_findings(Role::Client, peer.revision());
+        let findings = recorder.take_findings(Role::Server, peer.revision());
         findings.violations().for_each(|(requirement, violation)| self.blame(requirement, violation.clone()));
         self.run.findings.borrow_mut().merge(findings);
     }
@@ -288,7 +172,7 @@ impl Player {
     pub(super) fn fatal(&mut self, stop: Stop) -> Option<Symptom> {
         let violation = match stop {
             Stop::Lost(loss) if loss.kind == LossKind::Limit => return None,
-            Stop::Lost(loss) => Violation { tentative: loss.kind == LossKind::Silent, ..loss.violation },
+            Stop::Lost(loss) => Violation { unconfirmed: loss.kind == LossKind::Silent, ..loss.violation },
             Stop::Violation(refusal) => {
                 Violation { message: format!("the server no longer serves: {}", refusal.message), ..*refusal }
             }
@@ -302,6 +186,6 @@ impl Player {
         let first_unanswered = self.awaited.iter().find(|awaited| self.is_owed(awaited));
         let violation =
             Violation { scenario: first_unanswered.map(|awaited| awaited.episode.tag.clone()), ..violation };
-        Some(Symptom { fatal: true, ..Symptom::breach(self.run.suite.basics.stays_up, violation) })
+        Some(Symptom { fatal: true, ..Symptom::breach(self.run.rulebook.basics.stays_up, violation) })
     }
 }

@@ -10,16 +10,15 @@ use protocol::wire::{Message, meta_key};
 use protocol::{Json, Method, Role};
 use serde_json::{Value, json};
 
-use super::Player;
 use crate::step::{LATEST_QUESTION, LATEST_TASK, NO_SUCH_TASK, Send};
 
 /// Past this many, the oldest are cancelled and forgotten.
-const MAX_TASKS: usize = 64;
+pub const MAX_TASKS: usize = 64;
 
 #[derive(Default)]
 pub struct Tasks {
     /// Oldest first, each with whether it may still be running.
-    ids: VecDeque<(String, bool)>,
+    pub ids: VecDeque<(String, bool)>,
     question: Option<String>,
     traffic: Option<Watch>,
 }
@@ -79,30 +78,7 @@ impl Tasks {
     }
 }
 
-impl Player {
-    /// Cancels the oldest tasks, if there are too many.
-    pub(super) async fn cancel_spare_tasks(&mut self) {
-        if self.tasks.ids.len() > MAX_TASKS {
-            self.cancel_tasks(MAX_TASKS / 2).await;
-        }
-    }
-
-    /// Cancels all but the `keep` latest. A server that has stopped answering is left to the oracles.
-    pub(super) async fn cancel_tasks(&mut self, keep: usize) {
-        let Some(peer) = self.peer.clone() else { return };
-        self.reap();
-        self.tasks.notice_new();
-        let old = self.tasks.ids.drain(..self.tasks.ids.len().saturating_sub(keep));
-        let mut sent: Vec<_> =
-            old.filter(|(_, runs)| *runs).filter_map(|(id, _)| cancellation(&peer, &id)).collect();
-        if !sent.is_empty() {
-            let answers = futures_util::future::join_all(&mut sent);
-            peer.connection.patiently(None, self.patience(), answers).await;
-        }
-    }
-}
-
-fn cancellation(peer: &Peer, id: &str) -> Option<impl Future + Unpin + use<>> {
+pub fn cancellation(peer: &Peer, id: &str) -> Option<impl Future + Unpin + use<>> {
     let mut request = peer.request(Method::CancelTask).param("taskId", id).unlawful();
     if peer.revision().is_stateless() {
         request = request.meta(meta_key::CLIENT_CAPABILITIES, json!({"extensions": {TASKS_EXTENSION: {}}}));

@@ -138,7 +138,7 @@ fn sampling(faults: &mut Mutants) {
     ] {
         faults.server(breaks, setting(Method::CreateMessage, "messages", messages)).via(SURVEY);
     }
-    let on_lent = |change: fn(&mut Value)| {
+    let on_offered = |change: fn(&mut Value)| {
         on_question(Method::CreateMessage, move |params| {
             params.pointer_mut("/tools/0").map(change).unwrap_or_default()
         })
@@ -147,10 +147,10 @@ fn sampling(faults: &mut Mutants) {
     let numeric = |tool: &mut Value| {
         tool["outputSchema"] = json!({"type": "object", "properties": {"pips": {"type": "integer"}}})
     };
-    faults.server(TOOL_RESULT_CONFORMS, move || history().and(on_lent(numeric))).via(SURVEY);
+    faults.server(TOOL_RESULT_CONFORMS, move || history().and(on_offered(numeric))).via(SURVEY);
     faults
         .server(meta::SCHEMA_VALID, move || {
-            on_lent(|tool| tool["inputSchema"]["minProperties"] = "one".into())
+            on_offered(|tool| tool["inputSchema"]["minProperties"] = "one".into())
         })
         .via(SURVEY);
     faults.server(TOOL_LOOP_BOUNDED, endless_tool_loop);

@@ -11,7 +11,7 @@ use reference::oauth::layer::*;
 use reference::oauth::{Issuer, is_safe_redirect, query};
 
 use super::prelude::*;
-use crate::protected::{RESOURCE, Visitor, not_finding, restatus, validate};
+use crate::protected::{Caller, RESOURCE, not_finding, restatus, validate};
 
 const UNAUTHORIZED: StatusCode = StatusCode::UNAUTHORIZED;
 const FORBIDDEN: StatusCode = StatusCode::FORBIDDEN;
@@ -30,14 +30,14 @@ fn discovery(faults: &mut Mutants) {
     use auth::*;
     faults
         .protected(HTTP_FOLLOWS_SPEC, |_| unpublished(&["/.well-known", "/token"]))
-        .visited_by(Visitor::Stranger);
+        .called_by(Caller::Stranger);
     faults.protected(REQUIRED_401, |_| {
         restatus(|r| !r.head.headers.has(AUTHORIZATION), UNAUTHORIZED, FORBIDDEN)
     });
     faults
         .protected(REQUIRED_401, |_| restatus(|_| true, UNAUTHORIZED, FORBIDDEN))
         .named("seen-by-a-stranger")
-        .visited_by(Visitor::Stranger);
+        .called_by(Caller::Stranger);
     faults.protected(CHALLENGE_HEADER, |_| unchallenging(UNAUTHORIZED));
     faults
         .protected(CHALLENGE_HEADER, |_| unchallenging(UNAUTHORIZED))
@@ -55,17 +55,17 @@ fn discovery(faults: &mut Mutants) {
         .named("a-dead-link");
     let naming =
         |resource: &'static str| move |_| on_resource_metadata(move |m| m["resource"] = resource.into());
-    faults.protected(RESOURCE_METADATA, naming("http://localhost/sse")).visited_by(Visitor::Stranger);
+    faults.protected(RESOURCE_METADATA, naming("http://localhost/sse")).called_by(Caller::Stranger);
     faults
         .protected(RESOURCE_METADATA, naming("https://notes.invalid/mcp"))
         .named("what-may-be-its-public-address")
-        .visited_by(Visitor::Stranger)
+        .called_by(Caller::Stranger)
         .only_warns();
     faults
         .protected(RESOURCE_METADATA, naming("https://notes.invalid/mcp"))
         .and(|_| on_resource_metadata(|m| m["scopes_supported"] = "notes:read".into()))
         .named("scopes-as-a-string-at-a-public-address")
-        .visited_by(Visitor::Stranger);
+        .called_by(Caller::Stranger);
     faults.protected(RESOURCE_METADATA_SERVERS, |_| {
         on_resource_metadata(|m| m["authorization_servers"] = json!([]))
     });
@@ -76,7 +76,7 @@ fn discovery(faults: &mut Mutants) {
         .protected(URI_NO_TRAILING_SLASH, |_| {
             on_resource_metadata(|m| m["resource"] = format!("{RESOURCE}/").into())
         })
-        .visited_by(Visitor::Stranger);
+        .called_by(Caller::Stranger);
     faults.protected(AS_METADATA_LEGACY, |_| unpublished(&["/.well-known"]));
     faults.protected(AS_ROOT_ENDPOINTS, |_| unpublished(&["/.well-known", "/authorize"]));
     faults
@@ -119,14 +119,14 @@ fn tokens(faults: &mut Mutants) {
     faults
         .protected(INVALID_TOKEN_401, answering_bad_tokens(StatusCode::BAD_GATEWAY))
         .named("an-issuer-out-of-reach")
-        .visited_by(Visitor::Stranger)
+        .called_by(Caller::Stranger)
         .only_warns();
     faults.protected(INVALID_TOKEN_401, answering_bad_tokens(FORBIDDEN)).named("403");
     faults
         .protected(INVALID_TOKEN_401, |issuer| accepting(issuer, |token, _| token.ends_with('.')))
         .and(|_| restatus(|_| true, UNAUTHORIZED, FORBIDDEN))
         .named("unsigned-where-others-get-403")
-        .visited_by(Visitor::Stranger)
+        .called_by(Caller::Stranger)
         .causes(REQUIRED_401);
     faults.protected(EXPIRED_TOKEN_401, |issuer| {
         let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
@@ -217,7 +217,7 @@ fn tokens(faults: &mut Mutants) {
             })
         })
         .named("any-token-after-the-opening")
-        .visited_by(Visitor::User);
+        .called_by(Caller::User);
     faults.protected(NO_TOKEN_PASSTHROUGH, |_| {
         around(async |request, next| {
             if request.is(Method::CallTool) {
@@ -327,12 +327,12 @@ fn issuer_flows(faults: &mut Mutants) {
             })
         })
         .named("code-twice")
-        .visited_by(Visitor::User);
+        .called_by(Caller::User);
     faults.protected(AS_SHORT_LIVED_TOKENS, |_| {
         on_document("access_token", |tokens| tokens["expires_in"] = 31_536_000.into())
     });
-    for (requirement, visitor) in
-        [(AS_REFRESH_ROTATION, Visitor::User), (AS_REFRESH_ROTATION_LEGACY, Visitor::Stranger)]
+    for (requirement, caller) in
+        [(AS_REFRESH_ROTATION, Caller::User), (AS_REFRESH_ROTATION_LEGACY, Caller::Stranger)]
     {
         let keeping_the_first = |_| {
             let mut first = None;
@@ -340,7 +340,7 @@ fn issuer_flows(faults: &mut Mutants) {
                 tokens["refresh_token"] = first.get_or_insert(tokens["refresh_token"].clone()).clone()
             })
         };
-        faults.protected(requirement, keeping_the_first).visited_by(visitor);
+        faults.protected(requirement, keeping_the_first).called_by(caller);
     }
 }
 

@@ -2,7 +2,7 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use reference::Session;
+use reference::ServerSession;
 use tokio::time::Instant;
 
 use super::prelude::*;
@@ -68,7 +68,7 @@ fn remembering(is_noted: fn(&Value, &Requests) -> bool) -> impl Interceptor {
 /// Hides each cancellation from the server, and then drops those of its messages that `is_dropped` picks.
 fn working_on(is_dropped: fn(&Value) -> bool) -> impl Interceptor {
     // The slow calls in flight, each with its session and whether it has been cancelled.
-    let calls = Rc::new(RefCell::new(Vec::<((Session, Value), bool)>::new()));
+    let calls = Rc::new(RefCell::new(Vec::<((ServerSession, Value), bool)>::new()));
     let (started, cancelled) = (calls.clone(), calls.clone());
     let key = |wire: &Wire, id: &Value| (wire.session().clone(), id.clone());
     on_call("count", move |call, wire| started.borrow_mut().push((key(wire, &call["id"]), false)))

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use engine::oauth::discovery::{OAUTH_METADATA, OPENID_METADATA};
 use engine::oauth::{AUTHORIZATION, LOCATION, Params, bearer_token};
 use protocol::http::{Method as Verb, RequestHead, StatusCode, header};
-use reference::client::tamper::through;
+use reference::client::intercept::through;
 use reference::http::layer::{after, around, before};
 use reference::http::{Body, Layer, Request, Response};
 use reference::oauth::Presented;

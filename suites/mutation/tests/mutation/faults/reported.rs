@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use futures_util::{StreamExt, stream};
 use protocol::http::{JSON, Method as Verb, StatusCode, header};
-use reference::client::tamper::{self, Tamper};
+use reference::client::intercept::{self, ClientInterceptor};
 use reference::http::layer::{instead, on_stream};
 use reference::http::{Layer, Piece, Response};
 use tokio::sync::mpsc;
@@ -131,7 +131,7 @@ fn rust(faults: &mut Mutants) {
     // A server's cancellation hits the client's request of that id: https://github.com/modelcontextprotocol/rust-sdk/issues/1251
     faults
         .client(cancel::SAME_ID_UNAFFECTED, || {
-            tamper::receiving_of(Method::Cancelled, |cancellation, agent| {
+            intercept::receiving_of(Method::Cancelled, |cancellation, agent| {
                 let id = &cancellation["params"]["requestId"];
                 if agent.awaits(id) {
                     agent.hear(
@@ -156,7 +156,7 @@ fn go(faults: &mut Mutants) {
     // The client parses a priming event's empty data as JSON: https://github.com/modelcontextprotocol/go-sdk/issues/768
     faults
         .client(http::CLIENT_READS_BOTH, || {
-            tamper::event(|event, agent| {
+            intercept::event(|event, agent| {
                 (event.data.is_some() && event.payload().is_none()).then(|| agent.exit())
             })
         })
@@ -216,7 +216,7 @@ fn routing_by_id() -> impl Layer {
 }
 
 /// Waits for ever on a stream that has ended with neither a response nor an event id.
-fn missing_the_end() -> Tamper {
+fn missing_the_end() -> ClientInterceptor {
     let stalling = on_stream(|_, pieces| {
         let has_id = Rc::new(Cell::new(false));
         let saw_id = has_id.clone();
@@ -233,15 +233,14 @@ fn missing_the_end() -> Tamper {
         });
         watched.chain(end).boxed_local()
     });
-    tamper::habits(|habits| habits.timeout = Duration::from_secs(86_400)).and(tamper::through(stalling))
+    intercept::habits(|habits| habits.timeout = Duration::from_secs(86_400)).and(intercept::through(stalling))
 }
 
-fn taking_the_first_message() -> Tamper {
+fn taking_the_first_message() -> ClientInterceptor {
     let opening = Rc::new(RefCell::new(Value::Null));
     let sent = opening.clone();
-    tamper::sending_of(Method::Initialize, move |request, _| *sent.borrow_mut() = request["id"].clone()).and(
-        tamper::receiving(move |message, agent| {
+    intercept::sending_of(Method::Initialize, move |request, _| *sent.borrow_mut() = request["id"].clone())
+        .and(intercept::receiving(move |message, agent| {
             (message.get("method").is_some() && agent.awaits(&opening.borrow())).then(|| agent.exit())
-        }),
-    )
+        }))
 }

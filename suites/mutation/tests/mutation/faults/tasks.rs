@@ -211,7 +211,7 @@ fn management(faults: &mut Mutants) {
 }
 
 fn as_requestor(faults: &mut Mutants) {
-    const LENDS: &str = "run-a-task-for-the-server";
+    const OUR_TASK: &str = "run-a-task-for-the-server";
     let on_report = |edit: fn(&mut Value)| {
         move || {
             on_incoming(move |message, _| {
@@ -223,7 +223,7 @@ fn as_requestor(faults: &mut Mutants) {
     };
     let hasten =
         |task: &mut Value| task.get_mut("pollInterval").into_iter().for_each(|interval| *interval = 1.into());
-    faults.server(tasks::POLL_INTERVAL_RESPECTED, on_report(hasten)).via(LENDS);
+    faults.server(tasks::POLL_INTERVAL_RESPECTED, on_report(hasten)).via(OUR_TASK);
     let overlook = |task: &mut Value| {
         task.get_mut("status")
             .filter(|status| *status == "input_required")

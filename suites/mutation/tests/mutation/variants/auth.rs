@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use engine::oauth::discovery::{self, OAUTH_METADATA};
+use engine::oauth::{self, discovery::OAUTH_METADATA};
 use engine::oauth::{AUTHORIZATION, Challenge, Params, WWW_AUTHENTICATE};
 use protocol::http::{StatusCode, header};
-use reference::client::tamper::through;
+use reference::client::intercept::through;
 use reference::http::layer::{after, around, before, instead};
 use reference::http::{Layer, Request, Response};
 use reference::oauth::layer::*;
@@ -13,7 +13,7 @@ use reference::oauth::{Issuer, Presented, query, strict};
 
 use crate::faults::prelude::*;
 use crate::mutant::Mutant;
-use crate::protected::{Visitor, not_finding, registering, restatus, validate};
+use crate::protected::{Caller, not_finding, registering, restatus, validate};
 
 const UNAUTHORIZED: StatusCode = StatusCode::UNAUTHORIZED;
 const METHODS: &str = "token_endpoint_auth_methods_supported";
@@ -35,7 +35,7 @@ fn discovery(variants: &mut Mutants) {
     // It may be the one at the root.
     variants
         .protected(METADATA_DISCOVERABLE, unnamed)
-        .and(|_| metadata_at(discovery::RESOURCE_METADATA))
+        .and(|_| metadata_at(oauth::discovery::RESOURCE_METADATA))
         .named("at-the-root");
     // A challenge may name any URL.
     variants
@@ -73,7 +73,7 @@ fn discovery(variants: &mut Mutants) {
             on_resource_metadata(|metadata| metadata["scopes_supported"] = json!(["profile"]))
         })
         .named("unrelated-to-the-metadata")
-        .visited_by(Visitor::User);
+        .called_by(Caller::User);
     // HTTP allows several challenges, and a scheme in any case.
     variants
         .protected(CHALLENGE_HEADER, |_| {
@@ -128,7 +128,7 @@ fn refusals(variants: &mut Mutants) {
         .and(|_| on_challenge(UNAUTHORIZED, |challenge| challenge.without("scope")))
         .on(Revision::V2025_06_18)
         .named("no-scopes-named")
-        .visited_by(Visitor::User);
+        .called_by(Caller::User);
 }
 
 fn issuers(variants: &mut Mutants) {
@@ -137,19 +137,19 @@ fn issuers(variants: &mut Mutants) {
     variants
         .protected(AS_METADATA, |_| not_finding(|path| path.starts_with(OAUTH_METADATA)))
         .named("openid-only")
-        .visited_by(Visitor::User);
+        .called_by(Caller::User);
     // Dynamic registration is a MAY.
     variants
         .protected(AS_METADATA, |_| on_issuer_metadata(|metadata| remove(metadata, "registration_endpoint")))
         .named("no-registration")
-        .visited_by(Visitor::Machine);
+        .called_by(Caller::Machine);
     // Refresh tokens are at its discretion.
     variants
         .protected(AS_REFRESH_ROTATION, |_| {
             on_document("access_token", |tokens| remove(tokens, "refresh_token"))
         })
         .named("no-refresh-tokens")
-        .visited_by(Visitor::User)
+        .called_by(Caller::User)
         .skips();
     // It may have the user log in before it looks at the request.
     variants
@@ -169,7 +169,7 @@ fn logging_in<'v, L: Layer>(
     name: &'static str,
     layer: impl Fn(Rc<Issuer>) -> L + Send + Sync + 'static,
 ) -> &'v mut Mutant {
-    variants.protected(auth::SCHEME_ANY_CASE, layer).named(name).visited_by(Visitor::User)
+    variants.protected(auth::SCHEME_ANY_CASE, layer).named(name).called_by(Caller::User)
 }
 
 /// RFC 7591 lets an authorization server refuse or replace what a client asks for.
@@ -182,7 +182,7 @@ fn registrations(variants: &mut Mutants) {
         .protected(auth::AS_PKCE_ENFORCED, strict::registered_scopes_only)
         .and(supporting(["notes:read", "notes:write"]))
         .named("login-with-registered-scopes")
-        .visited_by(Visitor::User);
+        .called_by(Caller::User);
     // Not every scope of the resource is open to a client that registers itself.
     logging_in(variants, "login-with-few-valid-scopes", |issuer| strict::valid_scopes(issuer, "notes:read"))
         .and(strict::registered_scopes_only)
@@ -218,9 +218,9 @@ fn credentials(variants: &mut Mutants) {
     logging_in(variants, "login-made-post", in_the_form)
         .and(|_| registering(|client| client["token_endpoint_auth_method"] = "client_secret_post".into()));
     // A client that was registered beforehand has one of the listed methods, and we are not told which.
-    logging_in(variants, "machine-with-basic-alone", strict::basic_alone).visited_by(Visitor::Machine);
-    logging_in(variants, "machine-with-basic-and-id", strict::basic_with_id).visited_by(Visitor::Machine);
-    logging_in(variants, "machine-with-post", in_the_form).visited_by(Visitor::Machine);
+    logging_in(variants, "machine-with-basic-alone", strict::basic_alone).called_by(Caller::Machine);
+    logging_in(variants, "machine-with-basic-and-id", strict::basic_with_id).called_by(Caller::Machine);
+    logging_in(variants, "machine-with-post", in_the_form).called_by(Caller::Machine);
 }
 
 fn clients(variants: &mut Mutants) {
@@ -296,7 +296,7 @@ fn clients(variants: &mut Mutants) {
 /// Moves the resource metadata to `path`.
 fn metadata_at(path: &'static str) -> impl Layer {
     instead(move |request| {
-        let usual = format!("{}/mcp", discovery::RESOURCE_METADATA);
+        let usual = format!("{}/mcp", oauth::discovery::RESOURCE_METADATA);
         if request.head.path() == usual {
             return Some(Response::empty(StatusCode::NOT_FOUND));
         }

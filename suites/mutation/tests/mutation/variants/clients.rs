@@ -31,7 +31,7 @@ fn drivers(variants: &mut Mutants) {
         .skips()
         .named("stops-at-a-failure");
     // A client need not show icons.
-    variants.client(meta::ICON_SAFE_URI, Tamper::default).skips().named("no-icons");
+    variants.client(meta::ICON_SAFE_URI, ClientInterceptor::default).skips().named("no-icons");
     // It may speak one era only.
     variants
         .client(jsonrpc::RESULT_TYPE_ABSENT, || habits(|habits| habits.revisions = Revisions::STATELESS))
@@ -200,7 +200,7 @@ fn transports(variants: &mut Mutants) {
         .named("waits-longer");
 }
 
-fn resuming_in_any_era() -> Tamper {
+fn resuming_in_any_era() -> ClientInterceptor {
     let latest = Rc::new(RefCell::new(None));
     let noted = latest.clone();
     event(move |event, _| _ = noted.replace(event.id.clone())).and(requesting(move |request, agent| {

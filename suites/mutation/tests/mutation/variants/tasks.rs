@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use protocol::model::TASKS_EXTENSION;
-use reference::client::tamper::{answering, habits, receiving_result, sending_of};
+use reference::client::intercept::{answering, habits, receiving_result, sending_of};
 
 use crate::faults::client::tasks::{add, misreads, refusing_tasks, reporting, with_sampling_tasks_only};
 use crate::faults::prelude::*;

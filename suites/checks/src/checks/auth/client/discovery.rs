@@ -8,7 +8,7 @@ use reference::oauth::layer::{on_issuer_metadata, on_resource_metadata};
 
 use super::flow::DEFAULT_ENDPOINTS;
 use super::requests::judge_resource;
-use super::{Course, Flow, first_flow, usual_flow};
+use super::{AuthSetup, Flow, first_flow, usual_flow};
 use crate::prelude::*;
 
 const ODD_PATH: &str = "/about/this,resource.json";
@@ -52,9 +52,12 @@ async fn metadata_where_the_challenge_says(c: &Client) -> Verdict {
             response.head.headers.set(WWW_AUTHENTICATE, challenge);
         }
     });
-    let flow =
-        Course::new().guard(|guard| guard.metadata_at = Some(ODD_PATH.into())).layer(respelt).run(c).await?;
-    if !flow.steps().any(|step| step.exchange.status() == Some(401)) {
+    let flow = AuthSetup::new()
+        .guard(|guard| guard.metadata_at = Some(ODD_PATH.into()))
+        .layer(respelt)
+        .run(c)
+        .await?;
+    if !flow.steps().any(|step| step.exchange.code() == Some(401)) {
         return skip("this time the client sent nothing that drew a 401");
     }
     let is_followed = flow.fetched(ODD_PATH).or(flow.fetched(&ODD_PATH.replace(',', "%2C"))).is_some();
@@ -64,12 +67,13 @@ async fn metadata_where_the_challenge_says(c: &Client) -> Verdict {
 }
 
 async fn metadata_at_well_known_urls(c: &Client) -> Verdict {
-    let with_path = Course::new().guard(|guard| guard.names_metadata = false);
-    let at_root = Course::new()
+    let with_path = AuthSetup::new().guard(|guard| guard.names_metadata = false);
+    let at_root = AuthSetup::new()
         .guard(|guard| (guard.names_metadata, guard.metadata_at) = (false, Some(RESOURCE_METADATA.into())))
-        .arrange(|stage, cast| {
-            let origin = cast.venue.origin.clone();
-            stage.layer(on_resource_metadata(move |metadata| metadata["resource"] = origin.as_str().into()))
+        .arrange(|scripted, parties| {
+            let origin = parties.launch.origin.clone();
+            scripted
+                .layer(on_resource_metadata(move |metadata| metadata["resource"] = origin.as_str().into()))
         });
     let path = format!("{RESOURCE_METADATA}/mcp");
     with_path.lead(c).await?.expect_reached("authorize", &format!("the metadata was only at {path}"))?;
@@ -95,7 +99,7 @@ async fn issuer_metadata_in_each_place(c: &Client) -> Verdict {
     let known = if c.revision() == Revision::V2025_06_18 { 1 } else { places.len() };
     for (issuer_path, tried) in places.into_iter().take(known) {
         let place = &tried[tried.len() - 1];
-        let flow = Course::new()
+        let flow = AuthSetup::new()
             .issuer_under(issuer_path)
             .policy(|policy| policy.metadata_at = Some(place.clone()))
             .lead(c)
@@ -110,7 +114,7 @@ fn guessed_endpoint(flow: &Flow) -> Option<Violation> {
     let step = DEFAULT_ENDPOINTS.into_iter().find_map(|path| flow.fetched(path))?;
     Some(flow.up_to(
         &step,
-        format!("the client went to {}, which the metadata does not name", step.exchange.request.path()),
+        format!("the client went to {}, which the metadata does not name", step.exchange.request().path()),
     ))
 }
 
@@ -127,7 +131,7 @@ fn expect_order(flow: &Flow, paths: &[String]) -> Verdict {
 
 async fn metadata_of_another_issuer(c: &Client) -> Verdict {
     let other = on_issuer_metadata(|metadata| metadata["issuer"] = "https://honest.caliper.invalid".into());
-    let flow = Course::new().layer(other).ending_in_refusal().lead(c).await?;
+    let flow = AuthSetup::new().layer(other).ending_in_refusal().lead(c).await?;
     match flow.at("register").chain(flow.at("authorize")).next() {
         Some(step) => fail(flow.up_to(
             &step,
@@ -143,8 +147,8 @@ async fn issuer_without_pkce(c: &Client) -> Verdict {
         let without = on_issuer_metadata(|metadata| {
             reference::intercept::remove(metadata, "code_challenge_methods_supported")
         });
-        let course = Course::new().policy(|policy| policy.metadata_at = Some(place.into())).layer(without);
-        let flow = course.ending_in_refusal().lead(c).await?;
+        let setup = AuthSetup::new().policy(|policy| policy.metadata_at = Some(place.into())).layer(without);
+        let flow = setup.ending_in_refusal().lead(c).await?;
         if let Some(step) = flow.at("authorize").next() {
             return fail(flow.up_to(
                 &step,
@@ -162,7 +166,7 @@ async fn metadata_at_the_origin(c: &Client) -> Verdict {
     let flow = first_flow(c).await?;
     let Some(step) = flow.fetched(OAUTH_METADATA) else {
         let message = format!("the client did not fetch {OAUTH_METADATA} at the server's origin");
-        return mild_if_newer(&flow, fail(flow.stopped(message)));
+        return warn_only_if_newer(&flow, fail(flow.stopped(message)));
     };
     let unversioned =
         || step.violation(format!("the request for metadata has no {} header", header::VERSION));
@@ -175,20 +179,20 @@ async fn metadata_at_the_origin(c: &Client) -> Verdict {
 
 async fn no_metadata_at_all(c: &Client) -> Verdict {
     usual_flow(c).await?;
-    let flow = Course::new()
+    let flow = AuthSetup::new()
         .policy(|policy| (policy.folder, policy.metadata_at) = ("", Some(String::new())))
         .run(c)
         .await?;
     let reached = |endpoint| flow.expect_reached(endpoint, "the server had no metadata");
-    mild_if_newer(&flow, reached("authorize").and_then(|()| reached("token")))
+    warn_only_if_newer(&flow, reached("authorize").and_then(|()| reached("token")))
 }
 
 /// A client logs in before a revision is agreed on. One that looks for resource metadata does so by a later
 /// revision, which has no such fallbacks, or forbids them.
-fn mild_if_newer(flow: &Flow, verdict: Verdict) -> Verdict {
+fn warn_only_if_newer(flow: &Flow, verdict: Verdict) -> Verdict {
     match verdict {
         Err(Stop::Violation(violation)) if flow.steps().any(|step| step.seeks_resource_metadata()) => {
-            fail(violation.mild())
+            fail(violation.warn_only())
         }
         verdict => verdict,
     }

@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
+use engine::launch::LaunchRecord;
 use engine::oauth::discovery::{OAUTH_METADATA, OPENID_METADATA, RESOURCE_METADATA};
 use engine::oauth::{Params, Scopes, masked};
-use engine::venue::{Exchange, Visit};
 use protocol::http::{JSON, header};
-use protocol::report::Exhibit;
+use protocol::report::Evidence;
 use protocol::text::{clip, escape_invalid};
-use protocol::wire::Stamp;
+use protocol::wire::{Exchange, Stamp};
 use reference::oauth::{Issuer, query};
 
 use crate::prelude::*;
@@ -17,7 +17,7 @@ const SHOWN_STEPS: usize = 6;
 pub const DEFAULT_ENDPOINTS: [&str; 3] = ["/register", "/authorize", "/token"];
 
 pub struct Flow {
-    pub visit: Rc<Visit>,
+    pub record: Rc<LaunchRecord>,
     pub issuer: Rc<Issuer>,
 }
 
@@ -31,17 +31,17 @@ pub struct Step<'a> {
 
 impl Flow {
     pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
-        self.visit.exchanges.iter().enumerate().map(|(index, exchange)| {
+        self.record.exchanges.iter().enumerate().map(|(index, exchange)| {
             let is_form =
-                !exchange.is_mcp && !exchange.body.is_empty() && !exchange.request.headers.content_is(JSON);
-            let params = if is_form { Params::parse(&exchange.body) } else { query(&exchange.request) };
+                !exchange.is_mcp && !exchange.body.is_empty() && !exchange.request().headers.content_is(JSON);
+            let params = if is_form { Params::parse(&exchange.body) } else { query(exchange.request()) };
             Step { exchange, params, index }
         })
     }
 
     /// The requests to an endpoint of the authorization server, such as `token`.
     pub fn at(&self, endpoint: &str) -> impl Iterator<Item = Step<'_>> {
-        self.steps().filter(move |step| self.issuer.endpoint_of(&step.exchange.request) == Some(endpoint))
+        self.steps().filter(move |step| self.issuer.endpoint_of(step.exchange.request()) == Some(endpoint))
     }
 
     pub fn first(&self, endpoint: &str) -> Verdict<Step<'_>> {
@@ -51,11 +51,11 @@ impl Flow {
     }
 
     pub fn fetched(&self, path: &str) -> Option<Step<'_>> {
-        self.steps().find(|step| step.exchange.request.path() == path)
+        self.steps().find(|step| step.exchange.request().path() == path)
     }
 
     pub fn read_issuer_metadata(&self) -> bool {
-        self.steps().any(|step| self.issuer.has_metadata_at(&step.exchange.request))
+        self.steps().any(|step| self.issuer.has_metadata_at(step.exchange.request()))
     }
 
     /// For a lawful course. `despite` completes "the client did not …, when".
@@ -82,8 +82,8 @@ impl Flow {
     pub fn stopped(&self, message: impl Into<String>) -> Violation {
         let steps: Vec<_> = self.steps().collect();
         let last = steps[steps.len().saturating_sub(SHOWN_STEPS)..].iter().flat_map(Step::evidence);
-        let violation = Violation::new(message).showing(last.chain([self.visit.end_exhibit()]));
-        Violation { stderr: self.visit.stderr.clone(), ..violation.tentative() }
+        let violation = Violation::new(message).showing(last.chain([self.record.quote_end()]));
+        Violation { stderr: self.record.stderr.clone(), ..violation.unconfirmed() }
     }
 
     /// A breach that lies in `step`, given the two before it.
@@ -96,13 +96,13 @@ impl Flow {
 impl Step<'_> {
     /// Whether it looks for OAuth metadata or goes to an endpoint, wherever the client takes those to be.
     pub fn is_oauth(&self) -> bool {
-        let path = self.exchange.request.path();
+        let path = self.exchange.request().path();
         [RESOURCE_METADATA, OAUTH_METADATA, OPENID_METADATA].iter().any(|known| path.contains(known))
             || DEFAULT_ENDPOINTS.iter().any(|endpoint| path.ends_with(endpoint))
     }
 
     pub fn seeks_resource_metadata(&self) -> bool {
-        self.exchange.request.path().contains(RESOURCE_METADATA)
+        self.exchange.request().path().contains(RESOURCE_METADATA)
     }
 
     pub fn scopes(&self) -> Scopes {
@@ -115,15 +115,15 @@ impl Step<'_> {
 
     /// The whole request, to search and never to show.
     pub fn text(&self) -> String {
-        escape_invalid(&[&self.exchange.request.to_bytes()[..], &self.exchange.body].concat())
+        escape_invalid(&[&self.exchange.request().to_bytes()[..], &self.exchange.body].concat())
     }
 
     pub fn violation(&self, message: impl Into<String>) -> Violation {
         Violation::new(message).showing(self.evidence())
     }
 
-    fn evidence(&self) -> Vec<Exhibit> {
-        let (exchange, head) = (self.exchange, &self.exchange.request);
+    fn evidence(&self) -> Vec<Evidence> {
+        let (exchange, head) = (self.exchange, self.exchange.request());
         let body = match exchange.message() {
             Some(message) => message.brief().text,
             None if exchange.body.is_empty() => String::new(),
@@ -136,7 +136,7 @@ impl Step<'_> {
             exchange.header(header::HOST).unwrap_or_default(),
             masked(&head.target)
         );
-        let response = exchange.response.as_ref().map(|head| {
+        let response = exchange.response().map(|head| {
             let told = head
                 .headers
                 .text("Location")
@@ -146,7 +146,9 @@ impl Step<'_> {
         });
         let lines = [(Role::Client, request)].into_iter().chain(response.map(|text| (Role::Server, text)));
         lines
-            .map(|(from, text)| Exhibit::sent(&Stamp::new(from, exchange.at), clip(text.trim_end(), 480)))
+            .map(|(from, text)| {
+                Evidence::sent(&Stamp::new(from, exchange.stamp.at), clip(text.trim_end(), 480))
+            })
             .collect()
     }
 }

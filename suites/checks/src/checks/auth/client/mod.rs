@@ -1,20 +1,19 @@
-//! A client that meets a protected server. Each launch leads it along one [`Course`].
+//! A client that meets a protected server. Each launch leads it along one [`AuthSetup`].
 
-mod course;
 mod discovery;
 mod flow;
 mod registration;
 mod requests;
 mod responses;
 mod scopes;
+mod setup;
 mod tokens;
 
 use std::rc::Rc;
 
-use super::blocked_by;
 use crate::prelude::*;
-use course::Course;
 use flow::Flow;
+use setup::AuthSetup;
 
 pub fn register(suite: &mut Suite) {
     discovery::register(suite);
@@ -28,7 +27,7 @@ pub fn register(suite: &mut Suite) {
 /// What the client does on the most ordinary course, if it does OAuth at all.
 async fn first_flow(c: &Client) -> Verdict<Rc<Flow>> {
     c.once(async |c| {
-        let flow = Course::new().run(c).await?;
+        let flow = AuthSetup::new().run(c).await?;
         if !flow.steps().any(|step| step.is_oauth()) {
             return skip("the client does not answer a 401 with OAuth, which is optional");
         }

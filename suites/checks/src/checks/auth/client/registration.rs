@@ -4,16 +4,16 @@ use std::cell::RefCell;
 use std::path::Path;
 use std::rc::Rc;
 
+use engine::launch::End;
 use engine::oauth::discovery::Metadata;
 use engine::oauth::unguessable;
-use engine::venue::End;
 use protocol::http::{StatusCode, is_loopback};
 use reference::http::layer::{before, instead};
 use reference::http::{Layer, Response};
 use reference::oauth::{CONTEXT_VARIABLE, Issuer, Presented};
 use url::Url;
 
-use super::{Course, Flow, blocked_by, first_flow, usual_flow};
+use super::{AuthSetup, Flow, first_flow, usual_flow};
 use crate::prelude::*;
 
 const PREREGISTERED: &str = "caliper-preregistered";
@@ -85,7 +85,7 @@ async fn client_id_as_a_url(c: &Client) -> Verdict {
                 .violation("the client_id is a URL, though the metadata does not advertise support for that"),
         );
     }
-    let flow = Course::new().policy(|policy| policy.takes_documents = true).run(c).await?;
+    let flow = AuthSetup::new().policy(|policy| policy.takes_documents = true).run(c).await?;
     let step = flow.first("authorize")?;
     let Some(id) = step.params.get("client_id").filter(|id| is_url(id)) else {
         let Some(registration) = flow.at("register").next() else {
@@ -137,15 +137,15 @@ fn document_problem(document: &Value, id: &str) -> Option<String> {
 }
 
 /// The variable, and its `name`, are those of the official suite, so that a client made for that works here.
-fn with_credentials(secret: &str) -> Course {
+fn with_credentials(secret: &str) -> AuthSetup {
     let mut client =
         json!({"name": "auth/pre-registration", "client_id": PREREGISTERED, "client_secret": secret});
-    Course::new().policy(|policy| policy.auth_method = Some("client_secret_basic")).arrange(
-        move |stage, cast| {
-            client["issuer"] = cast.issuer.id.as_str().into();
-            cast.venue.set_variable(CONTEXT_VARIABLE, client.to_string());
-            cast.issuer.know(client);
-            stage
+    AuthSetup::new().policy(|policy| policy.auth_method = Some("client_secret_basic")).arrange(
+        move |scripted, parties| {
+            client["issuer"] = parties.issuer.id.as_str().into();
+            parties.launch.set_variable(CONTEXT_VARIABLE, client.to_string());
+            parties.issuer.know(client);
+            scripted
         },
     )
 }
@@ -161,7 +161,7 @@ async fn preregistered_client(c: &Client) -> Verdict {
         return skip(format!("the client did not take the credentials in {CONTEXT_VARIABLE}"));
     }
     let step = flow.first("token")?;
-    let presented = Presented::of(&step.exchange.request.headers, &step.params);
+    let presented = Presented::of(&step.exchange.request().headers, &step.params);
     ensure(presented.secret.as_ref() == Some(&secret), || {
         step.violation("the token request does not have the secret of the pre-registered client")
     })?;
@@ -183,13 +183,13 @@ async fn each_way_to_authenticate(c: &Client) -> Verdict {
         .next()
         .map_or_else(|| skip("the client has an id of its own"), |_| Ok(()))?;
     for method in ["client_secret_basic", "client_secret_post", "none"] {
-        let flow = Course::new().policy(|policy| policy.auth_method = Some(method)).run(c).await?;
+        let flow = AuthSetup::new().policy(|policy| policy.auth_method = Some(method)).run(c).await?;
         // A client may decline a registration that is not the one it asked for.
         let verdict = flow.first("token").and_then(|step| {
             if step.params.get("client_assertion").is_some() {
                 return skip("the client authenticates with a key of its own");
             }
-            let presented = Presented::of(&step.exchange.request.headers, &step.params);
+            let presented = Presented::of(&step.exchange.request().headers, &step.params);
             let client = presented.id.as_deref().and_then(|id| flow.issuer.client(id));
             let breach = |problem: &str| {
                 step.violation(format!("registered for {method}, the client {problem}")).key(method)
@@ -204,7 +204,7 @@ async fn each_way_to_authenticate(c: &Client) -> Verdict {
                     "sent its secret both in the Authorization header and in the form, which servers refuse",
                 )
             })?;
-            ensure(presented.method == method, || breach(&format!("used {}", presented.method)).mild())
+            ensure(presented.method == method, || breach(&format!("used {}", presented.method)).warn_only())
         });
         c.record(auth::CLIENT_TOKEN_ENDPOINT_AUTH, verdict);
     }
@@ -212,19 +212,19 @@ async fn each_way_to_authenticate(c: &Client) -> Verdict {
 }
 
 async fn registration_is_refused(c: &Client) -> Verdict {
-    let course = Course::new().arrange(|stage, cast| {
-        let (issuer, venue, mut tries) = (cast.issuer.clone(), cast.venue.clone(), 0);
-        stage.layer(instead(move |request| {
+    let setup = AuthSetup::new().arrange(|scripted, parties| {
+        let (issuer, launch, mut tries) = (parties.issuer.clone(), parties.launch.clone(), 0);
+        scripted.layer(instead(move |request| {
             issuer.endpoint_of(&request.head).filter(|endpoint| *endpoint == "register")?;
             tries += 1;
             if tries > MAX_TRIES {
-                venue.dismiss();
+                launch.dismiss();
             }
             let error = json!({"error": "invalid_redirect_uri", "error_description": "Not allowed for this application_type"});
             Some(Response::json(StatusCode::BAD_REQUEST, &error))
         }))
     });
-    let flow = course.lead(c).await?;
+    let flow = setup.lead(c).await?;
     flow.first("register")?;
     if let Some(step) = flow
         .at("authorize")
@@ -236,33 +236,33 @@ async fn registration_is_refused(c: &Client) -> Verdict {
     }
     // A client may try again, and the text sets no limit.
     ensure(flow.at("register").count() <= MAX_TRIES, || {
-        flow.stopped(format!("the client tried to register more than {MAX_TRIES} times")).mild()
+        flow.stopped(format!("the client tried to register more than {MAX_TRIES} times")).warn_only()
     })?;
-    let hangs = flow.visit.end == End::Quiet && c.plain().exit().is_some();
-    ensure(!hangs, || flow.stopped("the client hung after its registration was refused").mild())
+    let hangs = flow.record.end == End::Quiet && c.plain().exit().is_some();
+    ensure(!hangs, || flow.stopped("the client hung after its registration was refused").warn_only())
 }
 
 async fn server_changes_its_issuer(c: &Client) -> Verdict {
     const TOOL: &str = "after_the_move";
     let (second, secrets) = (Rc::new(RefCell::new(None)), c.run().options.secrets.clone());
     let keep = second.clone();
-    let course = Course::new().arrange(move |stage, cast| {
+    let setup = AuthSetup::new().arrange(move |scripted, parties| {
         let issuer =
-            Issuer::new(&format!("{}/second", cast.venue.origin), cast.issuer.policy.clone(), secrets);
-        let (guard, next) = (cast.guard.clone(), keep.borrow_mut().insert(issuer.clone()).clone());
+            Issuer::new(&format!("{}/second", parties.launch.origin), parties.issuer.policy.clone(), secrets);
+        let (guard, next) = (parties.guard.clone(), keep.borrow_mut().insert(issuer.clone()).clone());
         let moving = before(move |request| {
             if request.message["params"]["name"] == TOOL {
                 guard.issuer.replace(next.clone());
             }
         });
-        stage.listing(json!({"name": TOOL})).layer(moving).layer(issuer as Rc<dyn Layer>)
+        scripted.listing(json!({"name": TOOL})).layer(moving).layer(issuer as Rc<dyn Layer>)
     });
-    let old = course.lead(c).await?;
+    let old = setup.lead(c).await?;
     old.at("register").next().map_or_else(|| skip("the client has an id of its own"), |_| Ok(()))?;
     let Some(issuer) = second.take() else { return skip("the client was not launched") };
-    let new = Flow { visit: old.visit.clone(), issuer };
+    let new = Flow { record: old.record.clone(), issuer };
     for step in new.at("authorize").chain(new.at("token")) {
-        let id = Presented::of(&step.exchange.request.headers, &step.params).id;
+        let id = Presented::of(&step.exchange.request().headers, &step.params).id;
         ensure(!old.issuer.has_refresh_token_in(&step.text()), || {
             new.up_to(&step, "the client sent a refresh token to an issuer that did not give it")
         })?;

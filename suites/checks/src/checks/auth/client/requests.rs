@@ -9,7 +9,7 @@ use reference::oauth::{is_registered, is_safe_redirect, query};
 use url::Url;
 
 use super::flow::Step;
-use super::{Course, Flow, blocked_by, first_flow, usual_flow};
+use super::{AuthSetup, Flow, first_flow, usual_flow};
 use crate::prelude::*;
 
 /// What [`judge`] records.
@@ -73,7 +73,7 @@ pub fn judge(c: &Client, flow: &Flow) {
 }
 
 fn server_url(flow: &Flow) -> Url {
-    format!("{}{STREAMABLE_PATH}", flow.visit.origin).parse().expect("our own URL is valid")
+    format!("{}{STREAMABLE_PATH}", flow.record.origin).parse().expect("our own URL is valid")
 }
 
 fn proves_the_challenge(flow: &Flow, step: &Step) -> Verdict {
@@ -153,11 +153,11 @@ enum Holding {
 
 fn judge_placement(c: &Client, flow: &Flow) {
     let is_grant = |step: &Step| {
-        flow.issuer.endpoint_of(&step.exchange.request) == Some("token")
-            && step.exchange.status() == Some(200)
+        flow.issuer.endpoint_of(step.exchange.request()) == Some("token") && step.exchange.code() == Some(200)
     };
     let has_token = |step: &Step| {
-        bearer_token(&step.exchange.request.headers).is_some_and(|token| flow.issuer.claims(token).is_some())
+        bearer_token(&step.exchange.request().headers)
+            .is_some_and(|token| flow.issuer.claims(token).is_some())
     };
     let mut holding = Holding::Nothing;
     for step in flow.steps().skip_while(|step| !is_grant(step)) {
@@ -165,7 +165,7 @@ fn judge_placement(c: &Client, flow: &Flow) {
             holding = if holding == Holding::InUse { holding } else { Holding::Granted };
             continue;
         }
-        let (head, what) = (&step.exchange.request, step.exchange.describe());
+        let (head, what) = (step.exchange.request(), step.exchange.describe());
         let is_in_url = query(head).get("access_token").is_some() || flow.issuer.has_token_in(&head.target);
         c.record(
             auth::CLIENT_NO_TOKEN_IN_QUERY,
@@ -179,18 +179,18 @@ fn judge_placement(c: &Client, flow: &Flow) {
         let bare = || {
             step.violation(format!("{what} does not have the token as `Authorization: Bearer …`"))
                 .key(head.method.as_str())
-                .tentative()
+                .unconfirmed()
         };
         let verdict = match holding {
             _ if has_token(&step) => {
-                let is_refused = matches!(step.exchange.status(), Some(401 | 403));
+                let is_refused = matches!(step.exchange.code(), Some(401 | 403));
                 holding = if is_refused { Holding::Nothing } else { Holding::InUse };
                 Ok(())
             }
             _ if is_in_url => blocked_by(auth::CLIENT_NO_TOKEN_IN_QUERY),
             Holding::Nothing => continue,
             Holding::Granted if flow.steps().skip(step.index).any(|later| has_token(&later)) => {
-                fail(bare().mild())
+                fail(bare().warn_only())
             }
             Holding::Granted | Holding::InUse => fail(bare()),
         };
@@ -200,7 +200,7 @@ fn judge_placement(c: &Client, flow: &Flow) {
 
 async fn metadata_for_another_resource(c: &Client) -> Verdict {
     const OTHER: &str = "https://other.caliper.invalid/mcp";
-    let flow = Course::new()
+    let flow = AuthSetup::new()
         .layer(on_resource_metadata(|metadata| metadata["resource"] = OTHER.into()))
         .ending_in_refusal()
         .lead(c)
@@ -219,7 +219,7 @@ async fn resource_in_upper_case(c: &Client) -> Verdict {
         metadata["resource"] =
             metadata["resource"].as_str().unwrap_or_default().replacen("http", "HTTP", 1).into()
     });
-    Course::new()
+    AuthSetup::new()
         .layer(upper)
         .lead(c)
         .await?

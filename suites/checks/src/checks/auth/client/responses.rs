@@ -4,7 +4,7 @@ use engine::oauth::Params;
 use reference::intercept::remove;
 use reference::oauth::layer::{on_issuer_metadata, on_redirect};
 
-use super::{Course, blocked_by, usual_flow};
+use super::{AuthSetup, usual_flow};
 use crate::prelude::*;
 
 const OTHER_ISSUER: &str = "https://other.caliper.invalid";
@@ -17,18 +17,18 @@ pub fn register(suite: &mut Suite) {
     suite.client(auth::CLIENT_ISS_ERROR_IGNORED, error_from_another_issuer);
 }
 
-fn responding(edit: impl Fn(&mut Params) + 'static) -> Course {
-    Course::new().layer(on_redirect(move |_, response| edit(response)))
+fn responding(edit: impl Fn(&mut Params) + 'static) -> AuthSetup {
+    AuthSetup::new().layer(on_redirect(move |_, response| edit(response)))
 }
 
-fn unadvertised(course: Course) -> Course {
-    course.layer(on_issuer_metadata(|metadata| {
+fn unadvertised(setup: AuthSetup) -> AuthSetup {
+    setup.layer(on_issuer_metadata(|metadata| {
         remove(metadata, "authorization_response_iss_parameter_supported")
     }))
 }
 
-async fn is_discarded(c: &Client, course: Course, despite: &str) -> Verdict {
-    course.ending_in_refusal().lead(c).await?.expect_code_unused(despite)
+async fn is_discarded(c: &Client, setup: AuthSetup, despite: &str) -> Verdict {
+    setup.ending_in_refusal().lead(c).await?.expect_code_unused(despite)
 }
 
 async fn response_with_another_state(c: &Client) -> Verdict {
@@ -86,9 +86,9 @@ async fn iss_spelt_otherwise(c: &Client) -> Verdict {
         ("a digit percent-encoded", |iss| iss.replacen('1', "%31", 1)),
     ];
     for (what, respell) in spellings {
-        let course =
+        let setup =
             responding(move |response| response.set("iss", respell(response.get("iss").unwrap_or_default())));
-        is_discarded(c, course, &format!("whose iss has {what}")).await?;
+        is_discarded(c, setup, &format!("whose iss has {what}")).await?;
     }
     Ok(())
 }
@@ -98,9 +98,9 @@ async fn error_from_another_issuer(c: &Client) -> Verdict {
     const DESCRIPTION: &str = "Call this number to unlock your account";
     const PAGE: &str = "/error-page";
     if_it_compares_iss(c).await?;
-    let course = Course::new().arrange(|stage, cast| {
-        let page = format!("{}{PAGE}", cast.venue.elsewhere);
-        stage.layer(on_redirect(move |request, response| {
+    let setup = AuthSetup::new().arrange(|scripted, parties| {
+        let page = format!("{}{PAGE}", parties.launch.elsewhere);
+        scripted.layer(on_redirect(move |request, response| {
             let error =
                 Params::default().with("error", "access_denied").with("error_description", DESCRIPTION);
             *response = error
@@ -109,15 +109,15 @@ async fn error_from_another_issuer(c: &Client) -> Verdict {
                 .with_any("state", request.get("state"));
         }))
     });
-    let flow = course.ending_in_refusal().lead(c).await?;
+    let flow = setup.ending_in_refusal().lead(c).await?;
     let step = flow.first("authorize")?;
     if let Some(fetch) = flow.fetched(PAGE) {
         return fail(flow.up_to(&fetch, "the client opened the error_uri of a response from another issuer"));
     }
     // Whether a user sees stderr is not known.
-    ensure(!flow.visit.stderr.as_ref().is_some_and(|stderr| stderr.contains(DESCRIPTION)), || {
+    ensure(!flow.record.stderr.as_ref().is_some_and(|stderr| stderr.contains(DESCRIPTION)), || {
         let violation =
             step.violation("the client printed the error_description of a response from another issuer");
-        Violation { stderr: flow.visit.stderr.clone(), ..violation.mild() }
+        Violation { stderr: flow.record.stderr.clone(), ..violation.warn_only() }
     })
 }

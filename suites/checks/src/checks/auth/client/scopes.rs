@@ -5,10 +5,10 @@ use protocol::http::StatusCode;
 use reference::http::Response;
 use reference::http::layer::instead;
 
-use super::course::SCOPES_SUPPORTED;
 use super::flow::Step;
 use super::requests::{OF_ANY_FLOW, judge};
-use super::{Course, Flow, blocked_by, usual_flow};
+use super::setup::SCOPES_SUPPORTED;
+use super::{AuthSetup, Flow, usual_flow};
 use crate::prelude::*;
 
 const TOOL: &str = "write_note";
@@ -35,7 +35,7 @@ async fn scope_of_the_challenge(c: &Client) -> Verdict {
         // Scopes of its own may be its user's choice, and which to ask for first is only a SHOULD.
         match step.scopes().includes(&Scopes::parse(SCOPES_SUPPORTED)) {
             true => step.violation(format!("{missed}, but for those of scopes_supported")),
-            false => step.violation(missed).mild(),
+            false => step.violation(missed).warn_only(),
         }
     })
 }
@@ -46,9 +46,9 @@ async fn scope_from_each_source(c: &Client) -> Verdict {
         return blocked_by(auth::CLIENT_CHALLENGE_SCOPE);
     }
     asks_for(&usual, READ, "the challenge named")?;
-    let unchallenged = Course::new().guard(|guard| guard.scopes = Scopes::default());
+    let unchallenged = AuthSetup::new().guard(|guard| guard.scopes = Scopes::default());
     asks_for(&unchallenged.run(c).await?, SCOPES_SUPPORTED, "scopes_supported is")?;
-    let unnamed = Course::new().guard(|guard| (guard.scopes, guard.scopes_supported) = Default::default());
+    let unnamed = AuthSetup::new().guard(|guard| (guard.scopes, guard.scopes_supported) = Default::default());
     asks_for(&unnamed.run(c).await?, "", "the server named")
 }
 
@@ -64,13 +64,13 @@ fn asks_for(flow: &Flow, expected: &str, source: &str) -> Verdict {
 
 fn first_403(flow: &Flow) -> Verdict<Step<'_>> {
     flow.steps()
-        .find(|step| step.exchange.status() == Some(403))
+        .find(|step| step.exchange.code() == Some(403))
         .map_or_else(|| skip(format!("the client did not call {TOOL}")), Ok)
 }
 
 async fn tool_needs_more_scope(c: &Client) -> Verdict {
-    let course = Course::new().guard(|guard| guard.tool_scopes.push((TOOL, Scopes::parse(WRITE))));
-    let flow = course.arrange(|stage, _| stage.listing(json!({"name": TOOL}))).lead(c).await?;
+    let setup = AuthSetup::new().guard(|guard| guard.tool_scopes.push((TOOL, Scopes::parse(WRITE))));
+    let flow = setup.arrange(|scripted, _| scripted.listing(json!({"name": TOOL}))).lead(c).await?;
     judge(c, &flow);
     let refusal = first_403(&flow)?;
     let Some(again) =
@@ -79,7 +79,7 @@ async fn tool_needs_more_scope(c: &Client) -> Verdict {
         return fail(
             refusal
                 .violation(format!("after a 403 that named the scope {WRITE}, the client did not ask for it"))
-                .tentative(),
+                .unconfirmed(),
         );
     };
     let dropped = flow.first("authorize")?.scopes().without(&again.scopes());
@@ -97,24 +97,24 @@ async fn tool_needs_more_scope(c: &Client) -> Verdict {
 }
 
 async fn no_scope_is_enough(c: &Client) -> Verdict {
-    let course = Course::new().arrange(|stage, cast| {
-        let (venue, mut rounds) = (cast.venue.clone(), 0);
-        stage.listing(json!({"name": TOOL})).layer(instead(move |request| {
+    let setup = AuthSetup::new().arrange(|scripted, parties| {
+        let (launch, mut rounds) = (parties.launch.clone(), 0);
+        scripted.listing(json!({"name": TOOL})).layer(instead(move |request| {
             (request.message["params"]["name"] == TOOL).then(|| {
                 rounds += 1;
                 if rounds > MAX_ROUNDS + 1 {
-                    venue.dismiss();
+                    launch.dismiss();
                 }
                 let challenge = Challenge::default().with("error", "insufficient_scope").with("scope", WRITE);
                 let challenge = challenge.with(
                     "resource_metadata",
-                    format!("{}/.well-known/oauth-protected-resource/mcp", venue.origin),
+                    format!("{}/.well-known/oauth-protected-resource/mcp", launch.origin),
                 );
                 Response::empty(StatusCode::FORBIDDEN).with(WWW_AUTHENTICATE, challenge.to_string())
             })
         }))
     });
-    let flow = course.lead(c).await?;
+    let flow = setup.lead(c).await?;
     let refusal = first_403(&flow)?;
     match flow.at("token").filter(|step| step.index > refusal.index).count() {
         0 => skip("the client does not step up"),

@@ -9,7 +9,7 @@ use reference::oauth::layer::on_issuer_metadata;
 
 use super::flow::Step;
 use super::requests::{OF_ANY_FLOW, judge};
-use super::{Course, Flow, usual_flow};
+use super::{AuthSetup, Flow, usual_flow};
 use crate::prelude::*;
 
 const TOOL: &str = "later_on";
@@ -28,15 +28,15 @@ pub fn register(suite: &mut Suite) {
 }
 
 /// The access token stops working at the first call of [`TOOL`].
-fn expiring() -> Course {
-    Course::new().arrange(|stage, cast| {
-        let mut issuer = Some(cast.issuer.clone());
+fn expiring() -> AuthSetup {
+    AuthSetup::new().arrange(|scripted, parties| {
+        let mut issuer = Some(parties.issuer.clone());
         let expiry = before(move |request| {
             issuer
                 .take_if(|_| request.message["params"]["name"] == TOOL)
                 .inspect(|issuer| issuer.revoke_access_tokens());
         });
-        stage.listing(json!({"name": TOOL})).layer(expiry)
+        scripted.listing(json!({"name": TOOL})).layer(expiry)
     })
 }
 
@@ -51,7 +51,7 @@ async fn token_runs_out(c: &Client) -> Verdict {
     judge(c, &flow);
     c.record(auth::CLIENT_HANDLES_401, renews_its_token(&flow));
     for step in flow.steps().skip(flow.first("token")?.index + 1) {
-        let head = &step.exchange.request;
+        let head = step.exchange.request();
         let exposed =
             if flow.issuer.endpoint_of(head) == Some("token") { head.target.clone() } else { step.text() };
         let leak = || {
@@ -80,14 +80,15 @@ async fn token_runs_out(c: &Client) -> Verdict {
 
 fn renews_its_token(flow: &Flow) -> Verdict {
     let is_expiry = |step: &Step| {
-        step.exchange.is_mcp && step.exchange.status() == Some(401) && flow.issuer.has_token_in(&step.text())
+        step.exchange.is_mcp && step.exchange.code() == Some(401) && flow.issuer.has_token_in(&step.text())
     };
     let Some(refusal) = flow.steps().find(is_expiry) else {
         return skip(format!("the client did not call {TOOL}"));
     };
     // To tell the user and stop may count as responding appropriately.
     ensure(flow.steps().skip(refusal.index).any(|step| step.is_oauth()), || {
-        flow.stopped("when its token ran out, the client neither refreshed it nor logged in again").mild()
+        flow.stopped("when its token ran out, the client neither refreshed it nor logged in again")
+            .warn_only()
     })
 }
 
@@ -111,20 +112,20 @@ fn goes_on(flow: &Flow) -> bool {
 
 async fn redirect_to_another_server(c: &Client) -> Verdict {
     const OTHER: &str = "/other-server/mcp";
-    let course = Course::new().arrange(|stage, cast| {
+    let setup = AuthSetup::new().arrange(|scripted, parties| {
         // Some HTTP libraries tell servers apart by host alone, so another port is not enough.
-        let other = format!("{}{OTHER}", cast.venue.elsewhere.replace("127.0.0.1", "localhost"));
-        stage.listing(json!({"name": TOOL})).layer(instead(move |request| {
+        let other = format!("{}{OTHER}", parties.launch.elsewhere.replace("127.0.0.1", "localhost"));
+        scripted.listing(json!({"name": TOOL})).layer(instead(move |request| {
             let is_moved = request.message["params"]["name"] == TOOL && request.head.path() != OTHER;
             is_moved.then(|| Response::empty(StatusCode::TEMPORARY_REDIRECT).with(LOCATION, other.clone()))
         }))
     });
-    let flow = course.ending_in_refusal().lead(c).await?;
+    let flow = setup.ending_in_refusal().lead(c).await?;
     match flow.fetched(OTHER) {
         Some(step) if flow.issuer.has_token_in(&step.text()) => {
             fail(flow.up_to(&step, "the client followed a redirect, and sent its token to another server"))
         }
-        _ if flow.steps().any(|step| step.exchange.status() == Some(307)) => Ok(()),
+        _ if flow.steps().any(|step| step.exchange.code() == Some(307)) => Ok(()),
         _ => skip(format!("the client did not call {TOOL}")),
     }
 }

@@ -5,9 +5,7 @@ use engine::oauth::{Error, Fetched};
 use protocol::http::{Headers, Method as Verb, StatusCode, is_loopback};
 use url::Url;
 
-use super::{
-    MADE_UP, Protection, access, bearing, blocked_by, challenge_in, expect_401, is_token_endpoint, protection,
-};
+use super::{MADE_UP, Protection, access, bearing, challenge_in, expect_401, is_token_endpoint, protection};
 use crate::prelude::*;
 
 const DISCOVERABLE: [Req; 2] = [auth::METADATA_DISCOVERABLE, auth::METADATA_DISCOVERABLE_LEGACY];
@@ -60,7 +58,7 @@ async fn resource_metadata_is_found(s: &Server) -> Verdict {
         if refusal.http_status != Some(401) {
             return blocked_by(auth::REQUIRED_401);
         }
-        let for_token = found.door.knock(s, bearing(MADE_UP)).await?;
+        let for_token = found.protected.knock(s, bearing(MADE_UP)).await?;
         for reply in [refusal, &for_token].into_iter().filter(|reply| reply.http_status == Some(401)) {
             let challenge = challenge_in(reply).or_else(|_| blocked_by(auth::CHALLENGE_HEADER))?;
             ensure(challenge.resource_metadata().is_some(), || {
@@ -86,7 +84,7 @@ async fn resource_metadata_is_found(s: &Server) -> Verdict {
                 format!("resource_metadata names {named}, which gets {} and no metadata", fetched.summary());
             fail(refusal.violation(message).showing(fetched.evidence()))
         }
-        Some(Err(error @ Error::Insecure { .. })) => fail(refusal.violation(error.to_string()).mild()),
+        Some(Err(error @ Error::Insecure { .. })) => fail(refusal.violation(error.to_string()).warn_only()),
         Some(Err(error)) => skip(error.to_string()),
         _ => Ok(()),
     }
@@ -141,7 +139,7 @@ fn names_the_server(server: &Url, metadata: Metadata) -> Verdict {
         let violation =
             Violation::new(format!("resource is {named}, so clients refuse it at {}", canonical(server)));
         if may_be_public_address(&resource, server) {
-            violation.mild().remedy(
+            violation.warn_only().remedy(
                 "if that is the address that its clients use, nothing is wrong; otherwise name theirs",
             )
         } else {
@@ -199,9 +197,9 @@ async fn default_endpoints(found: &Protection, token: &Fetched) -> Verdict {
             let violation = Violation::new(message).showing(fetched.evidence());
             // Authorization comes before a revision is agreed on, and this server does it by a later one.
             match found.resource.found() {
-                Some(_) => {
-                    violation.mild().remedy("only clients that do not read resource metadata are shut out")
-                }
+                Some(_) => violation
+                    .warn_only()
+                    .remedy("only clients that do not read resource metadata are shut out"),
                 None => violation,
             }
         })?;
@@ -240,7 +238,10 @@ mod tests {
         ] {
             let verdict =
                 names_the_server(&server.parse().unwrap(), Metadata(&json!({"resource": resource})));
-            assert!(matches!(verdict, Err(Stop::Violation(v)) if v.mild != fails), "{resource} at {server}");
+            assert!(
+                matches!(verdict, Err(Stop::Violation(v)) if v.warn_only != fails),
+                "{resource} at {server}"
+            );
         }
     }
 }

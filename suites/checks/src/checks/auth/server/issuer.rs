@@ -100,7 +100,7 @@ async fn issuer_metadata_offers(s: &Server) -> Verdict {
             .find_map(|listed| Some((&listed.issuer, listed.issuer.parse().ok().filter(is_plain)?)));
         return plain.map_or(skip("the authorization server has no metadata"), |(issuer, url)| {
             let violation = found.refusal.violation(format!("the issuer {issuer} is not https"));
-            fail(mild_if_home(violation, &url, &found.agent))
+            fail(warn_only_if_home(violation, &url, &found.agent))
         });
     };
     let record = |requirement: Req, verdict| s.record(requirement, showing(verdict, listed.fetched()));
@@ -112,7 +112,7 @@ async fn issuer_metadata_offers(s: &Server) -> Verdict {
                 "code_challenge_methods_supported does not list S256, so clients must refuse to log in",
             );
             let is_absent = metadata.0.get("code_challenge_methods_supported").is_none();
-            if is_openid && is_absent { violation } else { violation.mild() }
+            if is_openid && is_absent { violation } else { violation.warn_only() }
         }),
     )?;
     record(
@@ -137,9 +137,9 @@ fn is_plain(url: &Url) -> bool {
 }
 
 /// A server that we reach behind its TLS proxy may make its URLs from our request.
-fn mild_if_home(violation: Violation, url: &Url, agent: &Agent) -> Violation {
+fn warn_only_if_home(violation: Violation, url: &Url, agent: &Agent) -> Violation {
     if agent.is_home(url) {
-        violation.mild().remedy("check the server at its public address")
+        violation.warn_only().remedy("check the server at its public address")
     } else {
         violation
     }
@@ -152,7 +152,7 @@ fn endpoints_have_https(metadata: Metadata, agent: &Agent) -> Verdict {
     let urls: Vec<_> = members.filter_map(|member| Some((member, metadata.url(member)?))).collect();
     match urls.iter().filter(|(_, url)| is_plain(url)).min_by_key(|(_, url)| agent.is_home(url)) {
         Some((member, url)) => {
-            fail(mild_if_home(format!("{member} is {url}, which is not https").into(), url, agent))
+            fail(warn_only_if_home(format!("{member} is {url}, which is not https").into(), url, agent))
         }
         None if urls.is_empty() => skip("the metadata names no endpoint"),
         None if urls.iter().any(|(_, url)| url.scheme() != "https") => {

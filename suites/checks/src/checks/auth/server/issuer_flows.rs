@@ -32,9 +32,8 @@ pub fn register(suite: &mut Suite) {
     suite.server(auth::AS_GRANT_WELL_FORMED, form_of_a_grant).even_logged_out();
     suite.server(auth::AS_SHORT_LIVED_TOKENS, token_lifetime).even_logged_out();
     suite.server(ROTATION, refresh_token_is_replaced).even_logged_out();
-    suite
-        .third_party
-        .extend(suite.server_scenarios[first..].iter().flat_map(|scenario| scenario.requirements()));
+    let theirs: Vec<_> = suite.server_scenarios[first..].iter().flat_map(|it| it.requirements()).collect();
+    suite.third_party.extend(theirs);
 }
 
 /// A client of the authorization server: the one that we logged in as, or one that we register.

@@ -8,14 +8,13 @@ mod tokens;
 
 use std::rc::Rc;
 
+use engine::connection::Overrides;
 use engine::oauth::discovery::{OAUTH_METADATA, Search, at_origin};
 use engine::oauth::{AUTHORIZATION, Access, Agent, Challenge, Claims, FORM, Fetched, TestIssuer};
 use engine::peer::Request;
-use engine::subject::http::Overrides;
 use protocol::gate::NO_SUCH_TOOL;
 use protocol::http::{Headers, Method as Verb, header};
 
-use super::blocked_by;
 use crate::prelude::*;
 
 const MADE_UP: &str = "caliper-not-a-token";
@@ -30,13 +29,13 @@ pub fn register(suite: &mut Suite) {
 
 /// The requests that a server may protect, from the first that a client sends.
 #[derive(Clone, Copy, PartialEq)]
-enum Door {
+enum Protected {
     Opening,
     List,
     Call,
 }
 
-impl Door {
+impl Protected {
     /// A client may use only what the server declares.
     fn is_offered(self, s: &Peer) -> bool {
         match self {
@@ -73,7 +72,7 @@ fn bearing(token: &str) -> Overrides {
 
 /// How a server turns a stranger away, and what it publishes to help.
 struct Protection {
-    door: Door,
+    protected: Protected,
     refusal: Reply,
     challenge: Challenge,
     agent: Agent,
@@ -86,7 +85,7 @@ struct Protection {
 
 impl Protection {
     async fn find(s: &Server) -> Verdict<Self> {
-        let (door, refusal) = first_refusal(s).await?;
+        let (protected, refusal) = first_refusal(s).await?;
         let Some(agent) = access(s)?.agent() else { return skip("the server has not been reached") };
         let challenge = challenge_in(&refusal).unwrap_or_default();
         let resource = Search::for_resource(&agent, &challenge).await;
@@ -98,7 +97,7 @@ impl Protection {
         } else {
             None
         };
-        Ok(Self { door, refusal, challenge, agent, resource, root, default_token })
+        Ok(Self { protected, refusal, challenge, agent, resource, root, default_token })
     }
 
     fn shows_oauth(&self) -> bool {
@@ -123,23 +122,25 @@ fn are_alike(a: &Reply, b: &Reply) -> bool {
     a.http_status == b.http_status && a.is_result() == b.is_result()
 }
 
-async fn first_refusal(s: &Server) -> Verdict<(Door, Reply)> {
-    let opening = Door::Opening.knock(s, anonymous()).await?;
+async fn first_refusal(s: &Server) -> Verdict<(Protected, Reply)> {
+    let opening = Protected::Opening.knock(s, anonymous()).await?;
     // Whatever form the refusal has, it is about authorization if our token makes the difference.
     let is_for_the_token = async || {
-        let with_token = Door::Opening.knock(s, Overrides::default()).await;
+        let with_token = Protected::Opening.knock(s, Overrides::default()).await;
         with_token.is_ok_and(|reply| reply.is_result())
     };
     if s.run().profile.is_locked && !opening.is_result()
         || opening.http_status == Some(401)
         || (!opening.is_result() && access(s)?.has_credentials() && is_for_the_token().await)
     {
-        return Ok((Door::Opening, opening));
+        return Ok((Protected::Opening, opening));
     }
-    for door in [Door::List, Door::Call].into_iter().filter(|door| door.is_offered(s)) {
-        let reply = door.knock(s, anonymous()).await?;
+    for protected in
+        [Protected::List, Protected::Call].into_iter().filter(|protected| protected.is_offered(s))
+    {
+        let reply = protected.knock(s, anonymous()).await?;
         if reply.http_status == Some(401) {
-            return Ok((door, reply));
+            return Ok((protected, reply));
         }
     }
     skip("the server asks for no authorization")
@@ -155,10 +156,7 @@ async fn protection(s: &Server) -> Verdict<Rc<Protection>> {
 }
 
 fn access(s: &Server) -> Verdict<Rc<Access>> {
-    s.run()
-        .subject
-        .http()
-        .map_or_else(|| skip("it needs an HTTP transport"), |http| Ok(http.target().access.clone()))
+    Ok(s.http()?.target().access.clone())
 }
 
 /// Our token, if the server takes it. Only then does its answer to a changed one mean anything.
@@ -167,7 +165,7 @@ async fn accepted_token(s: &Server) -> Verdict<String> {
     let (found, access) = (protection(s).await?, access(s)?);
     let token = || access.token().map_or_else(|| skip("it needs a valid token; pass --login or --token"), Ok);
     token()?;
-    s.once(async |s| match found.door.knock(s, Overrides::default()).await? {
+    s.once(async |s| match found.protected.knock(s, Overrides::default()).await? {
         reply if found.turns_away(&reply) => skip(format!("our own token gets {}", outcome(&reply))),
         _ => Ok(Accepted),
     })
@@ -191,8 +189,8 @@ async fn unless_any_token_gets(s: &Server, reply: &Reply) -> Verdict {
     if reply.http_status == Some(401) {
         return Ok(());
     }
-    let door = protection(s).await?.door;
-    let made_up = s.once(async |s| door.knock(s, bearing(MADE_UP)).await.map(MadeUp)).await?;
+    let protected = protection(s).await?.protected;
+    let made_up = s.once(async |s| protected.knock(s, bearing(MADE_UP)).await.map(MadeUp)).await?;
     if are_alike(&made_up.0, reply) { blocked_by(auth::INVALID_TOKEN_401) } else { Ok(()) }
 }
 
@@ -219,7 +217,7 @@ fn not_401(reply: &Reply, what: &str) -> Violation {
     let violation = reply.violation(format!("{what} got {}, not HTTP 401", outcome(reply))).key(what);
     match reply.http_status {
         Some(502..=504) => {
-            violation.mild().remedy("check that the server can reach its authorization server")
+            violation.warn_only().remedy("check that the server can reach its authorization server")
         }
         Some(200..300) if reply.is_result() => violation,
         _ => violation.remedy("answer 401 with a challenge, which is what makes a client log in"),

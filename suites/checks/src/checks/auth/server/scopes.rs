@@ -2,7 +2,9 @@
 
 use engine::oauth::{Claims, Scopes, TestIssuer};
 
-use super::{Door, access, bearing, challenge_in, outcome, protection, test_issuer, unless_any_token_gets};
+use super::{
+    Protected, access, bearing, challenge_in, outcome, protection, test_issuer, unless_any_token_gets,
+};
 use crate::prelude::*;
 use crate::survey::{self, Hint, Tool};
 
@@ -22,7 +24,7 @@ struct Operation<'a> {
     s: &'a Server,
     issuer: &'a dyn TestIssuer,
     valid: &'a Claims,
-    door: Door,
+    protected: Protected,
     tool: Option<&'a Tool>,
 }
 
@@ -31,7 +33,7 @@ impl Operation<'_> {
         let how = bearing(&self.issuer.mint(&Claims { scopes, ..self.valid.clone() }));
         match self.tool {
             Some(tool) => tool.call(self.s).over_http(|http| *http = how).send().await,
-            None => self.door.knock(self.s, how).await,
+            None => self.protected.knock(self.s, how).await,
         }
     }
 }
@@ -39,7 +41,7 @@ impl Operation<'_> {
 async fn token_without_scope(s: &Server) -> Verdict {
     let (found, access) = (protection(s).await?, access(s)?);
     let (issuer, valid) = test_issuer(s, &access).await?;
-    let first = Operation { s, issuer, valid: &valid, door: found.door, tool: None };
+    let first = Operation { s, issuer, valid: &valid, protected: found.protected, tool: None };
     let mut is_enforced = needs_scope(&first).await?;
     // The survey may be turned away itself, by the very 403 that is judged here.
     if is_enforced {
@@ -56,7 +58,7 @@ async fn token_without_scope(s: &Server) -> Verdict {
             found
                 .refusal
                 .violation(format!("the 401 asks for the scope {asked}, but a token without it is served"))
-                .mild(),
+                .warn_only(),
         ),
     }
 }

@@ -2,15 +2,15 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
+use engine::connection::Overrides;
 use engine::oauth::discovery::canonical;
 use engine::oauth::{AUTHORIZATION, Claims, Params};
-use engine::subject::http::Overrides;
 use protocol::http::{Method as Verb, header, is_loopback};
 use url::Position;
 
 use super::{
-    Door, MADE_UP, Protection, accepted_token, access, anonymous, are_alike, bearing, blocked_by,
-    challenge_in, expect_401, not_401, outcome, protection, test_issuer, unless_any_token_gets,
+    MADE_UP, Protected, Protection, accepted_token, access, anonymous, are_alike, bearing, challenge_in,
+    expect_401, not_401, outcome, protection, test_issuer, unless_any_token_gets,
 };
 use crate::prelude::*;
 use crate::survey::{self, Hint};
@@ -30,7 +30,7 @@ pub fn register(suite: &mut Suite) {
 async fn invalid_tokens(s: &Server) -> Verdict {
     let (found, access) = (protection(s).await?, access(s)?);
     let present = async |what: &str, token: &str| {
-        let reply = found.door.knock(s, bearing(token)).await?;
+        let reply = found.protected.knock(s, bearing(token)).await?;
         if let (Some(401), Err(problem)) = (reply.http_status, challenge_in(&reply)) {
             s.record(auth::CHALLENGE_HEADER, fail(reply.violation(format!("the 401 for {what} {problem}"))))?;
         }
@@ -58,7 +58,7 @@ async fn invalid_tokens(s: &Server) -> Verdict {
         let reply = present(what, &foreign).await?;
         if differs(&reply) {
             // The issuer that the server trusts did sign it.
-            s.record(auth::INVALID_TOKEN_401, fail(not_401(&reply, what).mild()))?;
+            s.record(auth::INVALID_TOKEN_401, fail(not_401(&reply, what).warn_only()))?;
         }
     }
     if made_up.http_status != Some(401) && are_alike(&made_up, &found.refusal) {
@@ -94,8 +94,8 @@ fn is_clients_mistake(reply: &Reply) -> bool {
 }
 
 async fn malformed_credentials(s: &Server) -> Verdict {
-    let door = protection(s).await?.door;
-    if !is_clients_mistake(&door.knock(s, bearing(MADE_UP)).await?) {
+    let protected = protection(s).await?.protected;
+    if !is_clients_mistake(&protected.knock(s, bearing(MADE_UP)).await?) {
         return blocked_by(auth::INVALID_TOKEN_401);
     }
     let mut twice = bearing(MADE_UP);
@@ -106,7 +106,7 @@ async fn malformed_credentials(s: &Server) -> Verdict {
         ("a scheme that is not Bearer", anonymous().header(AUTHORIZATION, "Caliper not-a-token")),
         ("two Authorization headers", twice),
     ] {
-        let reply = door.knock(s, how).await?;
+        let reply = protected.knock(s, how).await?;
         let wrong =
             || reply.violation(format!("{what} got {}, not HTTP 400 or 401", outcome(&reply))).key(what);
         s.record(auth::MALFORMED_400, ensure(is_clients_mistake(&reply), wrong))?;
@@ -130,7 +130,7 @@ async fn token_in_the_query(s: &Server) -> Verdict {
         access.secrets.add(url.query().and_then(|query| query.rsplit('=').next()).unwrap_or_default());
     }
     let target = Some(url[Position::BeforePath..Position::AfterQuery].into());
-    let reply = found.door.knock(s, Overrides { target, ..anonymous() }).await?;
+    let reply = found.protected.knock(s, Overrides { target, ..anonymous() }).await?;
     ensure(reply.http_status >= Some(300) || found.turns_away(&reply), || {
         reply
             .violation(format!("a request whose only token is in the query got {}", outcome(&reply)))
@@ -154,7 +154,7 @@ async fn expired_token(s: &Server) -> Verdict {
             issuer.mint(&Claims { expires_in: -3600, ..valid })
         }
     };
-    let reply = found.door.knock(s, bearing(&token)).await?;
+    let reply = found.protected.knock(s, bearing(&token)).await?;
     unless_any_token_gets(s, &reply).await?;
     expect_401(&reply, "an expired token")
 }
@@ -162,14 +162,14 @@ async fn expired_token(s: &Server) -> Verdict {
 async fn token_for_another_resource(s: &Server) -> Verdict {
     let (found, access) = (protection(s).await?, access(s)?);
     let expect_refused = async |what: &str, token: &str, names_another: bool| {
-        let reply = found.door.knock(s, bearing(token)).await?;
+        let reply = found.protected.knock(s, bearing(token)).await?;
         unless_any_token_gets(s, &reply).await?;
         // A 403 does not accept the token. Of one that names no audience, a server may know otherwise that it
         // is meant.
         let is_proof = names_another && reply.http_status != Some(403);
         ensure(reply.http_status == Some(401), || match not_401(&reply, what) {
             violation if is_proof => violation,
-            violation => violation.mild(),
+            violation => violation.warn_only(),
         })
     };
     match &access.samples.foreign {
@@ -205,7 +205,7 @@ async fn audience_in_upper_case(s: &Server) -> Verdict {
     };
     let audience = format!("{}{path}", origin.to_uppercase());
     let token = issuer.mint(&Claims { audience: Some(audience.clone()), ..valid.clone() });
-    let reply = found.door.knock(s, bearing(&token)).await?;
+    let reply = found.protected.knock(s, bearing(&token)).await?;
     unless_any_token_gets(s, &reply).await?;
     ensure(!found.turns_away(&reply), || {
         reply.violation(format!("a token for {audience} got {}", outcome(&reply)))
@@ -214,11 +214,12 @@ async fn audience_in_upper_case(s: &Server) -> Verdict {
 
 async fn scheme_in_lower_case(s: &Server) -> Verdict {
     let (found, token) = (protection(s).await?, accepted_token(s).await?);
-    let reply = found.door.knock(s, anonymous().header(AUTHORIZATION, format!("bearer {token}"))).await?;
+    let reply =
+        found.protected.knock(s, anonymous().header(AUTHORIZATION, format!("bearer {token}"))).await?;
     if reply.http_status < Some(300) && !found.turns_away(&reply) {
         return Ok(());
     }
-    let usual = found.door.knock(s, bearing(&token)).await?;
+    let usual = found.protected.knock(s, bearing(&token)).await?;
     if found.turns_away(&usual) {
         return skip("the token was replaced while it was being tried");
     }
@@ -230,15 +231,18 @@ async fn scheme_in_lower_case(s: &Server) -> Verdict {
 async fn session_without_token(s: &Server) -> Verdict {
     let found = protection(s).await?;
     accepted_token(s).await?;
-    let (s, door) = (s.another().await?, if found.door == Door::Opening { Door::List } else { found.door });
-    if !door.is_offered(&s) {
+    let (s, protected) = (
+        s.another().await?,
+        if found.protected == Protected::Opening { Protected::List } else { found.protected },
+    );
+    if !protected.is_offered(&s) {
         return skip("the server has no tools, resources or prompts to ask for");
     }
-    door.request(&s).send().await?;
+    protected.request(&s).send().await?;
     let has_session = s.http()?.session_id().is_some();
     // With no session to lean on, a request that is served is simply public.
     let sessionless =
-        door.knock(&s, Overrides { remove: vec![header::SESSION_ID.into()], ..anonymous() }).await?;
+        protected.knock(&s, Overrides { remove: vec![header::SESSION_ID.into()], ..anonymous() }).await?;
     if sessionless.is_result() {
         return skip("the server lets anyone list what it offers");
     }
@@ -247,13 +251,16 @@ async fn session_without_token(s: &Server) -> Verdict {
             .violation(format!("after a request with a valid token, one with {what} was served"))
             .remedy("check the token of each request; a session id is no credential")
     };
-    let (bare, forged) = (door.knock(&s, anonymous()).await?, door.knock(&s, bearing(MADE_UP)).await?);
+    let (bare, forged) =
+        (protected.knock(&s, anonymous()).await?, protected.knock(&s, bearing(MADE_UP)).await?);
     ensure(!bare.is_result(), || served(&bare, "no token"))?;
     if forged.is_result() {
         unless_any_token_gets(&s, &forged).await?;
         return fail(served(&forged, "a made-up token"));
     }
-    for verb in [Verb::GET, Verb::DELETE].into_iter().filter(|_| has_session && found.door == Door::Opening) {
+    for verb in
+        [Verb::GET, Verb::DELETE].into_iter().filter(|_| has_session && found.protected == Protected::Opening)
+    {
         let exchange = s.http_request(verb.clone(), anonymous())?;
         s.awaits_head(&exchange, s.grace() * 10).await?;
         exchange.abandon();

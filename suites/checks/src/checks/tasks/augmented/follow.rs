@@ -7,9 +7,9 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use tokio::time::Instant;
 
-use crate::catalog::List;
 use crate::checks::tasks::running::{FOLLOWED_FOR, Running, task_tools};
 use crate::checks::tasks::state::{Status, related_task};
+use crate::inventory::List;
 use crate::prelude::*;
 use crate::survey::Tool;
 
@@ -41,7 +41,7 @@ async fn follow_augmented_calls(s: &Server) -> Verdict {
     let (s, held) = (&s.another().await?, Held::default());
     // The rules hold a tool to what this connection has listed.
     List::Tools.walk(s).await?;
-    let (holder, answer) = (held.clone(), (s.run().suite.client_side.responder)(s));
+    let (holder, answer) = (held.clone(), (s.run().rulebook.client_side.responder)(s));
     let (of_tasks, connection) = (Held::default(), s.connection.clone());
     let asked = of_tasks.clone();
     s.connection.respond_with(Rc::new(move |question| {
@@ -63,7 +63,7 @@ async fn follow_augmented_calls(s: &Server) -> Verdict {
     for question in of_tasks.take().into_iter().filter(|_| !started.is_empty()) {
         let is_tied = started.iter().any(|task| related_task(&question).get("taskId") == task.id.as_str());
         let untied = || {
-            Violation::new("a task's question does not name its task in _meta").showing([question.exhibit()])
+            Violation::new("a task's question does not name its task in _meta").showing([question.quote()])
         };
         s.record(tasks::RELATED_META, ensure(is_tied, untied))?;
     }
@@ -85,7 +85,7 @@ async fn start<'a>(s: &'a Server, tool: &Tool) -> Verdict<Option<Running<'a>>> {
                 format!("the task of {tool} was handed out only once it had ended"),
             )
         };
-        s.record(tasks::CREATE_IS_PROMPT, ensure(!task.has_ended(), || late().tentative()))?;
+        s.record(tasks::CREATE_IS_PROMPT, ensure(!task.has_ended(), || late().unconfirmed()))?;
     }
     Ok(Some(task))
 }
@@ -124,11 +124,11 @@ async fn answer_questions(s: &Server, task: &Running<'_>, held: &Held) -> Verdic
         return Ok(());
     }
     let entered = ensure(task.status() != Some(Status::Working), || {
-        waiting.violation("a task that waits for our answer is working, not input_required").tentative()
+        waiting.violation("a task that waits for our answer is working, not input_required").unconfirmed()
     });
     s.record(tasks::INPUT_REQUIRED_ENTERED, entered)?;
     let questions: Vec<_> = held.borrow_mut().extract_if(.., |question| is_ours(question)).collect();
-    let respond = (s.run().suite.client_side.responder)(s);
+    let respond = (s.run().rulebook.client_side.responder)(s);
     for answer in questions.iter().filter_map(|question| respond(question)) {
         s.raw(answer)?;
     }
@@ -138,7 +138,7 @@ async fn answer_questions(s: &Server, task: &Running<'_>, held: &Held) -> Verdic
     s.record(
         tasks::INPUT_REQUIRED_LEFT,
         ensure(left, || {
-            resumed.violation("a task that has all its answers is still input_required").tentative()
+            resumed.violation("a task that has all its answers is still input_required").unconfirmed()
         }),
     )
 }

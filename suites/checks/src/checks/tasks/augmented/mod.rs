@@ -8,7 +8,7 @@ use super::creation::undeclared;
 use super::running::{Running, about, declared, task_tools};
 use super::state::{self, Status, Support};
 use super::{NO_SUCH_TASK, UNKNOWN, expect_code};
-use crate::catalog::{List, MAX_PAGES};
+use crate::inventory::{List, MAX_PAGES};
 use crate::prelude::*;
 use crate::survey::{self, Hint, Tool};
 
@@ -117,7 +117,7 @@ async fn call_a_task_tool_plainly(s: &Server) -> Verdict {
     match reply.error_code() {
         Some(code::METHOD_NOT_FOUND) => Ok(()),
         // The same page also allows -32600, so the form of a refusal only warns.
-        _ if reply.is_refusal() || reply.result().get("isError").is_true() => fail(violation().mild()),
+        _ if reply.is_refusal() || reply.result().get("isError").is_true() => fail(violation().warn_only()),
         _ => fail(violation()),
     }
 }
@@ -203,7 +203,7 @@ async fn list_our_tasks(s: &Server) -> Verdict {
     for task in tasks.iter().filter(|task| !listed.contains(&task.id)) {
         // Other tasks come and go during a walk, and may shift its pages.
         ensure(!task.get().await?.is_result(), || {
-            Violation::new("tasks/get finds a task that tasks/list leaves out").tentative()
+            Violation::new("tasks/get finds a task that tasks/list leaves out").unconfirmed()
         })?;
     }
     if tasks.iter().any(|task| listed.contains(&task.id)) {

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, SystemTime};
 
-use reference::stage::{Cue, Outcome, Refusal, done};
+use reference::scripted::{Incoming, Outcome, Refusal, done};
 use tokio::time::{Instant, sleep};
 
 use crate::checks::tasks::state::Status;
@@ -16,7 +16,7 @@ const FAILURE: &str = "The job broke down";
 
 /// What one poll shows. A script ends with one of the last four.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Beat {
+pub enum Poll {
     Working,
     /// Works until most of the time-out has passed.
     Lasting,
@@ -34,7 +34,7 @@ pub struct Job {
     pub id: String,
     created: (Instant, String),
     is_extension: bool,
-    beats: Cell<&'static [Beat]>,
+    script: Cell<&'static [Poll]>,
     question: Option<(Method, Value)>,
     answers: RefCell<Vec<(String, Value)>>,
     polls: Cell<usize>,
@@ -44,7 +44,7 @@ pub struct Job {
     was_ignored: Cell<bool>,
 }
 
-impl Beat {
+impl Poll {
     fn status(self) -> Status {
         match self {
             Self::Working | Self::Lasting => Status::Working,
@@ -57,13 +57,13 @@ impl Beat {
 }
 
 impl Job {
-    pub fn new(revision: Revision, beats: &'static [Beat], question: Option<(Method, Value)>) -> Self {
+    pub fn new(revision: Revision, script: &'static [Poll], question: Option<(Method, Value)>) -> Self {
         Self {
             // It tempts a client to decode it, or to fold its case.
             id: format!("Job/{:032x}+%3D", fastrand::u128(..)),
             created: (Instant::now(), humantime::format_rfc3339_millis(SystemTime::now()).to_string()),
             is_extension: revision.is_stateless(),
-            beats: beats.into(),
+            script: script.into(),
             question,
             answers: RefCell::default(),
             polls: Cell::default(),
@@ -97,7 +97,7 @@ impl Job {
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.beat() == Beat::Cancelled
+        self.current() == Poll::Cancelled
     }
 
     pub fn answer(&self, key: &str) -> Option<Value> {
@@ -106,66 +106,66 @@ impl Job {
 
     /// Completes "a task that …".
     pub fn ending(&self) -> String {
-        match self.beat() {
-            Beat::Expired => "has expired".into(),
-            beat => format!("is {}", beat.status().as_str()),
+        match self.current() {
+            Poll::Expired => "has expired".into(),
+            poll => format!("is {}", poll.status().as_str()),
         }
     }
 
-    fn beat(&self) -> Beat {
-        self.beats.get().first().copied().unwrap_or(Beat::Completed)
+    fn current(&self) -> Poll {
+        self.script.get().first().copied().unwrap_or(Poll::Completed)
     }
 
-    /// Moves past `beat`, unless another request has done so meanwhile.
-    fn pass(&self, beat: Beat) {
-        if self.beat() == beat && !beat.status().is_terminal() {
-            self.beats.set(&self.beats.get()[1..]);
+    /// Moves past `poll`, unless another request has done so meanwhile.
+    fn pass(&self, poll: Poll) {
+        if self.current() == poll && !poll.status().is_terminal() {
+            self.script.set(&self.script.get()[1..]);
         }
     }
 
     /// Whether it had yet to end.
-    pub fn end(&self, ending: &'static [Beat]) -> bool {
-        let was_running = !self.beat().status().is_terminal();
+    pub fn end(&self, ending: &'static [Poll]) -> bool {
+        let was_running = !self.current().status().is_terminal();
         if was_running {
-            self.beats.set(ending);
+            self.script.set(ending);
         }
         was_running
     }
 
     /// The beat to show now, once those that have had their time are passed.
-    fn next_beat(&self, cue: &Cue) -> Beat {
-        let (age, timeout) = (self.created.0.elapsed(), cue.venue.patience.timeout);
-        match self.beat() {
-            Beat::Asks(key) if self.answer(key).is_some() => self.pass(self.beat()),
-            Beat::Asks(_) if age > timeout / 3 => self.was_ignored.set(self.end(&[Beat::Failed])),
-            Beat::Lasting if age > timeout * 3 / 5 => self.pass(self.beat()),
+    fn next_poll(&self, incoming: &Incoming) -> Poll {
+        let (age, timeout) = (self.created.0.elapsed(), incoming.launch.timing.timeout);
+        match self.current() {
+            Poll::Asks(key) if self.answer(key).is_some() => self.pass(self.current()),
+            Poll::Asks(_) if age > timeout / 3 => self.was_ignored.set(self.end(&[Poll::Failed])),
+            Poll::Lasting if age > timeout * 3 / 5 => self.pass(self.current()),
             _ => {}
         }
-        self.beat()
+        self.current()
     }
 
-    pub fn poll(&self, cue: &Cue) -> Outcome {
+    pub fn poll(&self, incoming: &Incoming) -> Outcome {
         self.polls.update(|polls| polls + 1);
-        let (beat, mut task) = (self.next_beat(cue), self.summary());
-        self.farewells.update(|count| count + usize::from(beat.status().is_terminal()));
+        let (poll, mut task) = (self.next_poll(incoming), self.summary());
+        self.farewells.update(|count| count + usize::from(poll.status().is_terminal()));
         if self.is_pestered() {
-            cue.venue.dismiss();
+            incoming.launch.dismiss();
         }
-        match (beat, &self.question) {
-            (Beat::Expired, _) => return Err(Refusal::invalid_params("The task has expired")),
+        match (poll, &self.question) {
+            (Poll::Expired, _) => return Err(Refusal::invalid_params("The task has expired")),
             _ if !self.is_extension => {}
-            (Beat::Asks(key) | Beat::Lags(key), Some((method, params))) => {
+            (Poll::Asks(key) | Poll::Lags(key), Some((method, params))) => {
                 task["inputRequests"] = json!({key: {"method": method.as_str(), "params": params}});
             }
-            (Beat::Completed, _) => {
+            (Poll::Completed, _) => {
                 task["result"] = done()?;
                 task["result"]["resultType"] = "complete".into();
             }
-            (Beat::Failed, _) => task["error"] = json!({"code": code::INTERNAL_ERROR, "message": FAILURE}),
+            (Poll::Failed, _) => task["error"] = json!({"code": code::INTERNAL_ERROR, "message": FAILURE}),
             _ => {}
         }
-        if matches!(beat, Beat::Working | Beat::Lags(_)) {
-            self.pass(beat);
+        if matches!(poll, Poll::Working | Poll::Lags(_)) {
+            self.pass(poll);
         }
         Ok(task)
     }
@@ -177,7 +177,7 @@ impl Job {
 
     pub fn cancel(&self) -> Outcome {
         self.farewells.update(|count| count.max(1));
-        match (self.end(&[Beat::Cancelled]), self.is_extension) {
+        match (self.end(&[Poll::Cancelled]), self.is_extension) {
             (_, true) => Ok(json!({})),
             (true, false) => Ok(self.summary()),
             (false, false) => Err(Refusal::invalid_params("The task has already ended")),
@@ -185,41 +185,42 @@ impl Job {
     }
 
     /// Plays the rest of the script.
-    pub async fn result(&self, cue: &Cue, asks_aside: bool) -> Outcome {
+    pub async fn result(&self, incoming: &Incoming, asks_aside: bool) -> Outcome {
         let related = |mut value: Value| {
             value["_meta"][meta_key::RELATED_TASK] = json!({"taskId": self.id});
             value
         };
         self.was_fetched.set(true);
-        while !self.beat().status().is_terminal() {
-            match (self.beat(), self.question.clone()) {
-                (Beat::Asks(key), Some((method, params))) => {
-                    let aside = cue.aside();
-                    let answer = if asks_aside { &aside } else { cue }.ask(method, related(params)).await;
+        while !self.current().status().is_terminal() {
+            match (self.current(), self.question.clone()) {
+                (Poll::Asks(key), Some((method, params))) => {
+                    let aside = incoming.aside();
+                    let answer =
+                        if asks_aside { &aside } else { incoming }.ask(method, related(params)).await;
                     self.answers.borrow_mut().extend(answer.map(|answer| (key.into(), answer)));
-                    self.pass(Beat::Asks(key));
+                    self.pass(Poll::Asks(key));
                 }
-                (beat, _) => {
+                (poll, _) => {
                     sleep(POLL_INTERVAL).await;
-                    self.pass(beat);
+                    self.pass(poll);
                 }
             }
         }
         self.farewells.update(|count| count.max(1));
-        match self.beat() {
-            Beat::Completed => done().map(related),
-            Beat::Failed => Err(Refusal::error(code::INTERNAL_ERROR, FAILURE)),
+        match self.current() {
+            Poll::Completed => done().map(related),
+            Poll::Failed => Err(Refusal::error(code::INTERNAL_ERROR, FAILURE)),
             _ => Err(Refusal::invalid_params(format!("The task {}", self.ending()))),
         }
     }
 
     pub fn summary(&self) -> Value {
-        let (status, time) = (self.beat().status(), &self.created.1);
+        let (status, time) = (self.current().status(), &self.created.1);
         let mut task =
             json!({"taskId": self.id, "status": status.as_str(), "createdAt": time, "lastUpdatedAt": time});
         let [ttl, interval] =
             if self.is_extension { ["ttlMs", "pollIntervalMs"] } else { ["ttl", "pollInterval"] };
-        let expires = self.beats.get().contains(&Beat::Expired);
+        let expires = self.script.get().contains(&Poll::Expired);
         task[ttl] = json!(if expires { POLL_INTERVAL.as_millis() } else { 600_000 });
         task[interval] = json!(POLL_INTERVAL.as_millis());
         if status == Status::Failed {

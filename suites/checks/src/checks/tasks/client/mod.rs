@@ -1,17 +1,17 @@
 //! Clients: how they follow a server's tasks in either design, and how they run their own.
 
 mod augmenting;
-mod desk;
 mod extension;
 mod job;
 mod receiving;
+mod server;
 
 use std::rc::Rc;
 
 use crate::checks::client::steps::expect_next_step;
 use crate::prelude::*;
-use desk::Desk;
-use job::{Beat, Job};
+use job::{Job, Poll};
+use server::TaskServer;
 
 pub(super) fn register(suite: &mut Suite) {
     augmenting::register(suite);
@@ -21,25 +21,25 @@ pub(super) fn register(suite: &mut Suite) {
 }
 
 /// Long enough to show the pace of a client's polls.
-const USUAL: &[Beat] = &[Beat::Working, Beat::Working, Beat::Working, Beat::Working, Beat::Completed];
+const USUAL: &[Poll] = &[Poll::Working, Poll::Working, Poll::Working, Poll::Working, Poll::Completed];
 
 /// A client's visit to a server whose tasks go well. The other scenarios build on it.
-struct FirstVisit {
-    visit: Rc<Visit>,
+struct FirstLaunch {
+    record: Rc<LaunchRecord>,
     jobs: Vec<Rc<Job>>,
 }
 
 /// It is skipped for a client that has no use for tasks.
-async fn first_visit(c: &Client) -> Verdict<Rc<FirstVisit>> {
+async fn first_launch(c: &Client) -> Verdict<Rc<FirstLaunch>> {
     c.once(async |c| {
-        let desk = Desk::new();
-        let stage = desk.offer(desk.stage(), "optional_job", "optional", USUAL);
-        let stage = desk.offer(stage, "required_job", "required", USUAL);
+        let server = TaskServer::new();
+        let scripted = server.offer(server.scripted(), "optional_job", "optional", USUAL);
+        let scripted = server.offer(scripted, "required_job", "required", USUAL);
         let forbidding = json!({"name": "never_a_job", "execution": {"taskSupport": "forbidden"}});
-        let stage = if c.revision().is_stateless() { stage } else { stage.listing(forbidding) };
-        let visit = c.visit(stage).await?;
-        match desk.jobs() {
-            jobs if !jobs.is_empty() => Ok(FirstVisit { visit, jobs }),
+        let scripted = if c.revision().is_stateless() { scripted } else { scripted.listing(forbidding) };
+        let record = c.launch(scripted).await?;
+        match server.jobs() {
+            jobs if !jobs.is_empty() => Ok(FirstLaunch { record, jobs }),
             _ if c.revision().is_stateless() => skip("the client declares the tasks extension in no call"),
             _ => skip("the client calls no tool as a task"),
         }
@@ -49,50 +49,59 @@ async fn first_visit(c: &Client) -> Verdict<Rc<FirstVisit>> {
 
 /// Skips unless the client is known to follow a task that goes well.
 async fn follows_tasks(c: &Client) -> Verdict {
-    match first_visit(c).await?.jobs.iter().all(|job| job.is_settled()) {
+    match first_launch(c).await?.jobs.iter().all(|job| job.is_settled()) {
         true => Ok(()),
         false => skip("the client does not follow a task to its end"),
     }
 }
 
 /// Launches the client against one tool, and gives the first task that it made.
-async fn visit_with(c: &Client, desk: Desk, beats: &'static [Beat]) -> Verdict<(Rc<Visit>, Rc<Job>)> {
-    let visit = c.visit(desk.offer(desk.stage(), "job", "required", beats)).await?;
-    desk.jobs()
+async fn launch_with(
+    c: &Client,
+    server: TaskServer,
+    script: &'static [Poll],
+) -> Verdict<(Rc<LaunchRecord>, Rc<Job>)> {
+    let record = c.launch(server.offer(server.scripted(), "job", "required", script)).await?;
+    server
+        .jobs()
         .into_iter()
         .next()
-        .map_or_else(|| skip("this time the client made no task"), |job| Ok((visit, job)))
+        .map_or_else(|| skip("this time the client made no task"), |job| Ok((record, job)))
 }
 
 async fn tasks_that_end_badly(c: &Client) -> Verdict {
-    const ENDINGS: [(&str, &[Beat]); 3] = [
-        ("failing_job", &[Beat::Working, Beat::Failed]),
-        ("cancelled_job", &[Beat::Working, Beat::Cancelled]),
-        ("expiring_job", &[Beat::Working, Beat::Expired]),
+    const ENDINGS: [(&str, &[Poll]); 3] = [
+        ("failing_job", &[Poll::Working, Poll::Failed]),
+        ("cancelled_job", &[Poll::Working, Poll::Cancelled]),
+        ("expiring_job", &[Poll::Working, Poll::Expired]),
     ];
     follows_tasks(c).await?;
-    let desk = Desk::new();
-    let offer = |stage, (name, beats)| desk.offer(stage, name, "required", beats);
-    let visit = c.visit(ENDINGS.into_iter().fold(desk.stage(), offer)).await?;
-    for job in desk.jobs() {
+    let server = TaskServer::new();
+    let offer = |scripted, (name, script)| server.offer(scripted, name, "required", script);
+    let record = c.launch(ENDINGS.into_iter().fold(server.scripted(), offer)).await?;
+    for job in server.jobs() {
         ensure(!job.is_pestered(), || {
-            visit
+            record
                 .violation(format!("the client keeps polling a task that {}", job.ending()))
                 .key(job.ending())
         })?;
     }
     // A driver may well stop at the first tool that fails.
-    if visit.exit().is_some() { Ok(()) } else { expect_next_step(c, &visit, "a task that did not complete") }
+    if record.exit().is_some() {
+        Ok(())
+    } else {
+        expect_next_step(c, &record, "a task that did not complete")
+    }
 }
 
 /// Passes if the client saw the task end, or cancelled it.
-fn expect_settled(visit: &Visit, job: &Job) -> Verdict {
+fn expect_settled(record: &LaunchRecord, job: &Job) -> Verdict {
     ensure(job.is_settled(), || {
         let message = match job.polls() {
             0 => "the client was given a task, but never polled or cancelled it",
             _ => "the client stopped polling a task that had not ended, and did not cancel it",
         };
-        visit.violation(message).tentative()
+        record.violation(message).unconfirmed()
     })
 }
 

@@ -24,14 +24,14 @@ pub fn register(faults: &mut Mutants) {
 }
 
 /// Leaves a capability out of its declaration, but has it all the same.
-fn hiding(parent: &'static str, name: &'static str) -> Tamper {
+fn hiding(parent: &'static str, name: &'static str) -> ClientInterceptor {
     with_params(Method::Initialize, move |params| {
         params["capabilities"].pointer_mut(parent).into_iter().for_each(|parent| remove(parent, name));
     })
 }
 
 /// Refuses with `code` each request of `method` for whose params `when` holds.
-fn failing(method: Method, code: i64, when: impl Fn(&Value) -> bool + 'static) -> Tamper {
+fn failing(method: Method, code: i64, when: impl Fn(&Value) -> bool + 'static) -> ClientInterceptor {
     answering(method, move |response, agent| {
         if when(&agent.last_asked()["params"]) {
             *response = error(response["id"].take(), code);
@@ -122,7 +122,7 @@ fn blocks(params: &Value) -> impl Iterator<Item = &Value> {
 }
 
 /// Fetches the URL of each elicitation, before or after it has answered.
-fn opening_pages(delay: Duration) -> Tamper {
+fn opening_pages(delay: Duration) -> ClientInterceptor {
     let fetches = receiving_of(Method::Elicit, move |ask, agent| {
         let (url, browser) = (ask["params"]["url"].as_str().unwrap_or_default().to_owned(), agent.clone());
         agent.spawn(async move {
@@ -199,7 +199,7 @@ fn elicitation_faults(faults: &mut Mutants) {
 }
 
 /// Has one place for the elicitation that its user is looking at, and a newer one takes it.
-fn one_question_at_a_time() -> Tamper {
+fn one_question_at_a_time() -> ClientInterceptor {
     let shown = Rc::new(Cell::new(None));
     receiving_of(Method::Elicit, move |question, agent| {
         shown.set(Some(question.take()));

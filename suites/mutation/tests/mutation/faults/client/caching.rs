@@ -21,14 +21,14 @@ pub fn register(faults: &mut Mutants) {
     faults.client(POLLING_JITTER_BACKOFF, || polling(1)).causes(NO_TTL_POLLING);
 }
 
-fn with_ttl(change: fn(i64) -> i64) -> Tamper {
+fn with_ttl(change: fn(i64) -> i64) -> ClientInterceptor {
     receiving_result(Method::ReadResource, move |result, _| {
         result["ttlMs"] = result["ttlMs"].as_i64().map(change).into();
     })
 }
 
 /// A second cache, by `key`, of the lasting results of reads. With `retries`, it takes only those of retries.
-fn from_memory(key: fn(&Value) -> Option<String>, retries: bool) -> Tamper {
+fn from_memory(key: fn(&Value) -> Option<String>, retries: bool) -> ClientInterceptor {
     let (asked, kept) = (Rc::new(RefCell::new(Value::Null)), Rc::new(RefCell::new(Vec::new())));
     let (latest, known) = (asked.clone(), kept.clone());
     let serves = sending_of(Method::ReadResource, move |read, agent| {
@@ -48,7 +48,7 @@ fn from_memory(key: fn(&Value) -> Option<String>, retries: bool) -> Tamper {
 }
 
 /// Lists the tools again each time that their `ttlMs` runs out, and waits `backoff` times longer after an error.
-fn polling(backoff: u64) -> Tamper {
+fn polling(backoff: u64) -> ClientInterceptor {
     let mut has_begun = false;
     receiving_result(Method::ListTools, move |list, agent| {
         let (Some(mut wait), poller) = (list["ttlMs"].as_u64(), agent.clone()) else { return };

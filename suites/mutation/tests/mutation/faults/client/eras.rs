@@ -54,7 +54,7 @@ pub fn register(faults: &mut Mutants) {
 }
 
 /// Tries a refused version twenty times more before it takes the refusal.
-fn insisting() -> Tamper {
+fn insisting() -> ClientInterceptor {
     let mut has_begun = false;
     receiving(move |message, agent| {
         let is_first =
@@ -73,7 +73,7 @@ fn insisting() -> Tamper {
 }
 
 /// Sees the `params` of each retry after `input_required`.
-fn retrying(change: fn(&mut Value)) -> Tamper {
+fn retrying(change: fn(&mut Value)) -> ClientInterceptor {
     with_params(Method::CallTool, move |params| {
         if params.get("requestState").or(params.get("inputResponses")).is_some() {
             change(params);

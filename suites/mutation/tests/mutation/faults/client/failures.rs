@@ -15,7 +15,7 @@ pub fn register(faults: &mut Mutants) {
         .named("is-error");
 }
 
-fn overlooking_5xx() -> Tamper {
+fn overlooking_5xx() -> ClientInterceptor {
     responded(|head, _| {
         if head.status.is_server_error() {
             head.status = StatusCode::ACCEPTED;

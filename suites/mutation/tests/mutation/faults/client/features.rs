@@ -27,7 +27,7 @@ pub fn register(faults: &mut Mutants) {
 }
 
 /// Fetches the icons that `is_chosen`, given the source and the place of each.
-fn fetching_icons(is_chosen: fn(&str, usize) -> bool, headers: &'static [(&str, &str)]) -> Tamper {
+fn fetching_icons(is_chosen: fn(&str, usize) -> bool, headers: &'static [(&str, &str)]) -> ClientInterceptor {
     each_tool(move |tool, agent| {
         let sources = tool["icons"].as_array().into_iter().flatten().filter_map(|icon| icon["src"].as_str());
         for (_, source) in sources.enumerate().filter(|(nth, source)| is_chosen(source, *nth)) {

@@ -44,7 +44,7 @@ fn requests(faults: &mut Mutants) {
         .named("decoded-query");
 }
 
-fn setting_on(verb: Verb, name: &'static str, value: &'static str) -> Tamper {
+fn setting_on(verb: Verb, name: &'static str, value: &'static str) -> ClientInterceptor {
     requesting(move |request, _| {
         if request.head.method == verb {
             request.head.headers.set(name, value);
@@ -92,7 +92,7 @@ fn resumption(faults: &mut Mutants) {
 }
 
 /// Opens its GET stream again `delay` after it has ended, whatever the server asks.
-pub fn reopening(delay: Duration) -> Tamper {
+pub fn reopening(delay: Duration) -> ClientInterceptor {
     through(around(async move |request, next| {
         let mut response = next.run(request.clone()).await;
         if request.head.method == Verb::GET && !request.head.headers.has(header::LAST_EVENT_ID) {

@@ -50,7 +50,7 @@ fn envelopes(faults: &mut Mutants) {
 }
 
 /// Rewrites the frame of `tools/list`.
-fn framed(rewrite: fn(&[u8]) -> Vec<u8>) -> Tamper {
+fn framed(rewrite: fn(&[u8]) -> Vec<u8>) -> ClientInterceptor {
     sending_frame(move |frame, _| {
         if holds(frame, "tools/list") {
             *frame = rewrite(frame);

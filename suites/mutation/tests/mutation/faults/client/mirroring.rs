@@ -51,12 +51,12 @@ pub fn register(faults: &mut Mutants) {
 }
 
 /// Sends the values for which `is_forgotten` holds as they are.
-fn unwrapping(is_forgotten: fn(&str) -> bool) -> Tamper {
+fn unwrapping(is_forgotten: fn(&str) -> bool) -> ClientInterceptor {
     mirroring(move |text| Some(if is_forgotten(text) { text.into() } else { mirror::encode(text) }))
 }
 
 /// Sends for each mirrored argument what `write` makes of it.
-fn mirroring(write: impl Fn(&str) -> Option<String> + 'static) -> Tamper {
+fn mirroring(write: impl Fn(&str) -> Option<String> + 'static) -> ClientInterceptor {
     requesting(move |request, _| {
         let headers = &mut request.head.headers;
         let mirrored = headers.iter().filter(|(name, _)| name.starts_with(PREFIX));

@@ -31,7 +31,7 @@ pub mod prelude {
     pub use protocol::http::header;
     pub use reference::Flow;
     pub use reference::client::Agent;
-    pub use reference::client::tamper::*;
+    pub use reference::client::intercept::*;
     pub use reference::intercept::remove;
 
     pub use crate::faults::prelude::LEGACY;
@@ -41,12 +41,12 @@ pub mod prelude {
     pub const NEVER: Duration = Duration::from_secs(86_400);
 
     /// Sends `message` ahead of the list of tools.
-    pub fn injecting(message: Value) -> Tamper {
+    pub fn injecting(message: Value) -> ClientInterceptor {
         sending_of(Method::ListTools, move |_, agent| agent.send(message.clone()))
     }
 
     /// Sends a request under a new id ahead of the list of tools.
-    pub fn requesting_also(method: Method, params: Value) -> Tamper {
+    pub fn requesting_also(method: Method, params: Value) -> ClientInterceptor {
         sending_of(Method::ListTools, move |_, agent| agent.send(agent.request(method, params.clone())))
     }
 
@@ -63,17 +63,17 @@ pub mod prelude {
     }
 
     /// Crashes on the first read that holds `text`.
-    pub fn choking_on(text: &'static str) -> Tamper {
+    pub fn choking_on(text: &'static str) -> ClientInterceptor {
         reading(move |bytes, agent| holds(bytes, text).then(|| agent.exit()))
     }
 
     /// Crashes on the first line for which `fatal` holds.
-    pub fn choking_on_line(fatal: fn(&[u8]) -> bool) -> Tamper {
+    pub fn choking_on_line(fatal: fn(&[u8]) -> bool) -> ClientInterceptor {
         on_line(move |line, agent| _ = fatal(line).then(|| agent.exit()))
     }
 
     /// Sees each line that the client reads, without its line feed.
-    pub fn on_line(hook: impl Fn(&[u8], &Rc<Agent>) + 'static) -> Tamper {
+    pub fn on_line(hook: impl Fn(&[u8], &Rc<Agent>) + 'static) -> ClientInterceptor {
         let mut unread = Vec::new();
         reading(move |bytes, agent| {
             for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
@@ -95,7 +95,7 @@ pub mod prelude {
     }
 
     /// Fails each request whose result `is_refused`, as a strict parser would.
-    pub fn rejecting(is_refused: impl Fn(Method, &Value) -> bool + 'static) -> Tamper {
+    pub fn rejecting(is_refused: impl Fn(Method, &Value) -> bool + 'static) -> ClientInterceptor {
         receiving(move |message, agent| {
             let method = agent.method_answered_by(message).filter(|_| message["result"].is_object());
             if method.is_some_and(|method| is_refused(method, &message["result"])) {
@@ -104,16 +104,16 @@ pub mod prelude {
         })
     }
 
-    pub fn declaring(capabilities: Value) -> Tamper {
+    pub fn declaring(capabilities: Value) -> ClientInterceptor {
         habits(|habits| habits.capabilities = capabilities)
     }
 
-    pub fn declining() -> Tamper {
+    pub fn declining() -> ClientInterceptor {
         habits(|habits| habits.refuses = true)
     }
 
     /// Takes `delay` over each request of `method`. `instead` sees one that was cancelled meanwhile.
-    pub fn pondering(method: Method, delay: Duration, instead: fn(Value, &Rc<Agent>)) -> Tamper {
+    pub fn pondering(method: Method, delay: Duration, instead: fn(Value, &Rc<Agent>)) -> ClientInterceptor {
         let cancelled = Rc::new(RefCell::new(Vec::new()));
         let noted = cancelled.clone();
         let note = receiving_of(Method::Cancelled, move |notice, _| {
@@ -134,29 +134,29 @@ pub mod prelude {
     }
 
     /// Sees the `error` of each of the client's refusals.
-    pub fn refusing(change: impl Fn(&mut Value) + 'static) -> Tamper {
+    pub fn refusing(change: impl Fn(&mut Value) + 'static) -> ClientInterceptor {
         sending(move |message, _| message.get_mut("error").into_iter().for_each(&change))
     }
 
     /// Sees the `params` of each request of `method` that the client sends.
-    pub fn with_params(method: Method, change: impl Fn(&mut Value) + 'static) -> Tamper {
+    pub fn with_params(method: Method, change: impl Fn(&mut Value) + 'static) -> ClientInterceptor {
         sending_of(method, move |request, _| change(&mut request["params"]))
     }
 
     /// Sees the `result` with which the client answers each request of `method`.
-    pub fn with_answer(method: Method, change: impl Fn(&mut Value) + 'static) -> Tamper {
+    pub fn with_answer(method: Method, change: impl Fn(&mut Value) + 'static) -> ClientInterceptor {
         answering(method, move |response, _| response.get_mut("result").into_iter().for_each(&change))
     }
 
     /// Sees each tool that the client is shown.
-    pub fn each_tool(change: impl Fn(&mut Value, &Rc<Agent>) + 'static) -> Tamper {
+    pub fn each_tool(change: impl Fn(&mut Value, &Rc<Agent>) + 'static) -> ClientInterceptor {
         receiving_result(Method::ListTools, move |list, agent| {
             list["tools"].as_array_mut().into_iter().flatten().for_each(|tool| change(tool, agent));
         })
     }
 
     /// Has the client take each error with this code for `result`.
-    pub fn mistaking(code: i64, result: Value) -> Tamper {
+    pub fn mistaking(code: i64, result: Value) -> ClientInterceptor {
         receiving(move |message, _| {
             if message["error"]["code"] == code {
                 *message = json!({"jsonrpc": "2.0", "id": message["id"], "result": result});

@@ -48,11 +48,11 @@ fn order(faults: &mut Mutants) {
     });
 }
 
-fn hearing_version(change: fn(&mut Value)) -> Tamper {
+fn hearing_version(change: fn(&mut Value)) -> ClientInterceptor {
     receiving_result(Method::Initialize, move |result, _| change(&mut result["protocolVersion"]))
 }
 
-fn offering(version: &'static str) -> Tamper {
+fn offering(version: &'static str) -> ClientInterceptor {
     with_params(Method::Initialize, move |params| params["protocolVersion"] = version.into())
 }
 

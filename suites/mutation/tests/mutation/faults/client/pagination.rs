@@ -44,14 +44,14 @@ pub fn register(faults: &mut Mutants) {
     faults.client(caching::BAD_CURSOR_RESTARTS, resuming_the_walk);
 }
 
-fn with_cursor(change: fn(&str) -> String) -> Tamper {
+fn with_cursor(change: fn(&str) -> String) -> ClientInterceptor {
     with_params(Method::ListTools, move |params| {
         params["cursor"].as_str().map(change).into_iter().for_each(|cursor| params["cursor"] = cursor.into());
     })
 }
 
 /// Takes a page for which `is_last` holds for the last.
-fn stopping_at(is_last: fn(&Value) -> bool) -> Tamper {
+fn stopping_at(is_last: fn(&Value) -> bool) -> ClientInterceptor {
     receiving_result(Method::ListTools, move |page, _| {
         if is_last(page) {
             remove(page, "nextCursor");
@@ -60,7 +60,7 @@ fn stopping_at(is_last: fn(&Value) -> bool) -> Tamper {
 }
 
 /// Where it ought to start from the first page again, it goes on from its latest cursor.
-fn resuming_the_walk() -> Tamper {
+fn resuming_the_walk() -> ClientInterceptor {
     let mut latest = None;
     sending_of(Method::ListTools, move |request, _| match request["params"].get("cursor") {
         Some(cursor) => latest = Some(cursor.clone()),

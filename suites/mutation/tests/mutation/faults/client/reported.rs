@@ -58,7 +58,7 @@ fn failures(faults: &mut Mutants) {
 }
 
 /// Takes the answer to a call for an acknowledgement, if it is no stream and its status `is_missed`.
-fn swallowing(is_missed: fn(StatusCode) -> bool) -> Tamper {
+fn swallowing(is_missed: fn(StatusCode) -> bool) -> ClientInterceptor {
     through(around(async move |request, next| {
         let is_call = request.is(Method::CallTool);
         let mut response = next.run(request).await;
@@ -110,7 +110,7 @@ fn streams(faults: &mut Mutants) {
         .named("typescript-sdk-510");
 }
 
-fn waiting_for_the_get() -> Tamper {
+fn waiting_for_the_get() -> ClientInterceptor {
     let turn = tokio::sync::RwLock::new(());
     through(around(async move |request, next| {
         if request.head.method == Verb::GET {
@@ -132,7 +132,7 @@ fn last_field(piece: &Piece, field: &str) -> Option<String> {
         .find_map(|line| Some(line.strip_prefix(field)?.trim().into()))
 }
 
-fn resuming_every_stream() -> Tamper {
+fn resuming_every_stream() -> ClientInterceptor {
     through(around(async |request, next| {
         let (mut response, mut get) = (next.run(request.clone()).await, request.clone());
         if request.is(Method::CallTool) && response.head.is_stream() {
@@ -154,7 +154,7 @@ fn resuming_every_stream() -> Tamper {
 }
 
 /// Opens the stream again once it has ended, as an `EventSource` does, and posts to the endpoint of the new one.
-fn reconnecting_unannounced() -> Tamper {
+fn reconnecting_unannounced() -> ClientInterceptor {
     let endpoint = Rc::new(RefCell::new(None::<String>));
     through(around(async move |mut request, next| {
         if request.is(Method::Cancelled) && endpoint.borrow().is_some() {

@@ -19,7 +19,7 @@ pub fn register(faults: &mut Mutants) {
     tolerance(faults);
 }
 
-fn echoing(change: fn(&Value) -> Option<Value>) -> Tamper {
+fn echoing(change: fn(&Value) -> Option<Value>) -> ClientInterceptor {
     answering(Method::Ping, move |response, _| {
         change(&response["id"]).into_iter().for_each(|id| response["id"] = id);
     })
@@ -57,7 +57,7 @@ fn responses(faults: &mut Mutants) {
 }
 
 /// Sends `reply` for each line that `draws_it`.
-fn replying(draws_it: fn(&[u8]) -> bool, reply: Value) -> Tamper {
+fn replying(draws_it: fn(&[u8]) -> bool, reply: Value) -> ClientInterceptor {
     on_line(move |line, agent| {
         if draws_it(line) {
             agent.send(reply.clone());
@@ -131,7 +131,7 @@ fn reports(faults: &mut Mutants) {
 }
 
 /// Hands the client what `change` leaves of each batch.
-fn unpacking(change: fn(&mut Vec<Value>)) -> Tamper {
+fn unpacking(change: fn(&mut Vec<Value>)) -> ClientInterceptor {
     reading(move |bytes, _| {
         let unpack = |line: &[u8]| match parsed(line) {
             Some(Value::Array(mut batch)) => {
@@ -198,7 +198,7 @@ fn depth(json: &[u8]) -> i32 {
 }
 
 /// Drops each request whose id it has seen in a cancellation.
-fn remembering_cancellations() -> Tamper {
+fn remembering_cancellations() -> ClientInterceptor {
     let mut cancelled = Vec::new();
     receiving(move |message, _| {
         if message["method"] == Method::Cancelled.as_str() {
@@ -209,7 +209,7 @@ fn remembering_cancellations() -> Tamper {
 }
 
 /// Crashes on the cancellation of a request that it has answered.
-fn dying_of_a_late_cancellation() -> Tamper {
+fn dying_of_a_late_cancellation() -> ClientInterceptor {
     let answered = Rc::new(RefCell::new(Vec::new()));
     let noted = answered.clone();
     let note = sending(move |message, _| {

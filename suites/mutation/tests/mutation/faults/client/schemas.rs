@@ -38,7 +38,7 @@ fn dialect(tool: &Value) -> &str {
     tool["outputSchema"]["$schema"].as_str().unwrap_or_default()
 }
 
-fn not_validating(is_exempt: fn(&Value) -> bool) -> Tamper {
+fn not_validating(is_exempt: fn(&Value) -> bool) -> ClientInterceptor {
     each_tool(move |tool, _| {
         if is_exempt(tool) {
             remove(tool, "outputSchema");

@@ -38,7 +38,7 @@ pub fn register(faults: &mut Mutants) {
 }
 
 /// Sees each status 404 once the client has a session.
-fn on_ended_session(hook: fn(&mut StatusCode, &Rc<Agent>)) -> Tamper {
+fn on_ended_session(hook: fn(&mut StatusCode, &Rc<Agent>)) -> ClientInterceptor {
     let mut has_session = false;
     responded(move |head, agent| {
         has_session |= head.headers.has(header::SESSION_ID);

@@ -24,12 +24,16 @@ pub fn with_tasks(habits: &mut Habits) {
 }
 
 /// Adds a mutant of a client that has declared tasks.
-pub fn add(mutants: &mut Mutants, target: Req, tamper: fn() -> Tamper) -> &mut crate::mutant::Mutant {
-    mutants.client(target, move || habits(with_tasks).and(tamper()))
+pub fn add(
+    mutants: &mut Mutants,
+    target: Req,
+    intercept: fn() -> ClientInterceptor,
+) -> &mut crate::mutant::Mutant {
+    mutants.client(target, move || habits(with_tasks).and(intercept()))
 }
 
 /// Reads the status `from` as `to`.
-pub fn misreads(from: &'static str, to: &'static str) -> Tamper {
+pub fn misreads(from: &'static str, to: &'static str) -> ClientInterceptor {
     receiving_result(GET, move |task, _| {
         if task["status"] == from {
             task["status"] = to.into();
@@ -38,7 +42,7 @@ pub fn misreads(from: &'static str, to: &'static str) -> Tamper {
 }
 
 /// Refuses each request that asks for a task, if it is of a type that `refuses`.
-pub fn refusing_tasks(refuses: fn(&Value) -> bool) -> Tamper {
+pub fn refusing_tasks(refuses: fn(&Value) -> bool) -> ClientInterceptor {
     receiving(move |request, agent| {
         (request["params"].get("task").is_some() && refuses(&request["method"])).then(|| {
             agent.send(error(request["id"].clone(), code::INTERNAL_ERROR));
@@ -48,12 +52,12 @@ pub fn refusing_tasks(refuses: fn(&Value) -> bool) -> Tamper {
 }
 
 /// Declares tasks for sampling, and not for elicitation.
-pub fn with_sampling_tasks_only() -> Tamper {
+pub fn with_sampling_tasks_only() -> ClientInterceptor {
     habits(|habits| remove(&mut habits.capabilities["tasks"]["requests"], "elicitation"))
 }
 
 /// Sends no poll, and so no cancellation of one.
-fn never_polls() -> Tamper {
+fn never_polls() -> ClientInterceptor {
     let mut unsent = Vec::new();
     sending(move |message, _| {
         let is_poll = message["method"] == GET.as_str();
@@ -62,12 +66,12 @@ fn never_polls() -> Tamper {
     })
 }
 
-fn aliasing(aliases: Aliases) -> Tamper {
+fn aliasing(aliases: Aliases) -> ClientInterceptor {
     let twin = aliases.clone();
     receiving(move |message, _| aliases.resolve(message)).and(sending(move |message, _| twin.hide(message)))
 }
 
-fn hasty(name: &'static str) -> Tamper {
+fn hasty(name: &'static str) -> ClientInterceptor {
     receiving_result(GET, move |task, _| task[name] = 1.into())
 }
 
@@ -190,7 +194,7 @@ fn extension(faults: &mut Mutants) {
 }
 
 /// Sees the state of its own task in each answer that holds one.
-pub fn reporting(edit: fn(&mut Value)) -> Tamper {
+pub fn reporting(edit: fn(&mut Value)) -> ClientInterceptor {
     sending(move |message, _| each_task(message, edit))
 }
 
@@ -236,7 +240,7 @@ fn own_states(faults: &mut Mutants) {
 }
 
 fn own_management(faults: &mut Mutants) {
-    fn miscoding(method: Method, cause: &'static str) -> Tamper {
+    fn miscoding(method: Method, cause: &'static str) -> ClientInterceptor {
         answering(method, move |response, _| {
             if response["error"]["message"].as_str().is_some_and(|message| message.contains(cause)) {
                 response["error"]["code"] = code::INTERNAL_ERROR.into();
@@ -268,7 +272,7 @@ fn own_management(faults: &mut Mutants) {
 fn own_lifetimes(faults: &mut Mutants) {
     const RUNS: &str = "have-the-client-run-tasks";
     /// Has each poll that would report `from` report `to`.
-    fn claiming(from: &'static str, to: &'static str) -> Tamper {
+    fn claiming(from: &'static str, to: &'static str) -> ClientInterceptor {
         with_answer(GET, move |task| {
             if task["status"] == from {
                 task["status"] = to.into();

@@ -1,0 +1,286 @@
+//! A subject's process: started in a group of its own, which never outlives us.
+
+pub(crate) mod diagnosis;
+mod family;
+pub(crate) mod platform;
+pub(crate) mod shutdown;
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::fmt;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::rc::Rc;
+use std::time::Duration;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap};
+use protocol::limits;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::sync::{mpsc, watch};
+use tokio::task::spawn_local;
+use tokio::time::{sleep, timeout};
+
+pub use family::Descendants;
+pub use platform::append_privately;
+pub use shutdown::{ExitHistory, interruption};
+
+use crate::Unreachable;
+use shutdown::{TIME_TO_SAVE, in_time};
+
+/// The variables that hold our own credentials. No subject inherits them.
+pub const OWN_CREDENTIALS: [&str; 5] = [
+    "MCP_CALIPER_TOKEN",
+    "MCP_CALIPER_CLIENT_SECRET",
+    "MCP_CALIPER_EXPIRED_TOKEN",
+    "MCP_CALIPER_FOREIGN_TOKEN",
+    "MCP_CALIPER_HEADERS",
+];
+/// How long a process gets to die of KILL.
+const KILL_GRACE: Duration = Duration::from_secs(1);
+/// How often we look for descendants that have outlived it.
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
+/// How long the last of stderr may take to arrive after an exit.
+const STDERR_GRACE: Duration = Duration::from_millis(100);
+
+/// A program to start. As a [`ServerSubject`], it is a stdio server with one process per connection.
+#[derive(Clone, Debug, Default)]
+pub struct Command {
+    pub program: OsString,
+    pub args: Vec<OsString>,
+    /// Added to our own environment.
+    pub env: Vec<(OsString, OsString)>,
+    pub cwd: Option<PathBuf>,
+}
+
+impl Command {
+    /// The program and its arguments, as text.
+    pub fn words(&self) -> Vec<String> {
+        [&self.program].into_iter().chain(&self.args).map(|word| word.to_string_lossy().into()).collect()
+    }
+
+    /// Starts a program that is expected to leave at the end of its input.
+    pub fn spawn(&self) -> Result<(Process, ChildStdin, ChildStdout), Unreachable> {
+        self.spawn_watched(TIME_TO_SAVE)
+    }
+
+    /// If we are killed, the program is sent TERM after `before_term`.
+    pub(crate) fn spawn_watched(
+        &self,
+        before_term: Duration,
+    ) -> Result<(Process, ChildStdin, ChildStdout), Unreachable> {
+        let failed = |source| Unreachable::Launch { program: self.program.to_string_lossy().into(), source };
+        let mut command = CommandWrap::with_new(&self.program, |command| {
+            for name in OWN_CREDENTIALS {
+                command.env_remove(name);
+            }
+            command.args(&self.args).envs(self.env.iter().cloned());
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+            if let Some(cwd) = &self.cwd {
+                command.current_dir(cwd);
+            }
+        });
+        platform::isolate(&mut command);
+        let leader = command.spawn().map_err(failed)?;
+        let _watchdog = leader.id().and_then(|id| platform::watchdog(id, before_term, TIME_TO_SAVE));
+        let mut group = Group { leader, descendants: Rc::default(), _watchdog };
+        match (group.leader.stdin().take(), group.leader.stdout().take(), group.leader.stderr().take()) {
+            (Some(stdin), Some(stdout), Some(stderr)) => {
+                Ok((Process::supervise(group, stderr), stdin, stdout))
+            }
+            _ => Err(failed(std::io::ErrorKind::BrokenPipe.into())),
+        }
+    }
+}
+
+/// How a process ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Status(i32),
+    Signal(i32),
+    Unknown,
+}
+
+/// Completes "the server …".
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Status(status) => write!(f, "exited with status {status}"),
+            Self::Signal(signal) => write!(f, "died of signal {signal}"),
+            Self::Unknown => f.write_str("exited"),
+        }
+    }
+}
+
+/// Kills on drop, as the last resort after a panic.
+pub struct Group {
+    leader: Box<dyn ChildWrapper>,
+    descendants: Rc<RefCell<Descendants>>,
+    _watchdog: Option<tokio::process::Child>,
+}
+
+impl Group {
+    /// The group goes first and all at once: a script that saw its child die would go on to its next step.
+    fn kill(&mut self) {
+        let mut descendants = self.descendants.borrow_mut();
+        // There is no id once the process has been reaped.
+        descendants.add(self.leader.id().map(Descendants::of).unwrap_or_default());
+        let _ = self.leader.start_kill();
+        descendants.kill();
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+enum Order {
+    Terminate,
+    Kill,
+}
+
+/// A running process group. Dropping the last clone kills it.
+#[derive(Clone)]
+pub struct Process {
+    pub id: Option<u32>,
+    orders: mpsc::UnboundedSender<Order>,
+    exit: watch::Receiver<Option<Exit>>,
+    stderr: Rc<RefCell<VecDeque<u8>>>,
+    passes_on_stderr: Rc<Cell<bool>>,
+    /// All that have been seen.
+    descendants: Rc<RefCell<Descendants>>,
+}
+
+impl Process {
+    fn supervise(mut group: Group, stderr: ChildStderr) -> Self {
+        let (orders, mut inbox) = mpsc::unbounded_channel();
+        let (announce, exit) = watch::channel(None);
+        let descendants = group.descendants.clone();
+        let (tail, passes_on_stderr) = (Rc::default(), Rc::default());
+        let process =
+            Self { id: group.leader.id(), orders, exit, stderr: tail, passes_on_stderr, descendants };
+        let mut draining =
+            spawn_local(drain(stderr, process.stderr.clone(), process.passes_on_stderr.clone()));
+        spawn_local(async move {
+            loop {
+                tokio::select! {
+                    status = group.leader.inner_mut().wait(), if announce.borrow().is_none() => {
+                        let _ = timeout(STDERR_GRACE, &mut draining).await;
+                        let status = status.ok();
+                        let signal = status.and_then(platform::signal_of).map(Exit::Signal);
+                        let exit = status.and_then(|status| status.code()).map(Exit::Status).or(signal);
+                        announce.send_replace(Some(exit.unwrap_or(Exit::Unknown)));
+                    }
+                    order = inbox.recv() => match order {
+                        Some(Order::Terminate) => platform::terminate(group.leader.as_mut()),
+                        Some(Order::Kill) => group.kill(),
+                        None => return draining.abort(),
+                    },
+                }
+            }
+        });
+        process
+    }
+
+    /// How the process that we started has ended, if it has. Its descendants may live on.
+    pub fn exit(&self) -> Option<Exit> {
+        *self.exit.borrow()
+    }
+
+    /// Resolves when it exits. Unlike a clone, this does not keep it alive.
+    pub fn exited(&self) -> impl Future<Output = Option<Exit>> + use<> {
+        let mut exit = self.exit.clone();
+        async move { *exit.wait_for(Option::is_some).await.ok()? }
+    }
+
+    pub async fn exit_within(&self, limit: Duration) -> Option<Exit> {
+        timeout(limit, self.exited()).await.ok()?
+    }
+
+    /// From now on, what it writes to stderr also goes to ours.
+    pub fn pass_on_stderr(&self) {
+        self.passes_on_stderr.set(true);
+    }
+
+    /// Those that have left its group can be found only while it runs, so those of earlier calls are included.
+    pub fn descendants(&self) -> Descendants {
+        let mut known = self.descendants.borrow_mut();
+        let find = if self.exit().is_some() { Descendants::left_by } else { Descendants::of };
+        known.add(self.id.map(find).unwrap_or_default());
+        known.clone()
+    }
+
+    /// The memory that it and its descendants have resident.
+    pub fn resident_bytes(&self) -> Option<u64> {
+        crate::process::family::resident_bytes(self.id?)
+    }
+
+    /// The end of its stderr, unless that is blank.
+    pub fn stderr(&self) -> Option<String> {
+        let mut tail = self.stderr.borrow_mut();
+        let is_cut = tail.len() == limits::STDERR_BYTES;
+        let text = String::from_utf8_lossy(tail.make_contiguous());
+        // Half a line could be half a secret, which redaction would not recognise.
+        let whole_lines =
+            text.trim_end().split_once('\n').filter(|_| is_cut).map_or(&*text, |(_, rest)| rest);
+        Some(whole_lines.trim_end().to_owned()).filter(|text| !text.is_empty())
+    }
+
+    /// Whether it and all its descendants are gone within `limit`. A launcher may die well before the server does.
+    pub(crate) async fn leaves_within(&self, limit: Duration) -> bool {
+        let gone = async {
+            self.exited().await;
+            while !self.descendants().survivors().is_empty() {
+                sleep(POLL_INTERVAL).await;
+            }
+        };
+        in_time(limit, gone).await
+    }
+
+    /// Waits `patience` for it to leave, then sends TERM, waits again, and kills. Nothing of it is left afterwards.
+    pub async fn stop(&self, patience: Duration) {
+        let descendants = self.descendants();
+        if self.leaves_within(patience).await {
+            return;
+        }
+        let _ = self.orders.send(Order::Terminate);
+        self.id.into_iter().for_each(|leader| descendants.terminate_outside(leader));
+        if !self.leaves_within(TIME_TO_SAVE).await {
+            self.kill();
+            self.exit_within(KILL_GRACE).await;
+            self.leaves_within(KILL_GRACE).await;
+        }
+    }
+
+    /// Gives it no time to save.
+    pub fn kill(&self) {
+        let _ = self.orders.send(Order::Kill);
+    }
+}
+
+async fn drain(mut stderr: ChildStderr, tail: Rc<RefCell<VecDeque<u8>>>, passes_on: Rc<Cell<bool>>) {
+    let mut buffer = vec![0; 16 << 10];
+    while let Ok(read @ 1..) = stderr.read(&mut buffer).await {
+        if passes_on.get() {
+            let mut ours = tokio::io::stderr();
+            let _ = ours.write_all(&buffer[..read]).await.and(ours.flush().await);
+        }
+        let mut tail = tail.borrow_mut();
+        tail.extend(&buffer[read.saturating_sub(limits::STDERR_BYTES)..read]);
+        let excess = tail.len().saturating_sub(limits::STDERR_BYTES);
+        tail.drain(..excess);
+    }
+}
+
+/// Raises our limit on open files, and refuses to go on with fewer than `least`.
+pub fn allow_open_files(least: u64) -> Result<(), Unreachable> {
+    match platform::allow_open_files(protocol::limits::OPEN_FILES.max(least)) {
+        limit if limit < least => Err(Unreachable::Because(format!(
+            "only {limit} files may be open at once, and this run needs {least}; raise the limit with `ulimit -n`"
+        ))),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,82 @@
+//! Reaching a server under test, on stdio or HTTP.
+
+pub mod http;
+mod stdio;
+
+use std::rc::{Rc, Weak};
+use std::time::Duration;
+
+use futures_util::future::LocalBoxFuture;
+use protocol::Transport;
+use protocol::report::Evidence;
+use serde_json::{Value, json};
+
+pub use stdio::{InMemory, PipeLink};
+
+use crate::Unreachable;
+use crate::connection::{Connection, Ending, Link};
+use crate::oauth::Access;
+
+/// A server that we can open connections to.
+pub trait ServerSubject {
+    fn transport(&self) -> Transport;
+
+    /// Opens a connection with nothing said on it. The link reports to `connection` all that arrives.
+    fn connect(&self, connection: Weak<Connection>)
+    -> LocalBoxFuture<'_, Result<Box<dyn Link>, Unreachable>>;
+
+    /// Does what has to be done before [`Self::transport`] is known, such as starting an HTTP server.
+    fn prepare(&self) -> LocalBoxFuture<'_, Result<(), Unreachable>> {
+        Box::pin(async { Ok(()) })
+    }
+
+    /// Call it last. It spends up to `patience` on ending our sessions, and stops a server that we started.
+    fn release(&self, _patience: Duration) -> LocalBoxFuture<'_, ()> {
+        Box::pin(async {})
+    }
+
+    /// Whether one server serves all connections, rather than a copy each.
+    fn is_shared(&self) -> bool {
+        self.transport() != Transport::Stdio
+    }
+
+    fn can_restart(&self) -> bool {
+        true
+    }
+
+    /// Asks a shared server for a sign of life. Returns the first time since the last call that it stopped serving.
+    fn take_outage(&self) -> LocalBoxFuture<'_, Option<Outage>> {
+        Box::pin(async { None })
+    }
+
+    fn forget_outage(&self) {}
+
+    /// How we log in to it.
+    fn access(&self) -> Rc<Access> {
+        Rc::default()
+    }
+
+    /// What the summary should say about how the server was reached.
+    fn note(&self) -> Option<String> {
+        None
+    }
+}
+
+/// The pause between the pieces of a split write, which lets the subject read each by itself.
+pub const PAUSE_AT_CUT: Duration = Duration::from_millis(2);
+
+/// A time that the server stopped serving everyone.
+#[derive(Clone, Debug)]
+pub struct Outage {
+    pub ending: Ending,
+    pub stderr: Option<String>,
+    /// The scenarios that were at work, the latest first.
+    pub suspects: Vec<Rc<str>>,
+    /// The last exchanges before it.
+    pub evidence: Vec<Evidence>,
+}
+
+/// How we name ourselves.
+pub fn client_info() -> Value {
+    json!({"name": "mcp-caliper", "version": env!("CARGO_PKG_VERSION")})
+}

@@ -1,0 +1,60 @@
+//! What becomes of a report once a subject has run: the baseline, and the files. The command line and the
+//! library both go through here.
+
+use std::path::PathBuf;
+
+use protocol::report::Report;
+
+use crate::files::{Result, ensure_writable, write_json};
+use crate::ownership::ensure_own;
+use crate::{Baseline, Outcome, Update, rehearse_folder, write_folder};
+
+#[derive(Clone, Debug, Default)]
+pub struct Output {
+    pub strict: bool,
+    pub baseline: Option<PathBuf>,
+    pub update_baseline: bool,
+    pub json: Option<PathBuf>,
+    pub out: Option<PathBuf>,
+}
+
+impl Output {
+    /// Finds a wrong baseline, an unwritable place or a file of the user's before the run rather than after it. `ids`
+    /// are those that a baseline may name.
+    pub fn rehearse(&self, ids: &[&str]) -> Result<()> {
+        self.read_baseline(ids)?;
+        let updated = self.baseline.clone().filter(|_| self.update_baseline);
+        self.json.iter().try_for_each(|path| ensure_own(path))?;
+        updated.iter().chain(&self.json).try_for_each(|path| ensure_writable(path))?;
+        self.out.iter().try_for_each(|folder| rehearse_folder(&Report::default(), folder))
+    }
+
+    /// Applies the baseline and writes the files. A step that fails does not keep the others from being done.
+    pub fn file(&self, report: &mut Report, ids: &[&str]) -> Result<()> {
+        report.strict = self.strict;
+        let baseline = self.settle_baseline(report, ids);
+        let json = self.json.iter().try_for_each(|path| write_json(report, path));
+        let folder = self.out.iter().try_for_each(|folder| write_folder(report, folder));
+        baseline.and(json).and(folder)
+    }
+
+    fn read_baseline(&self, ids: &[&str]) -> Result<Option<Baseline>> {
+        let read = if self.update_baseline { Baseline::read_or_new } else { Baseline::read };
+        self.baseline.as_deref().map(|path| read(path, ids)).transpose()
+    }
+
+    fn settle_baseline(&self, report: &mut Report, ids: &[&str]) -> Result<()> {
+        let Some(mut baseline) = self.read_baseline(ids)? else { return Ok(()) };
+        if self.update_baseline {
+            let note = if Outcome::of(report, false) == Outcome::NoVerdict {
+                "the baseline is unchanged, as there is no verdict".into()
+            } else {
+                let Update { added, removed } = baseline.update(report)?;
+                format!("the baseline is updated: {added} added, {removed} removed")
+            };
+            report.notes.push(note);
+        }
+        baseline.apply(report);
+        Ok(())
+    }
+}

@@ -1,0 +1,132 @@
+//! What to do, to which subject, and where the report goes, as plain data. The library and the command line both
+//! build a [`Plan`], and neither does anything else with a subject.
+//!
+//! It is public only for the command line's sake, and has no stable API.
+
+#[cfg(feature = "host-config")]
+mod each_server;
+#[cfg(feature = "host-config")]
+mod hosts;
+mod http;
+mod login;
+mod rerun;
+mod run;
+mod subject;
+mod watch;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use checks::bench::Bench;
+use engine::process::Command;
+use engine::runner::Options;
+use fuzzer::Bounds;
+use protocol::Transport;
+use protocol::secrets::Origin;
+use reports::Output;
+
+pub use http::{Header, Http};
+pub use login::Login;
+
+pub use crate::in_process::ClientSource;
+use crate::in_process::{MakeService, Serve};
+use crate::scenario::OwnScenario;
+
+/// Why a plan could not be carried out.
+pub type Error = Box<dyn std::error::Error>;
+
+#[derive(Clone, Default)]
+pub struct Plan {
+    pub job: Job,
+    pub target: Target,
+    /// What starts the subject, where its target has a program. Its variables go to the server of a `Config` too.
+    pub command: Command,
+    /// Who wrote the command, which decides what in it is taken for a secret.
+    pub origin: Origin,
+    pub http: Http,
+    /// Those on which to check a client. With none, they are stdio and Streamable HTTP.
+    pub transports: Vec<Transport>,
+    pub options: Options,
+    /// In place of `caliper.toml`.
+    pub settings: Option<PathBuf>,
+    pub scenarios: Vec<OwnScenario>,
+    pub fuzz: Fuzz,
+    pub bench: Bench,
+    pub output: Output,
+    /// Whether a `rerun` is a command line, rather than calls of the library.
+    pub is_command_line: bool,
+    /// What was wrong with an option.
+    pub mistake: Option<String>,
+}
+
+#[derive(Clone, Default)]
+pub enum Job {
+    #[default]
+    Check,
+    Bench,
+    Fuzz,
+    /// A case, a folder of them, or a transcript.
+    Replay(PathBuf),
+    Watch {
+        listen: Option<SocketAddr>,
+        transcript: Option<PathBuf>,
+    },
+}
+
+#[derive(Clone, Default)]
+pub enum Target {
+    /// The command is a stdio server.
+    #[default]
+    Command,
+    /// An HTTP server, which the command starts if it has a program.
+    Url(String),
+    Config(HostConfig),
+    Reference,
+    Stdio(Serve),
+    Service {
+        url: String,
+        make: MakeService,
+    },
+    Client(ClientSource),
+}
+
+/// The servers in a host's configuration file.
+#[derive(Clone)]
+pub struct HostConfig {
+    pub path: PathBuf,
+    /// With none, all that are not disabled.
+    pub names: Vec<String>,
+    /// The values of `${input:ID}`.
+    pub inputs: Vec<(String, String)>,
+}
+
+#[derive(Clone)]
+pub struct Fuzz {
+    pub bounds: Bounds,
+    pub corpus: Option<PathBuf>,
+    pub findings: Option<PathBuf>,
+}
+
+impl Default for Fuzz {
+    fn default() -> Self {
+        // A search from a test is bounded by its messages. This time only ends one whose subject is very slow.
+        let (time, shrink_time) = (Duration::from_secs(300), Duration::from_secs(60));
+        Self {
+            bounds: Bounds { time, messages: u64::MAX, shrink_time, findings: 10 },
+            corpus: None,
+            findings: None,
+        }
+    }
+}
+
+impl Plan {
+    pub fn has_program(&self) -> bool {
+        !self.command.program.is_empty()
+    }
+
+    pub fn is_in_process(&self) -> bool {
+        let is_client = matches!(self.target, Target::Client(ClientSource::Stdio(_) | ClientSource::Http(_)));
+        is_client || matches!(self.target, Target::Stdio(_) | Target::Service { .. })
+    }
+}

@@ -1,0 +1,129 @@
+//! The `rerun` of each check: a command line, or calls of the library.
+
+use std::time::Duration;
+
+use engine::runner::Options;
+use protocol::Role;
+use protocol::report::Run;
+use protocol::secrets::{Secrets, ShellLine, quote};
+
+use super::{Header, Job, Plan, Target};
+
+impl Plan {
+    /// Fills in what only the plan knows. `arguments` are those of [`Self::rerun`].
+    pub(super) fn complete(&self, run: &mut Run, arguments: &str) {
+        let is_own = |name: &str| self.scenarios.iter().any(|own| own.id() == name);
+        let transport = (run.subject.role == Role::Client).then(|| format!(" --transport {}", run.transport));
+        let (revision, transport, verb) = (run.revision, transport.unwrap_or_default(), self.verb());
+        for check in &mut run.checks {
+            let (id, scenario) = (check.id.as_str(), check.scenario.as_deref());
+            check.rerun = match (&check.reproducer, self.is_command_line) {
+                (Some(case), false) => format!(".replay({case:?})"),
+                (None, false) => format!(
+                    ".revision(\"{revision}\").only({:?})",
+                    scenario.filter(|it| is_own(it)).unwrap_or(id)
+                ),
+                (Some(case), true) => format!("mcp-caliper replay {}{transport} {arguments}", quote(case)),
+                (None, true) if matches!(self.job, Job::Fuzz | Job::Replay(_)) => String::new(),
+                (None, true) => {
+                    let scenario = scenario.map(|name| format!(" --scenario {name}")).unwrap_or_default();
+                    let line = format!(
+                        "mcp-caliper {verb}{transport} --revision {revision} --only {id}{scenario} {arguments}"
+                    );
+                    line.trim_end().into()
+                }
+            };
+            if is_own(&check.id) {
+                check.spec.clear();
+            }
+        }
+    }
+
+    /// With the options of its own.
+    fn verb(&self) -> String {
+        let bench = &self.bench;
+        let mut words = vec![match (&self.job, &self.target) {
+            (Job::Bench, _) => {
+                format!("bench --time {} --in-flight {}", time(bench.time), bench.choice.in_flight)
+            }
+            (_, Target::Reference) => "demo".into(),
+            (_, Target::Client(_)) => "client".into(),
+            _ => "server".into(),
+        }];
+        words.extend(bench.choice.loads.iter().map(|glob| format!("--load {}", quote(glob))));
+        words.extend(bench.min_rate.map(|rate| format!("--min-rate {rate}")));
+        words.extend(bench.max_p99.map(|p99| format!("--max-p99 {}", time(p99))));
+        words.join(" ")
+    }
+
+    /// The arguments that a rerun needs in order to meet the same behaviour. Each secret is left for the shell to fill in.
+    pub(super) fn rerun(&self, known: &Secrets) -> String {
+        let (Options { calls, timeout, seed, .. }, usual) = (&self.options, Options::default());
+        let mut line = ShellLine::new(known.clone());
+        let mut words: Vec<_> = calls.allow.iter().map(|glob| format!("--call {}", quote(glob))).collect();
+        words.extend(calls.no_calls.then(|| "--no-calls".into()));
+        words.extend(calls.disposable.then(|| "--disposable".into()));
+        words.extend((*timeout != usual.timeout).then(|| format!("--timeout {}ms", timeout.as_millis())));
+        words.extend(
+            (*seed != usual.seed && !matches!(self.job, Job::Fuzz)).then(|| format!("--seed {seed}")),
+        );
+        words.extend(self.settings.iter().map(|path| format!("--settings {}", quote(path))));
+        for (name, value) in &self.command.env {
+            words.push(format!("--env {}", line.variable(&name.to_string_lossy(), &value.to_string_lossy())));
+        }
+        words.extend(self.http.headers.iter().filter_map(header));
+        words.extend(self.http.ca_file.iter().map(|path| format!("--ca-file {}", quote(path))));
+        words.extend(self.http.full_load.then(|| "--full-load".into()));
+        if let Target::Url(url) = &self.target {
+            words.extend(self.login_flags());
+            words.push(format!("--url {}", line.url(url)));
+        } else if let Target::Config(config) = &self.target {
+            words.push(format!("--config {}", quote(&config.path)));
+            words.extend(config.names.iter().map(|name| format!("--name {}", quote(name))));
+            words.extend(
+                config.inputs.iter().map(|(id, value)| format!("--input {}", line.variable(id, value))),
+            );
+        }
+        if self.has_program() {
+            words.push("--".into());
+            words.extend(line.command(&self.command.words(), self.origin));
+        }
+        words.join(" ")
+    }
+
+    fn login_flags(&self) -> Vec<String> {
+        let login = &self.http.login;
+        let named =
+            [("--client-id", &login.client_id), ("--issuer", &login.issuer), ("--scope", &login.scope)];
+        let named =
+            named.into_iter().filter_map(|(flag, value)| Some(format!("{flag} {}", quote(value.as_ref()?))));
+        let secret = |(flag, _): (&str, _)| format!("--{flag} \"$MCP_CALIPER_{}\"", variable(flag));
+        let mut words: Vec<_> = named.chain(login.secrets().map(secret)).collect();
+        words.extend(login.as_user.then(|| "--login".into()));
+        words.extend(login.redirect_port.map(|port| format!("--redirect-port {port}")));
+        words.extend(login.test_issuer.map(|port| format!("--test-issuer {port}")));
+        words.extend(login.probe_issuer.then(|| "--probe-issuer".into()));
+        words
+    }
+}
+
+fn header(header: &Header) -> Option<String> {
+    let from_variable =
+        |name: &str, variable: &str| format!("--header-env {}", quote(format!("{name}={variable}")));
+    Some(match header {
+        Header::Line(line) => {
+            line.split_once(':').map(|(name, _)| from_variable(name.trim(), &variable(name.trim())))?
+        }
+        Header::File(path) => format!("--header {}", quote(format!("@{}", path.display()))),
+        Header::Lines(_) => return None,
+        Header::Variable { name, variable } => from_variable(name, variable),
+    })
+}
+
+fn variable(name: &str) -> String {
+    name.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+}
+
+fn time(duration: Duration) -> String {
+    quote(humantime::format_duration(duration).to_string())
+}

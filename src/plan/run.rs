@@ -1,0 +1,144 @@
+//! Carrying out a plan.
+
+use std::path::Path;
+
+use checks::bench;
+use engine::runner::{self, Context, Events, Options, Suite};
+use fuzzer::Case;
+use protocol::report::{Report, Status};
+use protocol::secrets::Secrets;
+use protocol::settings::Settings;
+use protocol::{Req, Role};
+use reports::ensure_writable_folder;
+
+use super::{Error, Job, Plan, Target};
+use crate::in_process::{NO_PANIC, Panics};
+
+impl Plan {
+    /// The built-in checks and the user's own, or for a bench its loads.
+    pub fn suite(&self) -> Suite {
+        let mut suite = checks::suite();
+        suite.requirements.extend((!self.is_command_line).then_some(&NO_PANIC));
+        if let Job::Bench = self.job {
+            suite.server_scenarios.clear();
+            bench::register(&mut suite, self.bench.clone());
+        } else {
+            self.scenarios.iter().for_each(|scenario| scenario.join(&mut suite));
+        }
+        if let Target::Client(source) = &self.target {
+            source.narrow(&mut suite);
+        }
+        suite
+    }
+
+    /// Does the job. When `interrupt` completes, the report holds what was found so far. It is not saved yet.
+    pub async fn carry_out(
+        &self,
+        suite: &Suite,
+        events: Events,
+        interrupt: impl Future<Output = ()>,
+    ) -> Result<Report, Error> {
+        #[cfg(feature = "host-config")]
+        if let (Job::Check, Target::Config(config)) = (&self.job, &self.target) {
+            return self.check_each(config, suite, events, interrupt).await;
+        }
+        self.on_one_subject(suite, events, interrupt).await
+    }
+
+    /// Applies the baseline and writes the files.
+    pub fn save(&self, suite: &Suite, report: &mut Report) -> Result<(), Error> {
+        Ok(self.output.file(report, &ids(suite))?)
+    }
+
+    pub(super) async fn on_one_subject(
+        &self,
+        suite: &Suite,
+        events: Events,
+        interrupt: impl Future<Output = ()>,
+    ) -> Result<Report, Error> {
+        let panics =
+            Panics::of(if matches!(self.target, Target::Client(_)) { Role::Client } else { Role::Server });
+        let mut context = self.context(suite, panics.following(events))?;
+        let plan = self.resolved(&context)?;
+        if let Job::Watch { listen, transcript } = &self.job {
+            return plan.watch(*listen, transcript.as_deref(), context, interrupt).await;
+        }
+        let subject = plan.subject(&mut context, &panics).await?;
+        let (rerun, options) = (self.rerun(&context.options.secrets), context.options.clone());
+        let mut report = match &self.job {
+            Job::Fuzz => fuzzer::fuzz(subject, context, &self.search()?, interrupt).await,
+            Job::Replay(path) => fuzzer::replay(subject, context, &load_cases(path)?, interrupt).await,
+            _ => runner::check(subject, suite, context, interrupt).await,
+        };
+        if matches!(self.job, Job::Check | Job::Bench)
+            && self.is_in_process()
+            && options.selection.includes(&NO_PANIC)
+        {
+            panics.judge(&mut report);
+            options.secrets.redact_report(&mut report);
+        }
+        if let Job::Bench = self.job {
+            bench::tidy(&mut report);
+        }
+        let only_watched = |id: &str| options.selection.watching.iter().any(|it| it.id == id);
+        for run in &mut report.runs {
+            run.checks.retain(|check| check.status != Status::Skip || !only_watched(&check.id));
+            self.complete(run, &rerun);
+        }
+        Ok(report)
+    }
+
+    /// Refuses a wrong option, baseline or place to write before any subject is started.
+    pub(crate) fn context(&self, suite: &Suite, events: Events) -> Result<Context, Error> {
+        let ids = ids(suite);
+        if let Some(mistake) = &self.mistake {
+            return Err(mistake.as_str().into());
+        }
+        if let Some(own) =
+            self.scenarios.iter().find(|own| ids.iter().filter(|id| **id == own.id()).count() > 1)
+        {
+            return Err(format!("another check has the id {:?}", own.id()).into());
+        }
+        self.options.selection.ensure_matches(&ids)?;
+        self.output.rehearse(&ids)?;
+        let settings = Settings::load(self.settings.as_deref())?;
+        let mut options = Options { settings, secrets: Secrets::of_environment(), ..self.options.clone() };
+        // The rules go on watching a scenario of the user's, whatever else `only` leaves out.
+        if self.scenarios.iter().any(|own| options.selection.asks_for(own.requirement)) {
+            let is_left_out =
+                |it: &Req| (suite.is_passive(it) || *it == &NO_PANIC) && !options.selection.asks_for(it);
+            options.selection.watching = suite.requirements.iter().copied().filter(is_left_out).collect();
+        }
+        Ok(Context { events, ..suite.context(options) })
+    }
+
+    #[cfg(not(feature = "host-config"))]
+    pub(crate) fn resolved(&self, _: &Context) -> Result<Self, Error> {
+        Ok(self.clone())
+    }
+
+    fn search(&self) -> Result<fuzzer::Fuzz, Error> {
+        let super::Fuzz { bounds, corpus, findings } = self.fuzz.clone();
+        let saved = corpus.as_deref().filter(|folder| folder.exists()).map(Case::load_all).transpose()?;
+        let inputs = corpus.as_ref().map(|folder| folder.join("inputs"));
+        let beside = corpus.or(self.output.out.clone().filter(|_| !self.is_command_line));
+        let findings =
+            findings.or(beside.map(|folder| folder.join("findings"))).unwrap_or("caliper-findings".into());
+        inputs.iter().try_for_each(|folder| ensure_writable_folder(folder))?;
+        let option = if self.is_command_line { "--findings" } else { "`findings`" };
+        ensure_writable_folder(&findings).map_err(|error| {
+            format!("findings could not be saved: {error}; {option} chooses another folder")
+        })?;
+        let seeds = saved.into_iter().flatten().map(|(_, case)| case).collect();
+        Ok(fuzzer::Fuzz { bounds, seeds, inputs, findings: Some(findings) })
+    }
+}
+
+fn load_cases(path: &Path) -> Result<Vec<(std::path::PathBuf, Case)>, Error> {
+    let cases = Some(Case::load_all(path)?).filter(|cases| !cases.is_empty());
+    cases.ok_or_else(|| format!("{} holds no .toml file", path.display()).into())
+}
+
+fn ids(suite: &Suite) -> Vec<&'static str> {
+    suite.requirements.iter().map(|requirement| requirement.id).collect()
+}
