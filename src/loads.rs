@@ -4,9 +4,8 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use checks::bench::{self, Choice, Purpose, Until};
+use checks::bench::{self, Choice, Purpose, SERVED_UNDER_LOAD, Until};
 use checks::prelude::{self, Verdict, ensure};
-use checks::requirements::bench::SERVED_UNDER_LOAD;
 use criterion::{Criterion, Throughput};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 

@@ -6,7 +6,7 @@ use protocol::judge::Rules;
 
 use crate::common::inputs::{IN_4_KB, Input, Script, WHOLE};
 use crate::common::sides;
-use crate::{Goal, peak_megabytes, rounded, show};
+use crate::goal::{Goal, peak_megabytes, rounded, show};
 
 /// A reading of an input.
 type Side<'a> = (&'a Input, &'a dyn Fn(&Input) -> usize);

@@ -11,7 +11,7 @@ use reference::{self, Config};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::common::round_trip::{BareLoop, Engine, IN_FLIGHT};
-use crate::{Goal, peak_megabytes, show};
+use crate::goal::{Goal, peak_megabytes, show};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 

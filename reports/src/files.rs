@@ -1,32 +1,16 @@
 //! Reading and writing files, with errors that name the file and the cause.
 
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::{fs, result};
 
 use protocol::report::{FORMAT, Report};
 use serde::Deserialize;
 use tempfile::NamedTempFile;
 
+use crate::file_error::{FileError, Result};
 use crate::ownership::ensure_own;
 use crate::text::loggable;
-
-/// A file that we could not use.
-#[derive(Debug, thiserror::Error)]
-pub enum FileError {
-    #[error("cannot write {}: {cause}", path.display())]
-    Write { path: PathBuf, cause: io::Error },
-    #[error("will not replace {}, which mcp-caliper did not write; move it, or choose another place", path.display())]
-    Foreign { path: PathBuf },
-    #[error("cannot read {}: {cause}", path.display())]
-    Read { path: PathBuf, cause: io::Error },
-    #[error("{}: {cause}", path.display())]
-    Content { path: PathBuf, cause: String },
-    #[error("{}:{line}: {cause}", path.display())]
-    Line { path: PathBuf, line: usize, cause: String },
-}
-
-pub type Result<T> = result::Result<T, FileError>;
 
 /// Opens a report that this or an earlier release saved.
 pub fn read_json(path: &Path) -> Result<Report> {

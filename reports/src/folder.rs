@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use protocol::report::Report;
 
-use crate::files::{FileError, Result, ensure_writable, write_json, write_own};
+use crate::file_error::{FileError, Result};
+use crate::files::{ensure_writable, write_json, write_own};
 use crate::ownership::ensure_own;
 use crate::{badge, html, junit, markdown};
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use protocol::report::Report;
 
-use crate::files::{FileError, Result};
+use crate::file_error::{FileError, Result};
 use crate::finding::{errors, findings, stale_message, subject_title};
 use crate::markdown;
 use crate::tally::Standing;

@@ -5,6 +5,7 @@
 pub mod badge;
 mod baseline;
 mod changes;
+mod file_error;
 mod files;
 mod finding;
 mod folder;
@@ -23,7 +24,8 @@ mod text;
 
 pub use baseline::{Baseline, Update};
 pub use changes::Changes;
-pub use files::{FileError, ensure_writable_folder, read_json, render_json, write, write_json};
+pub use file_error::FileError;
+pub use files::{ensure_writable_folder, read_json, render_json, write, write_json};
 pub use folder::{rehearse_folder, write_folder};
 pub use merge::merge;
 pub use outcome::Outcome;

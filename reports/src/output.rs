@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use protocol::report::Report;
 
-use crate::files::{Result, ensure_writable, write_json};
+use crate::file_error::Result;
+use crate::files::{ensure_writable, write_json};
 use crate::ownership::ensure_own;
 use crate::{Baseline, Outcome, Update, rehearse_folder, write_folder};
 

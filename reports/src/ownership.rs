@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::files::{FileError, Result};
+use crate::file_error::{FileError, Result};
 
 const HEAD_BYTES: u64 = 64 << 10;
 

@@ -52,7 +52,7 @@ impl Entry {
             .filter(|r| checked.contains(&(requirement, *r)))
             .collect();
         let reason = requirement.unchecked.as_ref().map(|unchecked| match unchecked {
-            Unchecked::SameAs(other) => format!("same as {}", other.id),
+            Unchecked::SameAs(other) => format!("same as {other}"),
             Unchecked::Because(reason) => (*reason).into(),
         });
         Self {

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use checks::requirements::{robustness, stdio, subscribe};
+use checks::{robustness, stdio, subscribe};
 use engine::launch::{Child, Driver, InProcess, Net, Target};
 use engine::runner::Suite;
 use futures_util::future::BoxFuture;

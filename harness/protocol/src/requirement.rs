@@ -67,7 +67,7 @@ impl Binds {
 #[derive(Clone, Copy, Debug)]
 pub enum Unchecked {
     /// Another requirement says the same, and carries the verdict.
-    SameAs(Req),
+    SameAs(&'static str),
     Because(&'static str),
 }
 

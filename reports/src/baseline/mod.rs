@@ -13,7 +13,8 @@ use protocol::text::unknown_id;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::files::{self, FileError, Result};
+use crate::file_error::{FileError, Result};
+use crate::files;
 use crate::finding::breaches;
 use crate::text::{listed, loggable};
 use entry::Entry;

@@ -11,11 +11,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::step::{MAX_FILL, Step};
-use crate::transcript;
 
 const FORMAT: u32 = 1;
 const MAX_FILE_BYTES: u64 = 64 << 20;
-const MAX_FOLDER_DEPTH: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -134,19 +132,6 @@ impl Case {
         })
     }
 
-    /// The cases in a file or a transcript, or those in a folder and below it, in the order of their paths.
-    pub fn load_all(path: &Path) -> Result<Vec<(PathBuf, Self)>, CaseError> {
-        if path.is_file()
-            && let Some(cases) = at(path, || transcript::load(path))?
-        {
-            return Ok(cases.into_iter().map(|case| (path.into(), case)).collect());
-        }
-        let mut files = Vec::new();
-        list(path, MAX_FOLDER_DEPTH, &mut files)?;
-        files.sort();
-        files.into_iter().map(|file| Self::load(&file).map(|case| (file, case))).collect()
-    }
-
     /// Writes it into `folder`, under a name that its steps decide, so that folders can be merged.
     pub fn save(&self, folder: &Path, label: &str) -> Result<PathBuf, CaseError> {
         at(folder, || {
@@ -170,23 +155,8 @@ impl fmt::Display for Case {
     }
 }
 
-fn at<T>(path: &Path, work: impl FnOnce() -> Result<T, Problem>) -> Result<T, CaseError> {
+pub fn at<T>(path: &Path, work: impl FnOnce() -> Result<T, Problem>) -> Result<T, CaseError> {
     work().map_err(|problem| CaseError { path: path.into(), problem })
-}
-
-fn list(path: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<(), CaseError> {
-    if !path.is_dir() {
-        files.push(path.into());
-        return Ok(());
-    }
-    let entries: Vec<_> = at(path, || Ok(fs::read_dir(path)?.collect::<Result<_, _>>()?))?;
-    for entry in entries.iter().map(fs::DirEntry::path) {
-        let is_case = entry.extension().is_some_and(|extension| extension == "toml");
-        if if entry.is_dir() { depth > 0 } else { is_case } {
-            list(&entry, depth.saturating_sub(1), files)?;
-        }
-    }
-    Ok(())
 }
 
 fn server() -> Role {

@@ -1,6 +1,6 @@
 //! What the findings of a search or a replay make of a run.
 
-use checks::requirements::robustness::STAYS_UP;
+use checks::robustness::STAYS_UP;
 use engine::runner::Options;
 use protocol::report::{self, Check, Status};
 

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use engine::Unreachable;
+use engine::{Unreachable, Timing};
 use engine::runner::{Context, Event, Searched};
 use protocol::model::Choices;
 use protocol::text::clip;
@@ -20,8 +20,6 @@ use crate::step::Step;
 use crate::target::{Cost, Episode, FuzzTarget, Symptom};
 use crate::triage::Triage;
 
-/// Long enough to keep the subject busy, and short enough to leave few suspects.
-const ROUND_TIME: Duration = Duration::from_millis(25);
 const MAX_ROUND: usize = 400;
 /// Cheap rounds overlap in runs of this many.
 const OVERLAPPING_ROUNDS: usize = 12;
@@ -179,7 +177,7 @@ impl<'a, A: FuzzTarget> Search<'a, A> {
         let took = self.play(round, overlap, started).await?;
         if cost == Cost::Cheap {
             self.round_size =
-                if took < ROUND_TIME { size * 5 / 4 + 1 } else { size * 4 / 5 }.clamp(8, MAX_ROUND);
+                if took < Timing::FUZZ_ROUND { size * 5 / 4 + 1 } else { size * 4 / 5 }.clamp(8, MAX_ROUND);
         }
         // An empty round, or one on a paused clock, must not look free.
         self.guide.charge(cost, took.max(least).max(Duration::from_millis(2)));

@@ -1,8 +1,8 @@
 //! What a host sent through `watch`, as cases to replay.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use engine::peer::FIRST_ID;
 use engine::proxy::transcript::{FORMAT, Line};
@@ -11,14 +11,14 @@ use protocol::{Method, Revision, Role};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
-use crate::case::{Case, Problem};
+use crate::case::{Case, CaseError, Problem, at};
 use crate::step::{Send, Step};
 
 /// Added to a host's id that one of our own requests could have.
 const ID_SHIFT: i64 = 1_000_000_000;
 
 /// `None` if the file is something else. A transcript begins with `{`, as no TOML does.
-pub fn load(path: &Path) -> Result<Option<Vec<Case>>, Problem> {
+fn load(path: &Path) -> Result<Option<Vec<Case>>, Problem> {
     let mut file = BufReader::new(File::open(path)?);
     let head = String::from_utf8_lossy(file.fill_buf()?).into_owned();
     let is_transcript = head.trim_start_matches('\u{feff}').trim_start().starts_with('{')
@@ -144,6 +144,38 @@ fn shift_ids(message: &mut Value) -> bool {
 /// An HTTP body may have line breaks between its tokens, and may be replayed on stdio.
 fn one_line(text: &str) -> Send {
     Send::text(text.replace(['\r', '\n'], " "))
+}
+
+impl Case {
+    /// The cases in a file or a transcript, or those in a folder and below it, in the order of their paths.
+    pub fn load_all(path: &Path) -> Result<Vec<(PathBuf, Self)>, CaseError> {
+        if path.is_file()
+            && let Some(cases) = at(path, || load(path))?
+        {
+            return Ok(cases.into_iter().map(|case| (path.into(), case)).collect());
+        }
+        let mut files = Vec::new();
+        list(path, MAX_FOLDER_DEPTH, &mut files)?;
+        files.sort();
+        files.into_iter().map(|file| Self::load(&file).map(|case| (file, case))).collect()
+    }
+}
+
+pub const MAX_FOLDER_DEPTH: usize = 8;
+
+pub fn list(path: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<(), CaseError> {
+    if !path.is_dir() {
+        files.push(path.into());
+        return Ok(());
+    }
+    let entries: Vec<_> = at(path, || Ok(fs::read_dir(path)?.collect::<Result<_, _>>()?))?;
+    for entry in entries.iter().map(fs::DirEntry::path) {
+        let is_case = entry.extension().is_some_and(|extension| extension == "toml");
+        if if entry.is_dir() { depth > 0 } else { is_case } {
+            list(&entry, depth.saturating_sub(1), files)?;
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]

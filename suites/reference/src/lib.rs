@@ -6,26 +6,19 @@
 //! Everything here runs on one thread, inside a [`tokio::task::LocalSet`].
 
 pub mod client;
-mod dispatch;
-mod envelope;
-mod features;
 pub mod http;
-pub mod intercept;
 pub mod oauth;
 pub mod scripted;
 mod server;
-mod session;
 mod stdio;
-mod stop;
 mod subject;
 #[cfg(test)]
 mod tests;
-mod wire;
 
-pub use envelope::Request;
-pub use intercept::{Flow, Interceptor};
-pub use server::{Config, Features, Server};
-pub use session::ServerSession;
+pub use server::envelope::Request;
+pub use server::instance::{Config, Features, Server};
+pub use server::intercept::{self, Flow, Interceptor};
+pub use server::session::ServerSession;
+pub use server::wire::{Output, Sink, Wire};
 pub use stdio::{Ending, serve_stdio};
 pub use subject::{open_up, stdio_subject};
-pub use wire::{Output, Sink, Wire};

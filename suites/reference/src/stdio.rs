@@ -5,7 +5,7 @@ use std::io;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
-use crate::stop::INVALID_REQUEST;
+use crate::server::stop::INVALID_REQUEST;
 use crate::{Interceptor, Output, Server, ServerSession, Sink};
 
 const MAX_LINE: usize = 64 << 20;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio::task::LocalSet;
 
-use crate::intercept::*;
+use crate::server::intercept::*;
 use crate::*;
 
 /// Everything that the server writes when `input` is all that it reads.

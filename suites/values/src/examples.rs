@@ -2,12 +2,11 @@
 
 use serde_json::{Map, Value};
 
-use crate::shape::{Kind, List, Number, Object, Shape};
+use crate::facts::{MAX_SAFE_INTEGER, Number};
+use crate::shape::{Kind, List, Object, Shape};
 
 /// The most edges that one shape has.
 const MAX_EDGES: usize = 48;
-/// The largest integer that every JSON parser keeps exact.
-pub const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
 
 /// Whether `value` holds a number so large that, as a count or a duration, it could keep a tool busy for good.
 pub fn is_extreme(value: &Value) -> bool {

@@ -5,6 +5,7 @@
 
 mod ecma;
 mod examples;
+mod facts;
 pub mod formats;
 mod graph;
 mod keywords;
@@ -15,21 +16,22 @@ mod schema;
 mod shape;
 mod strings;
 mod text;
+mod unusable;
 
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::strategy::ValueTree;
-use proptest::test_runner::TestRunner;
 use protocol::gate::{Gate, Guard};
 use serde_json::Value;
 
 pub use examples::is_extreme;
 pub use misses::{Miss, NearMiss};
-pub use schema::{Fit, Schema, Undeclared, Unusable, dialect_of};
+pub use pattern::samples;
+pub use schema::{Fit, Schema, Undeclared, dialect_of};
 pub use strings::{PromptArguments, Template};
+pub use unusable::Unusable;
 
 use shape::Shape;
 
@@ -131,12 +133,6 @@ impl Values {
         let misses = self.near_misses();
         (!misses.is_empty()).then(|| select(misses).boxed())
     }
-}
-
-/// A few values of `strategy`, the same ones every time.
-pub fn samples<S: Strategy>(strategy: S) -> impl Iterator<Item = S::Value> {
-    let mut runner = TestRunner::deterministic();
-    (0..32).filter_map(move |_| strategy.new_tree(&mut runner).ok().map(|tree| tree.current()))
 }
 
 #[cfg(test)]

@@ -5,7 +5,8 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use crate::examples::{members_for, number, plain};
-use crate::shape::{Kind, MAX_WEIGHT, Member, Shape};
+use crate::facts::MAX_WEIGHT;
+use crate::shape::{Kind, Member, Shape};
 
 const MAX_MISSES: usize = 96;
 

@@ -1,7 +1,9 @@
 //! Strings that match a schema's `pattern`.
 
 use proptest::prelude::*;
+use proptest::strategy::ValueTree;
 use proptest::string::string_regex_parsed;
+use proptest::test_runner::TestRunner;
 use regex_syntax::hir::{Capture, Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
 
 use crate::ecma::Regex;
@@ -56,4 +58,10 @@ fn tame(hir: &Hir, slack: u32) -> Hir {
         HirKind::Alternation(parts) => Hir::alternation(each(parts)),
         _ => hir.clone(),
     }
+}
+
+/// A few values of `strategy`, the same ones every time.
+pub fn samples<S: Strategy>(strategy: S) -> impl Iterator<Item = S::Value> {
+    let mut runner = TestRunner::deterministic();
+    (0..32).filter_map(move |_| strategy.new_tree(&mut runner).ok().map(|tree| tree.current()))
 }

@@ -6,7 +6,8 @@ use proptest::strategy::Union;
 use serde_json::Value;
 
 use crate::examples::number;
-use crate::shape::{Kind, List, Member, Number, Shape};
+use crate::facts::Number;
+use crate::shape::{Kind, List, Member, Shape};
 
 pub fn strategy(shape: &Shape) -> BoxedStrategy<Value> {
     Union::new(shape.kinds.iter().map(|kind| match kind {

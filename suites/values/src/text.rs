@@ -6,7 +6,7 @@ use protocol::gate::{MADE_UP_HOST as HOST, MADE_UP_URL as URL, made_up};
 use protocol::text::words;
 use serde_json::Value;
 
-use crate::shape::{Facts, MAX_WEIGHT};
+use crate::facts::{Facts, MAX_WEIGHT};
 use crate::{pattern, samples};
 
 /// Lawful strings that are often mishandled.

@@ -2,20 +2,14 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
-use std::time::Duration;
 
 use protocol::wire::Message;
 use rustc_hash::FxHashMap;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Refusal;
+use crate::Timing;
 
-const FIRST_WAIT: Duration = Duration::from_millis(250);
-const LONGEST_WAIT: Duration = Duration::from_secs(8);
-/// How long after the first wait we still wait at all.
-const PATIENCE_IN_ALL: Duration = Duration::from_secs(300);
-/// Just over the commonest window of a rate limit.
-const REST: Duration = Duration::from_millis(1100);
 /// The most refusals that any list here keeps.
 const KEPT: usize = 64;
 
@@ -89,11 +83,11 @@ impl Throttle {
         if self.lasting.borrow().contains(&known) {
             return false;
         }
-        if times >= persistence.waits() || now > first + PATIENCE_IN_ALL {
+        if times >= persistence.waits() || now > first + Timing::THROTTLED_RUN {
             keep(&mut self.lasting.borrow_mut(), known);
             return false;
         }
-        let wait = (FIRST_WAIT * (1 << times)).min(LONGEST_WAIT);
+        let wait = (Timing::FIRST_BACKOFF * (1 << times)).min(Timing::LONGEST_BACKOFF);
         let turn = self.next_turn.get().map_or(now + wait, |next| next.max(now + wait));
         self.next_turn.set(Some(turn + wait / 16));
         sleep_until(turn).await;
@@ -103,7 +97,7 @@ impl Throttle {
     /// Lets the window of a rate limit pass.
     pub async fn rest(&self) {
         if self.first_wait.get().is_some() {
-            sleep(REST).await;
+            sleep(Timing::RATE_WINDOW).await;
         }
     }
 

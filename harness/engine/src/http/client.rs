@@ -18,18 +18,11 @@ use url::{Position, Url};
 
 use super::wire::{self, Reader, Writer};
 use super::{Connector, Error};
+use crate::Timing;
 
-/// Below the shortest common keep-alive time of servers, which is 2 s.
-const MAX_IDLE_TIME: Duration = Duration::from_secs(1);
 const MAX_IDLE_SOCKETS: usize = 256;
-/// How long one request may wait out rate limits.
-const MAX_THROTTLE: Duration = Duration::from_secs(180);
-/// The longest wait for a 503 that names none.
-const LONGEST_FOR_503: Duration = Duration::from_secs(2);
 /// One request may need a new token, and then more scope.
 const MAX_RENEWALS: usize = 2;
-/// Long enough for the server to see the pieces of a body in separate reads.
-const PAUSE_BETWEEN_PIECES: Duration = Duration::from_millis(5);
 
 /// What proves who we are. It is added below the transcript, and so never shows in evidence.
 pub trait Credentials {
@@ -131,8 +124,8 @@ impl Client {
 
     /// Resolves when the head of the response is in. Waits out each refusal that asks for it.
     pub async fn send(&self, request: &Request) -> Result<Response, Error> {
-        let give_up = Instant::now() + MAX_THROTTLE;
-        let mut backoff = Duration::from_millis(250);
+        let give_up = Instant::now() + Timing::THROTTLED_REQUEST;
+        let mut backoff = Timing::FIRST_BACKOFF;
         loop {
             // Others may be told to wait meanwhile.
             while let Some(until) = self.throttled_until().filter(|until| *until > Instant::now()) {
@@ -143,14 +136,14 @@ impl Client {
             // A bare 503 is how proxies limit a rate, but also how a server fails.
             let is_failure = head.status == StatusCode::SERVICE_UNAVAILABLE
                 && asked.is_none()
-                && backoff > LONGEST_FOR_503;
+                && backoff > Timing::LONGEST_FOR_503;
             if !head.asks_to_wait() || is_failure {
                 return Ok(response);
             }
             let until = Instant::now().checked_add(asked.unwrap_or_default().max(backoff));
             let until = until.filter(|until| *until <= give_up).ok_or(Error::RateLimited)?;
             self.shared.throttled_until.set(self.throttled_until().max(Some(until)));
-            backoff = (backoff * 2).min(Duration::from_secs(8));
+            backoff = (backoff * 2).min(Timing::LONGEST_BACKOFF);
         }
     }
 
@@ -222,7 +215,7 @@ impl Client {
 
     fn idle_socket(&self) -> Option<(Reader, Writer)> {
         let mut idle = self.shared.idle.borrow_mut();
-        idle.retain(|(since, ..)| since.elapsed() < MAX_IDLE_TIME);
+        idle.retain(|(since, ..)| since.elapsed() < Timing::IDLE_SOCKET);
         std::iter::from_fn(|| idle.pop()).find_map(|(_, mut reader, writer)| {
             reader.stirred().now_or_never().is_none().then_some((reader, writer))
         })
@@ -268,7 +261,7 @@ async fn write(writer: &mut Writer, head: &[u8], request: &Request) -> std::io::
     };
     for (index, bytes) in writes.iter().enumerate() {
         if index > 0 {
-            sleep(PAUSE_BETWEEN_PIECES).await;
+            sleep(Timing::PAUSE_BETWEEN_PIECES).await;
         }
         writer.write_all(bytes).await?;
         writer.flush().await?;

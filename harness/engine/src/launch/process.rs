@@ -1,7 +1,6 @@
 //! Playing a server process until it ends.
 
 use std::rc::Rc;
-use std::time::Duration;
 
 use protocol::recorder::Watched;
 use protocol::{Role, Transport};
@@ -10,10 +9,8 @@ use tokio::time::{sleep, timeout};
 
 use super::child::{PIPE_BYTES, Signal, Spawned};
 use super::{Behaviour, Launch, ProcessLife, Service};
-use crate::transport::PAUSE_AT_CUT;
+use crate::Timing;
 
-/// How long the server takes to die of a signal. An end of input that was sent first shows up in this time.
-const DYING: Duration = Duration::from_millis(400);
 /// The status of a process that a signal has ended.
 const SIGNALLED: i32 = 143;
 
@@ -49,7 +46,7 @@ pub(super) async fn play(
                 match signal {
                     Signal::Kill => return,
                     Signal::Terminate if behaviour.lingers => {}
-                    Signal::Terminate => return sleep(DYING).await,
+                    Signal::Terminate => return sleep(Timing::SIGNAL_DELAY).await,
                 }
             }
             std::future::pending().await
@@ -59,7 +56,7 @@ pub(super) async fn play(
             () = &mut input => SIGNALLED,
             () = signalled => {
                 // What the client wrote before it killed the server may still be on its way.
-                let _ = timeout(DYING / 4, input).await;
+                let _ = timeout(Timing::SIGNAL_DELAY / 4, input).await;
                 SIGNALLED
             }
             status = serving => status,
@@ -100,7 +97,7 @@ async fn carry_output(
         connection.stream(Role::Server, &buffer[..read]);
         let _ = to.write_all(&buffer[..read]).await;
         if write_size.is_some() {
-            sleep(PAUSE_AT_CUT).await;
+            sleep(Timing::PAUSE_AT_CUT).await;
         }
     }
 }

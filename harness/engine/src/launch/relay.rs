@@ -4,7 +4,6 @@
 //! script that knows its folder, and the two talk through named pipes there.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 use std::{fs, io};
 
 use tempfile::TempDir;
@@ -16,11 +15,9 @@ use tokio::time::{sleep, timeout};
 use super::child::Spawned;
 use super::{Signal, Spawner};
 use crate::process::platform::scripts::{Receiver, Sender, make_executable, open_receiver, open_sender};
+use crate::Timing;
 
 const SCRIPT: &str = include_str!("relay.sh");
-const POLL: Duration = Duration::from_millis(4);
-/// How long a script that has made its pipes may take to open them.
-const OPENING: Duration = Duration::from_secs(30);
 
 pub struct Relay {
     folder: TempDir,
@@ -48,10 +45,10 @@ impl Relay {
             for pipes in self.pipes("exit") {
                 if !admitted.contains(&pipes) {
                     admitted.push(pipes.clone());
-                    spawn_local(timeout(OPENING, connect(pipes, spawner.clone())));
+                    spawn_local(timeout(Timing::RELAY_OPENING, connect(pipes, spawner.clone())));
                 }
             }
-            sleep(POLL).await;
+            sleep(Timing::RELAY_POLL).await;
         }
     }
 
@@ -90,7 +87,7 @@ async fn connect(pipes: PathBuf, spawner: Spawner) -> io::Result<()> {
 async fn sender(pipes: &Path, name: &str) -> io::Result<Sender> {
     loop {
         match open_sender(&pipes.with_extension(name)) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => sleep(POLL / 4).await,
+            Err(error) if error.kind() != io::ErrorKind::NotFound => sleep(Timing::RELAY_POLL / 4).await,
             opened => return opened,
         }
     }

@@ -16,12 +16,6 @@ use super::log::Log;
 use super::{Driver, End, Launch, LaunchRecord, Running, Spawner, Target, TestServer, process};
 use crate::{Timing, Unreachable};
 
-/// A client that has been quiet for this long is waiting, and leaves its core to another.
-const IDLE: Duration = Duration::from_millis(250);
-/// How long what a client sent before it exited may take to arrive.
-const IN_FLIGHT: Duration = Duration::from_millis(20);
-/// How long we watch for the end of the server processes of a client that has exited.
-const AFTERMATH: Duration = Duration::from_millis(600);
 /// How many time-outs a client may keep busy for.
 const LONGEST: u32 = 6;
 
@@ -106,8 +100,8 @@ impl Setup<'_> {
         self.job = None;
         launch.log.record().ended = launch.elapsed();
         if let End::Exited(_) = end {
-            tokio::time::sleep(IN_FLIGHT).await;
-            launch.until(AFTERMATH, |record| record.processes.iter().all(|life| life.ended.is_some())).await;
+            tokio::time::sleep(Timing::CLIENT_LAST_OUTPUT).await;
+            launch.until(Timing::LEFTOVER_SERVERS, |record| record.processes.iter().all(|life| life.ended.is_some())).await;
         }
         end
     }
@@ -119,7 +113,7 @@ impl Setup<'_> {
         loop {
             let (stirred, excess) = (launch.log.stirred.get(), launch.log.excess.borrow().clone());
             let quiet_at = stirred.map_or(started + self.timing.timeout, |stirred| stirred + self.quiet);
-            let idle_at = stirred.filter(|_| self.job.is_some()).map(|stirred| stirred + IDLE);
+            let idle_at = stirred.filter(|_| self.job.is_some()).map(|stirred| stirred + Timing::CLIENT_IDLE);
             match (excess, Instant::now()) {
                 (Some(excess), _) => return End::Limit(excess),
                 _ if launch.dismissed.get() => return End::Dismissed,

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::net::Ipv4Addr;
-use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -13,10 +12,10 @@ use url::Url;
 
 use super::{Agent, Authorization, Error, Fetched, Params};
 use crate::http::wire;
+use crate::Timing;
 
 const CALLBACK_PATH: &str = "/callback";
 const MAX_HOPS: usize = 5;
-const PATIENCE_WITH_PEOPLE: Duration = Duration::from_secs(300);
 
 type Prompt = Box<dyn Fn(&Url)>;
 
@@ -75,7 +74,7 @@ impl Browser {
             return Err(Error::Refused(format!("{} gave no code: {}", request.endpoint, fetched.summary())));
         };
         prompt(&request.url());
-        let response = tokio::time::timeout(PATIENCE_WITH_PEOPLE, await_redirect(listener, request)).await;
+        let response = tokio::time::timeout(Timing::SIGN_IN, await_redirect(listener, request)).await;
         response.map_err(|_| Error::Refused("no one logged in within 5 minutes".into()))
     }
 }

@@ -5,6 +5,7 @@ mod agent;
 mod browser;
 mod challenge;
 mod client;
+mod credentials;
 pub mod discovery;
 mod params;
 mod provider;
@@ -19,9 +20,9 @@ pub use agent::{Agent, Fetched, Web};
 pub use browser::{Browser, listen};
 pub use challenge::Challenge;
 pub use client::{Client, Flow, Grant, Identity};
+pub use credentials::Registration;
 pub use params::{Params, Scopes, masked};
 pub use provider::{Authorization, Provider, Tokens};
-pub use registration::Registration;
 
 pub const AUTHORIZATION: &str = "Authorization";
 pub const WWW_AUTHENTICATE: &str = "WWW-Authenticate";

@@ -9,10 +9,11 @@ use protocol::judge::{LossKind, Stop, Verdict};
 use protocol::wire::{Message, code};
 use tokio::time::sleep;
 
-use super::reply::{self, Reply};
+use super::reply::Reply;
 use super::request::Request;
-use super::{LONGEST_GRACE, Peer, SHORTEST_GRACE};
+use super::Peer;
 use crate::connection::Persistence;
+use crate::Timing;
 
 impl Peer {
     /// The cheapest request that the subject answers: a ping, or in 2026-07-28 `server/discover`.
@@ -38,7 +39,7 @@ impl Peer {
 
     async fn one_barrier(&self) -> Verdict<Reply> {
         let most = self.timing.timeout / 2;
-        let scaled = (self.common.round_trip.get() * 100).max(Duration::from_secs(2)).min(most);
+        let scaled = (self.common.round_trip.get() * 100).max(Timing::LEAST_SILENCE).min(most);
         let deadline = if self.timing.confirming { most } else { scaled };
         for _ in 0..2 {
             if let Some(reply) = self.cheap_request().start_aside()?.within(deadline).await? {
@@ -69,8 +70,8 @@ impl Peer {
 
     /// How long after a barrier an answer to something earlier may still be on its way.
     pub fn grace(&self) -> Duration {
-        let least = if self.timing.confirming { LONGEST_GRACE } else { SHORTEST_GRACE };
-        (self.common.round_trip.get() * 3).clamp(least, LONGEST_GRACE).min(self.timing.timeout)
+        let least = if self.timing.confirming { Timing::LONGEST_GRACE } else { Timing::SHORTEST_GRACE };
+        (self.common.round_trip.get() * 3).clamp(least, Timing::LONGEST_GRACE).min(self.timing.timeout)
     }
 
     /// Returns once whatever the subject had to say about earlier input has arrived.

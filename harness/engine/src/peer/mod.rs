@@ -30,8 +30,6 @@ use crate::connection::{Connection, Ending, Outgoing, Watch};
 /// Our own ids start here, so that a scenario is free to choose small ones.
 pub const FIRST_ID: i64 = 1000;
 
-pub const SHORTEST_GRACE: Duration = Duration::from_millis(40);
-pub const LONGEST_GRACE: Duration = Duration::from_secs(1);
 
 /// Requests that are known to crash or hang the subject, each with the reason for not sending it again.
 pub type Blocked = Rc<RefCell<FxHashMap<String, Skip>>>;

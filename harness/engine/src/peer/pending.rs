@@ -13,8 +13,9 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout};
 
 use super::reply::Asked;
-use super::{LONGEST_GRACE, Peer, Reply};
+use super::{Peer, Reply};
 use crate::connection::{Answer, Outgoing, Refusal};
+use crate::Timing;
 
 /// How much of bytes that are not a message is shown.
 const SHOWN_BYTES: usize = 120;
@@ -216,7 +217,7 @@ impl<'a> Pending<'a> {
         let settled = async {
             if let Some(exchange) = &exchange {
                 // A barrier on another socket says nothing of a request that the server has not taken up yet.
-                let limit = LONGEST_GRACE.min(peer.timing.timeout / 2);
+                let limit = Timing::LONGEST_GRACE.min(peer.timing.timeout / 2);
                 peer.awaits_head(exchange, limit).await.ok();
             }
             // Most answers come at once, and then no barrier is needed.

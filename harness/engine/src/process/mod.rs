@@ -26,8 +26,8 @@ pub use family::Descendants;
 pub use platform::append_privately;
 pub use shutdown::{ExitHistory, interruption};
 
-use crate::Unreachable;
-use shutdown::{TIME_TO_SAVE, in_time};
+use crate::{Unreachable, Timing};
+use shutdown::in_time;
 
 /// The variables that hold our own credentials. No subject inherits them.
 pub const OWN_CREDENTIALS: [&str; 5] = [
@@ -37,12 +37,6 @@ pub const OWN_CREDENTIALS: [&str; 5] = [
     "MCP_CALIPER_FOREIGN_TOKEN",
     "MCP_CALIPER_HEADERS",
 ];
-/// How long a process gets to die of KILL.
-const KILL_GRACE: Duration = Duration::from_secs(1);
-/// How often we look for descendants that have outlived it.
-const POLL_INTERVAL: Duration = Duration::from_millis(25);
-/// How long the last of stderr may take to arrive after an exit.
-const STDERR_GRACE: Duration = Duration::from_millis(100);
 
 /// A program to start. As a [`ServerSubject`], it is a stdio server with one process per connection.
 #[derive(Clone, Debug, Default)]
@@ -62,7 +56,7 @@ impl Command {
 
     /// Starts a program that is expected to leave at the end of its input.
     pub fn spawn(&self) -> Result<(Process, ChildStdin, ChildStdout), Unreachable> {
-        self.spawn_watched(TIME_TO_SAVE)
+        self.spawn_watched(Timing::TIME_TO_SAVE)
     }
 
     /// If we are killed, the program is sent TERM after `before_term`.
@@ -83,7 +77,7 @@ impl Command {
         });
         platform::isolate(&mut command);
         let leader = command.spawn().map_err(failed)?;
-        let _watchdog = leader.id().and_then(|id| platform::watchdog(id, before_term, TIME_TO_SAVE));
+        let _watchdog = leader.id().and_then(|id| platform::watchdog(id, before_term, Timing::TIME_TO_SAVE));
         let mut group = Group { leader, descendants: Rc::default(), _watchdog };
         match (group.leader.stdin().take(), group.leader.stdout().take(), group.leader.stderr().take()) {
             (Some(stdin), Some(stdout), Some(stderr)) => {
@@ -168,7 +162,7 @@ impl Process {
             loop {
                 tokio::select! {
                     status = group.leader.inner_mut().wait(), if announce.borrow().is_none() => {
-                        let _ = timeout(STDERR_GRACE, &mut draining).await;
+                        let _ = timeout(Timing::STDERR_GRACE, &mut draining).await;
                         let status = status.ok();
                         let signal = status.and_then(platform::signal_of).map(Exit::Signal);
                         let exit = status.and_then(|status| status.code()).map(Exit::Status).or(signal);
@@ -234,7 +228,7 @@ impl Process {
         let gone = async {
             self.exited().await;
             while !self.descendants().survivors().is_empty() {
-                sleep(POLL_INTERVAL).await;
+                sleep(Timing::DESCENDANTS_POLL).await;
             }
         };
         in_time(limit, gone).await
@@ -248,10 +242,10 @@ impl Process {
         }
         let _ = self.orders.send(Order::Terminate);
         self.id.into_iter().for_each(|leader| descendants.terminate_outside(leader));
-        if !self.leaves_within(TIME_TO_SAVE).await {
+        if !self.leaves_within(Timing::TIME_TO_SAVE).await {
             self.kill();
-            self.exit_within(KILL_GRACE).await;
-            self.leaves_within(KILL_GRACE).await;
+            self.exit_within(Timing::KILL_GRACE).await;
+            self.leaves_within(Timing::KILL_GRACE).await;
         }
     }
 

@@ -6,11 +6,7 @@ use std::time::Duration;
 use tokio::sync::{oneshot, watch};
 
 use super::platform::Signals;
-
-/// How long a subject gets to leave once its input is closed, and again once it has been sent TERM.
-pub const TIME_TO_SAVE: Duration = Duration::from_secs(5);
-/// The least that is left of the first wait, for a server that has let it run out before.
-const SHORTEST_WAIT: Duration = Duration::from_secs(1);
+use crate::Timing;
 
 /// What a stdio server has shown of how it takes the end of its input.
 #[derive(Debug, Default)]
@@ -23,8 +19,8 @@ impl ExitHistory {
     /// How long to wait after the end of input. A process that hung once does not cost a slow save its time.
     pub fn wait(&self) -> Duration {
         match self.has_stayed.get() {
-            true => (self.slowest_exit.get() * 2).clamp(SHORTEST_WAIT, TIME_TO_SAVE),
-            false => TIME_TO_SAVE,
+            true => (self.slowest_exit.get() * 2).clamp(Timing::LEAST_TIME_TO_SAVE, Timing::TIME_TO_SAVE),
+            false => Timing::TIME_TO_SAVE,
         }
     }
 
@@ -72,9 +68,9 @@ mod tests {
     fn only_a_server_that_has_stayed_is_waited_for_less() {
         let history = ExitHistory::default();
         history.record(Some(Duration::from_millis(10)));
-        assert_eq!(history.wait(), TIME_TO_SAVE);
+        assert_eq!(history.wait(), Timing::TIME_TO_SAVE);
         history.record(None);
-        assert_eq!(history.wait(), SHORTEST_WAIT);
+        assert_eq!(history.wait(), Timing::LEAST_TIME_TO_SAVE);
         history.record(Some(Duration::from_millis(1800)));
         assert_eq!(history.wait(), Duration::from_millis(3600));
     }

@@ -12,14 +12,11 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, stdin, stdou
 use tokio::time::{Instant, sleep};
 
 use super::Observations;
-use crate::Unreachable;
+use crate::{Unreachable, Timing};
 use crate::connection::Ending;
 use crate::process::Command;
-use crate::process::shutdown::TIME_TO_SAVE;
 
 const CHUNK_BYTES: usize = 64 << 10;
-/// How long apart a server's exit and the end of its output may be.
-const LINGER: Duration = Duration::from_millis(300);
 
 /// Relays until the server ends or `interrupt` completes. The server is gone afterwards.
 pub async fn relay_stdio(
@@ -44,20 +41,20 @@ pub async fn relay_stdio(
     // A child of the server may hold its output open.
     let exited = async || {
         process.exited().await;
-        sleep(LINGER).await;
+        sleep(Timing::PROXY_LINGER).await;
     };
     let server_left = tokio::select! {
         end = pump(&connection, Role::Server, &mut from_server, stdout(), exited) => end == End::SenderDone,
         () = inward => false,
         () = interrupt => false,
     };
-    let exit = if server_left { process.exit_within(LINGER).await } else { None };
+    let exit = if server_left { process.exit_within(Timing::PROXY_LINGER).await } else { None };
     let has_spoken = connection.recorder().talk().declaration(Role::Server).is_some();
     let ending = exit.map_or(Ending::Closed, Ending::Exited);
     // A server that is saving must not find its output closed.
     tokio::task::spawn_local(async move { tokio::io::copy(&mut from_server, &mut tokio::io::sink()).await });
     process
-        .stop(TIME_TO_SAVE.saturating_sub(host_left.get().map_or(Duration::ZERO, |at| at.elapsed())))
+        .stop(Timing::TIME_TO_SAVE.saturating_sub(host_left.get().map_or(Duration::ZERO, |at| at.elapsed())))
         .await;
     if server_left && !has_spoken && host_left.get().is_none() {
         return Err(Unreachable::Because(format!("the server {ending} before it answered")));

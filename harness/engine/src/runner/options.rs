@@ -33,7 +33,7 @@ impl Default for Options {
         Self {
             revisions: RevisionChoice::NewestOfEachEra,
             selection: Selection::default(),
-            timeout: Duration::from_secs(10),
+            timeout: Timing::DEFAULT_TIMEOUT,
             jobs: None,
             seed: 0,
             calls: Policy::default(),

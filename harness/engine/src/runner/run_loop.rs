@@ -1,7 +1,6 @@
 //! The one run loop. Checking, benching, fuzzing and replay are jobs in it, for a server or a client.
 
 use std::rc::Rc;
-use std::time::Duration;
 
 use protocol::Transport;
 use protocol::report::{self, Report};
@@ -10,12 +9,9 @@ use tokio::time::Instant;
 use super::client::{self, ClientRun};
 use super::server::{self, Launcher, ServerRun};
 use super::{Context, Event, Run};
-use crate::Unreachable;
+use crate::{Unreachable, Timing};
 use crate::launch::Driver;
 use crate::transport::ServerSubject;
-
-/// How long is spent on ending our HTTP sessions when a run is cut short.
-const HASTY_RELEASE: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
 pub enum Subject {
@@ -119,7 +115,7 @@ pub async fn run_loop<J: Job>(
         job.conclude(report::Run { partial: true, ..run.report() }, &mut report);
     }
     if let Some(launcher) = detected.launcher {
-        launcher.release(if error.is_some() { HASTY_RELEASE } else { context.options.timeout }).await;
+        launcher.release(if error.is_some() { Timing::HASTY_RELEASE } else { context.options.timeout }).await;
         report.runs.sort_by_key(|run| run.revision);
     }
     (report.error, report.notes) = (report.error.or(error), detected.notes);

@@ -62,8 +62,6 @@ pub trait ServerSubject {
     }
 }
 
-/// The pause between the pieces of a split write, which lets the subject read each by itself.
-pub const PAUSE_AT_CUT: Duration = Duration::from_millis(2);
 
 /// A time that the server stopped serving everyone.
 #[derive(Clone, Debug)]

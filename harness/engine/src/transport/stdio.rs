@@ -14,18 +14,14 @@ use tokio::sync::Notify;
 use tokio::task::{JoinHandle, spawn_local};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{PAUSE_AT_CUT, ServerSubject};
-use crate::Unreachable;
+use super::ServerSubject;
+use crate::{Unreachable, Timing};
 use crate::connection::{Connection, Ending, Link, Outgoing};
 use crate::process::shutdown::in_time;
 use crate::process::{Command, Process};
 
 /// The size of a read, and of an in-memory pipe: that of a Linux pipe.
 const PIPE_BYTES: usize = 64 << 10;
-/// How long the last of its output may take to arrive, once a subject has been stopped.
-const OUTPUT_GRACE: Duration = Duration::from_millis(300);
-/// How long after its output closes a process may take to be seen to exit.
-const REAP_GRACE: Duration = Duration::from_secs(1);
 
 /// A stdio server in this process: a function that starts serving its end of a stream.
 pub struct InMemory<F>(pub F);
@@ -152,7 +148,7 @@ impl Link for PipeLink {
             self.stop(&connection).await;
             // What the subject writes on its way out is judged too.
             let Some(mut reading) = self.reading.take() else { return };
-            let grace = if self.process.is_some() { OUTPUT_GRACE } else { Duration::ZERO };
+            let grace = if self.process.is_some() { Timing::OUTPUT_GRACE } else { Duration::ZERO };
             if timeout(grace, &mut reading).await.is_err() {
                 reading.abort();
                 connection.stream_ended(true);
@@ -189,7 +185,7 @@ async fn read(
         }
     }
     let exit = match &process {
-        Some(process) => process.exit_within(REAP_GRACE).await,
+        Some(process) => process.exit_within(Timing::EXIT_AFTER_OUTPUT).await,
         None => None,
     };
     if let Some(connection) = to.upgrade() {
@@ -223,7 +219,7 @@ async fn write_in_pieces(
 ) -> std::io::Result<()> {
     for (index, piece) in pieces(bytes, cuts).enumerate() {
         if index > 0 {
-            sleep(PAUSE_AT_CUT).await;
+            sleep(Timing::PAUSE_AT_CUT).await;
         }
         to.write_all(piece).await?;
         to.flush().await?;

@@ -2,10 +2,6 @@
 
 use std::ops::Range;
 
-use serde_json::Value;
-
-use super::{Json, quick, thorough};
-
 /// Values nested deeper than this are checked for grammar but not read.
 pub const MAX_DEPTH: usize = 100;
 /// Offsets have 32 bits, and a text is followed by its unescaped strings.
@@ -37,6 +33,14 @@ pub(super) enum Node {
 
 impl Node {
     #[inline]
+    pub(super) fn number(text: &str) -> Option<Self> {
+        match text.parse() {
+            Ok(integer) if text != "-0" => Some(Self::Signed(integer)),
+            _ => text.parse().map(Self::Unsigned).or_else(|_| text.parse().map(Self::Float)).ok(),
+        }
+    }
+
+    #[inline]
     pub(super) fn extent(&self) -> usize {
         match *self {
             Self::Array { extent } | Self::Object { extent } => extent as usize,
@@ -59,39 +63,14 @@ impl Node {
 pub struct Document {
     pub(super) nodes: Vec<Node>,
     /// The text, and after it each of its strings that had escapes, decoded.
-    strings: String,
-    length: usize,
+    pub(super) strings: String,
+    pub(super) length: usize,
 }
 
 impl Document {
-    /// Reads all that the grammar allows, at any depth.
-    pub fn parse(text: impl AsRef<str>) -> serde_json::Result<Self> {
-        quick::parse(text.as_ref(), |_, _| ()).map_or_else(|| thorough::parse(text.as_ref()), Ok)
-    }
-
-    /// Reads ordinary JSON, and shows `member` the name and place of each value of a top-level object.
-    /// `None` does not mean that the text is not JSON: ask [`Self::parse`].
-    pub(crate) fn parse_quickly(text: &str, member: impl FnMut(&[u8], Range<usize>)) -> Option<Self> {
-        quick::parse(text, member)
-    }
-
-    /// Where the text is not JSON, the root is missing.
-    pub(crate) fn parse_or_keep(text: &str) -> Self {
-        Self::parse(text).unwrap_or_else(|_| Self {
-            nodes: Vec::new(),
-            strings: text.into(),
-            length: text.len(),
-        })
-    }
-
     #[inline]
     pub fn text(&self) -> &str {
         &self.strings[..self.length]
-    }
-
-    #[inline]
-    pub fn root(&self) -> Json<'_> {
-        Json { nodes: &self.nodes, strings: &self.strings }
     }
 
     /// One with no nodes yet, unless the text is too long.
@@ -127,11 +106,5 @@ impl Document {
     #[inline]
     pub(super) fn close(&mut self, place: usize, container: impl FnOnce(u32) -> Node) {
         self.nodes[place] = container((self.nodes.len() - place) as u32);
-    }
-}
-
-impl From<&Value> for Document {
-    fn from(value: &Value) -> Self {
-        Self::parse_or_keep(&value.to_string())
     }
 }

@@ -7,6 +7,7 @@
 #[cfg(test)]
 mod agreement;
 mod document;
+mod parse;
 mod quick;
 mod thorough;
 
@@ -16,18 +17,9 @@ use serde::ser::{Serialize, Serializer};
 use serde_json::{Number, Value};
 
 pub use document::{Document, MAX_DEPTH};
+pub use parse::parsers_agree;
 
 use document::Node;
-
-/// For differential fuzzing: whether serde_json reads `text` as the quick parser does, if that accepts it.
-pub fn parsers_agree(text: &str) -> bool {
-    quick::parse(text, |_, _| ()).is_none_or(|quick| {
-        let written = |document: &Document| serde_json::to_string(&document.root()).ok();
-        let is_same = |thorough: Document| written(&thorough) == written(&quick);
-        serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
-            && thorough::parse(text).is_ok_and(is_same)
-    })
-}
 
 /// The type of a [`Json`] value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -266,6 +258,13 @@ impl fmt::Display for Json<'_> {
 impl fmt::Debug for Json<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
+    }
+}
+
+impl Document {
+    #[inline]
+    pub fn root(&self) -> Json<'_> {
+        Json { nodes: &self.nodes, strings: &self.strings }
     }
 }
 

@@ -48,11 +48,7 @@ impl Reader<'_> {
     fn number(&mut self, next: Peek) -> Option<Node> {
         let start = self.parser.current_index();
         self.parser.known_number_bytes(next).ok()?;
-        let text = self.source.get(start..self.parser.current_index())?;
-        match text.parse() {
-            Ok(integer) if text != "-0" => Some(Node::Signed(integer)),
-            _ => text.parse().map(Node::Unsigned).or_else(|_| text.parse().map(Node::Float)).ok(),
-        }
+        Node::number(self.source.get(start..self.parser.current_index())?)
     }
 
     fn array(&mut self, depth: usize) -> Option<()> {

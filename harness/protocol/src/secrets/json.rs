@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::MASK;
 use super::matching::Match;
 
 /// Members whose values are the protocol's own words, whatever a secret happens to spell.
@@ -53,3 +52,5 @@ fn scalars(text: &str) -> impl Iterator<Item = Scalar> {
         Some(Scalar { at, is_string, is_vocabulary })
     })
 }
+
+pub const MASK: &str = "[redacted]";

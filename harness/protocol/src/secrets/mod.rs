@@ -19,14 +19,13 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub use find::Origin;
+pub use json::MASK;
 pub use private::{Learned, is_same_key};
 pub use shell::{ShellLine, quote};
 
 use crate::report::{Check, Report, Status};
 use matching::{Match, Matcher};
 use private::PrivateValues;
-
-pub const MASK: &str = "[redacted]";
 
 /// Values to redact. Clones share them, so a token that is obtained during a run can be added.
 #[derive(Clone, Default)]

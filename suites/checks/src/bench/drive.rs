@@ -1,10 +1,8 @@
 //! One load: the same request again and again, with a fixed number in flight.
 
 use std::io::Write;
-use std::time::Duration;
 
 use engine::connection::Answer;
-use engine::peer::Request;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use hdrhistogram::Histogram;

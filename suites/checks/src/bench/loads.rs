@@ -1,14 +1,11 @@
 //! Choosing what to load a server with.
 
-use std::time::Duration;
-
-use protocol::text::clip;
 use wildmatch::WildMatch;
 
 use super::{Until, Work, drive};
-use crate::inventory::List;
+use crate::common::inventory::List;
+use crate::common::survey::{self, Outcome, Tool};
 use crate::prelude::*;
-use crate::survey::{self, Outcome, Tool};
 
 const FRAMES: [(&str, usize); 3] =
     [("1 kB frame", 1_000), ("32 kB frame", 32_000), ("1 MB frame", 1_000_000)];
@@ -17,8 +14,6 @@ const LISTS: [List; 3] = [List::Tools, List::Resources, List::Prompts];
 const PADDING: &str = "invalid.caliper/padding";
 /// The most bytes of requests that are in flight at once.
 const BYTES_IN_FLIGHT: usize = 4 << 20;
-/// The longest that a server should need to work off the requests in flight, one by one.
-const BACKLOG: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -100,7 +95,7 @@ impl Choice {
                 return unmeasured(format!("it gets {}", refusal.text));
             }
             _ => {
-                let in_time = BACKLOG.div_duration_f64(trial.latency(0.0)) as usize;
+                let in_time = Timing::BACKLOG.div_duration_f64(trial.latency(0.0)) as usize;
                 self.in_flight.min(in_time).min(BYTES_IN_FLIGHT / work.bytes())
             }
         };

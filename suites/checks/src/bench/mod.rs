@@ -5,10 +5,9 @@
 
 mod drive;
 mod loads;
+mod requirements;
 #[cfg(test)]
 mod tests;
-
-use std::time::Duration;
 
 use engine::runner::{Event, Measured};
 use protocol::report::{Load, Report, Status};
@@ -17,6 +16,7 @@ use tokio::time::Instant;
 
 pub use drive::{Measure, Until, Work, drive};
 pub use loads::{Candidate, Choice, Purpose, names};
+pub use requirements::*;
 
 use crate::prelude::*;
 

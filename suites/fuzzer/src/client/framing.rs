@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use engine::oauth::WWW_AUTHENTICATE;
-use engine::transport::PAUSE_AT_CUT;
 use futures_util::{StreamExt, stream};
 use protocol::Transport;
 use protocol::framing::pieces;
 use protocol::http::{JSON, StatusCode};
 use reference::http::{self, Piece, Response};
 use serde_json::Value;
+use engine::Timing;
 
 use crate::step::{Body, ITS_ID, ITS_TOKEN, Layout, Send};
 
@@ -66,7 +66,7 @@ pub fn response(send: &Send, status: u16) -> Response {
         if send.body == Some(Body::Unfinished) {
             pieces.splice(pieces.len().min(1).., [Piece::Cut]);
         }
-        let paced = stream::iter(pieces).then(|piece| after(PAUSE_AT_CUT, piece));
+        let paced = stream::iter(pieces).then(|piece| after(Timing::PAUSE_AT_CUT, piece));
         response.body = http::Body::Streamed(paced.boxed_local());
     }
     let headers = &mut response.head.headers;

@@ -25,8 +25,6 @@ use generate::Generator;
 use oracles::Judge;
 use script::Script;
 
-/// The shortest silence that is taken for a hang, until a thorough trial has the last word.
-const LEAST_QUIET: Duration = Duration::from_millis(1500);
 /// The most steps of a case that one launch plays, since the record of a launch is bounded.
 const MAX_STEPS: usize = 4000;
 
@@ -66,8 +64,8 @@ impl ClientTarget {
         let is_resident = plain.end == End::Quiet;
         let quiet = match mode {
             Mode::Thorough => timeout,
-            _ if is_resident => LEAST_QUIET,
-            _ => LEAST_QUIET.max(plain.ended),
+            _ if is_resident => Timing::FUZZ_CLIENT_HANG,
+            _ => Timing::FUZZ_CLIENT_HANG.max(plain.ended),
         };
         let quiet = quiet.min(timeout);
         let script = Rc::new(Script::new(round, self.run.setting, self.carrier, mode, quiet / 3));

@@ -8,7 +8,6 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::Duration;
 
-use engine::transport::PAUSE_AT_CUT;
 use protocol::json::Document;
 use protocol::wire::Id;
 use protocol::{Method, Setting, Transport};
@@ -21,6 +20,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Mutex, Notify};
 use tokio::task::{spawn_local, yield_now};
 use tokio::time::{sleep, timeout};
+use engine::Timing;
 
 use super::framing;
 use crate::ids::Ids;
@@ -30,8 +30,6 @@ use crate::trigger::{Kind, Trigger};
 
 /// A call is answered after this many steps, well before the client's own time-out.
 const STEPS_PER_CALL: usize = 16;
-/// How long a client that cannot be pinged gets to react.
-const GRACE: Duration = Duration::from_millis(20);
 
 /// One step, and where it stands.
 #[derive(Clone)]
@@ -261,7 +259,7 @@ impl Script {
         let _pen = self.pen.lock().await;
         for (index, write) in framing::writes(&send, self.setting.transport).into_iter().enumerate() {
             if index > 0 {
-                sleep(PAUSE_AT_CUT).await;
+                sleep(Timing::PAUSE_AT_CUT).await;
             }
             wire.send_raw(write);
         }
@@ -270,7 +268,7 @@ impl Script {
     /// Lets the client deal with what came before.
     async fn settle(&self, wire: &Wire) {
         if self.setting.revision.is_stateless() {
-            return sleep(GRACE).await;
+            return sleep(Timing::FUZZ_CLIENT_GRACE).await;
         }
         let id = format!("barrier-{}", self.barriers.replace(self.barriers.get() + 1));
         let pen = self.pen.lock().await;

@@ -7,11 +7,9 @@ use engine::connection::Overrides;
 use engine::http::Delivery;
 use engine::peer::Peer;
 use protocol::http::{Method as Verb, header};
+use engine::Timing;
 
 use crate::step::{Body, Send, Step};
-
-/// Some servers send the head of a stream only with its first event.
-const OPENING_A_STREAM: Duration = Duration::from_millis(20);
 
 pub fn overrides(send: &Send) -> Option<Box<Overrides>> {
     let delivery = send.body.map(|body| match body {
@@ -40,10 +38,10 @@ impl Streams {
         let unjudged = Overrides { unjudged: true, ..Overrides::default() };
         let (verb, overrides, limit) = match step {
             Step::EndSession => (Verb::DELETE, Overrides::default(), patience),
-            Step::OpenStream => (Verb::GET, Overrides::default(), OPENING_A_STREAM),
+            Step::OpenStream => (Verb::GET, Overrides::default(), Timing::FUZZ_GET_STREAM),
             Step::Resume => {
                 let id = self.last_event.clone().unwrap_or("0".into());
-                (Verb::GET, unjudged.header(header::LAST_EVENT_ID, id), OPENING_A_STREAM)
+                (Verb::GET, unjudged.header(header::LAST_EVENT_ID, id), Timing::FUZZ_GET_STREAM)
             }
             _ => {
                 // The first GET stays, since the server may need it to ask us things.

@@ -9,7 +9,7 @@ mod player;
 use std::rc::Rc;
 use std::time::Duration;
 
-use engine::Unreachable;
+use engine::{Unreachable, Timing};
 use engine::peer::Peer;
 use engine::runner::ServerRun;
 use protocol::judge::{Stop, Verdict};
@@ -28,9 +28,6 @@ use inventory::Inventory;
 use player::Player;
 
 const MAX_PAGES: usize = 32;
-/// A tool whose plainest call takes longer is only called in order to be cancelled.
-const SLOW_CALL: Duration = Duration::from_millis(250);
-const MAX_SURVEY: Duration = Duration::from_secs(4);
 
 pub struct ServerTarget {
     run: Rc<ServerRun>,
@@ -90,7 +87,7 @@ impl ServerTarget {
         let has_extension = peer.revision().is_stateless()
             && peer.connection.talk().capabilities(Role::Server).is_some_and(lists_extension);
 
-        for tool in self.inventory.tools.iter_mut().take_while(|_| started.elapsed() < MAX_SURVEY) {
+        for tool in self.inventory.tools.iter_mut().take_while(|_| started.elapsed() < Timing::FUZZ_SURVEY) {
             let mut arguments = tool.fitting.first().cloned().unwrap_or_default();
             tool.guard.iter().for_each(|guard| guard.make_safe(&mut arguments, self.run.gate.folder()));
             let call = peer
@@ -98,7 +95,7 @@ impl ServerTarget {
                 .param("name", tool.name.as_str())
                 .param("arguments", arguments);
             let Ok(mut call) = call.start() else { continue };
-            tool.slow = call.within(SLOW_CALL).await?.is_none();
+            tool.slow = call.within(Timing::FUZZ_SLOW_CALL).await?.is_none();
             // The extension lists no tool as a task, and a slow one is the likeliest to become one.
             tool.makes_tasks |= tool.slow && has_extension;
             if tool.slow {

@@ -7,7 +7,7 @@ use mcp_caliper_fuzzer::Case;
 use protocol::Transport;
 use reference::open_up;
 
-use crate::{messages, replay, replay_with, subject};
+use crate::support::{messages, replay, replay_with, subject};
 
 /// Every kind of step, as the first release wrote it. Never edit it.
 const FORMAT_1: &str = include_str!("case-1.toml");

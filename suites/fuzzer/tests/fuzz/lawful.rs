@@ -17,7 +17,7 @@ use reference::intercept::*;
 use serde_json::json;
 use tokio::time::Instant;
 
-use crate::{HANDSHAKE, replay, subject};
+use crate::support::{HANDSHAKE, replay, subject};
 
 const UNANSWERED: [&str; 1] = ["jsonrpc.request-answered"];
 const NONE: [&str; 0] = [];

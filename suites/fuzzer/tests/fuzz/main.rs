@@ -5,100 +5,30 @@
 mod cases;
 mod lawful;
 mod rare;
+mod support;
 mod tasks;
 
 use std::cell::RefCell;
-use std::future::pending;
-use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
-use checks::suite;
-use engine::runner::{Options, RevisionChoice, Subject, check};
-use engine::transport::ServerSubject;
-use mcp_caliper_fuzzer::{Bounds, Case, Fuzz};
-use protocol::report::{Check, Report, Status};
+use mcp_caliper_fuzzer::{Case, Fuzz};
+use protocol::report::{Status, Check};
 use protocol::{Method, Revision, Transport};
-use reference::http::{self, HttpServer};
+use reference;
 use reference::intercept::*;
-use reference::{self, Config, Server};
 
-const HANDSHAKE: Revision = Revision::V2025_11_25;
+use support::{HANDSHAKE, findings, found, fuzz, messages, options, plan, subject};
 
-/// On a paused clock, time-outs cost nothing and the load of the machine does not matter.
-fn run<T>(paused: bool, work: impl Future<Output = T>) -> T {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(paused).build();
-    tokio::task::LocalSet::new().block_on(&runtime.unwrap(), work)
-}
-
-fn subject<I: Interceptor>(transport: Transport, fault: impl Fn() -> I + 'static) -> Rc<dyn ServerSubject> {
-    match transport {
-        Transport::Stdio => Rc::new(reference::stdio_subject(Config::default(), fault)),
-        http => Rc::new(http::subject(http, Options::default().timeout, move || {
-            HttpServer::new(Server::default(), fault())
-        })),
-    }
-}
-
-fn options(revision: Revision) -> Options {
-    Options { revisions: RevisionChoice::These(vec![revision]), seed: 1, ..Options::default() }
-}
-
-fn plan(messages: u64, findings: Option<&Path>) -> Fuzz {
-    let hour = Duration::from_secs(3600);
-    let bounds = Bounds { time: hour, messages, shrink_time: hour, findings: 1 };
-    Fuzz { bounds, seeds: Vec::new(), inputs: None, findings: findings.map(Into::into) }
-}
-
-fn fuzz(subject: Rc<dyn ServerSubject>, options: Options, plan: &Fuzz) -> Report {
-    let report = run(
-        true,
-        mcp_caliper_fuzzer::fuzz(Subject::Server(subject), suite().context(options), plan, pending()),
-    );
-    assert_eq!(report.error, None);
-    report
-}
-
-fn replay(subject: Rc<dyn ServerSubject>, path: &Path) -> Report {
-    replay_with(Options::default(), subject, path)
-}
-
-fn replay_with(options: Options, subject: Rc<dyn ServerSubject>, path: &Path) -> Report {
-    let cases = Case::load_all(path).unwrap();
-    run(
-        true,
-        mcp_caliper_fuzzer::replay(Subject::Server(subject), suite().context(options), &cases, pending()),
-    )
-}
-
-fn findings(report: &Report) -> Vec<&Check> {
-    report.checks().filter(|check| matches!(check.status, Status::Fail | Status::Warn)).collect()
-}
-
-fn messages(report: &Report) -> Vec<String> {
-    findings(report).iter().map(|check| format!("{}: {}", check.id, check.message)).collect()
-}
-
-/// Fuzzes a faulty server, and sees that the case shows the fault on it and on no other.
-fn found<I: Interceptor>(transport: Transport, fault: impl Fn() -> I + Clone + 'static) -> (Check, Case) {
-    let folder = tempfile::tempdir().unwrap();
-    let report =
-        fuzz(subject(transport, fault.clone()), options(HANDSHAKE), &plan(20_000, Some(folder.path())));
-    let [check] = findings(&report)[..] else { panic!("{:#?}", messages(&report)) };
-    let path = check.reproducer.as_ref().unwrap();
-    let replayed = replay(subject(transport, fault), path);
-    assert!(findings(&replayed).iter().any(|again| again.id == check.id), "{:?}", messages(&replayed));
-    let mended = replay(subject(transport, || ()), path);
-    assert!(findings(&mended).is_empty(), "{:#?}\n{}", findings(&mended), Case::load(path).unwrap());
-    (check.clone(), Case::load(path).unwrap())
-}
-
-fn rare(name: &str) -> (Check, Case) {
+fn found_rare(name: &str) -> (Check, Case) {
     let fault = rare::named(name);
     let (check, case) = found(Transport::Stdio, fault.make);
     assert_eq!(check.id, fault.breaks, "{}", check.message);
     (check, case)
 }
+
+
+
 
 #[test]
 fn a_correct_server_yields_nothing() {
@@ -166,7 +96,7 @@ fn a_shrunk_case_is_described_by_what_is_left_of_it() {
 
 #[test]
 fn a_hang_that_needs_two_messages_keeps_both() {
-    let (check, case) = rare("read_right_after_unsubscribing");
+    let (check, case) = found_rare("read_right_after_unsubscribing");
     assert!(
         check.message.contains("resources/unsubscribe, then resources/read, the server stopped answering")
     );
@@ -175,7 +105,7 @@ fn a_hang_that_needs_two_messages_keeps_both() {
 
 #[test]
 fn a_breach_of_a_rule_is_traced_to_its_request() {
-    assert_eq!(rare("zero_width_space_in_an_id").1.messages(), 1);
+    assert_eq!(found_rare("zero_width_space_in_an_id").1.messages(), 1);
 }
 
 #[test]
@@ -208,7 +138,7 @@ fn a_dropped_request_is_found() {
 
 #[test]
 fn an_answer_that_depends_on_the_cuts_is_found() {
-    rare("arguments_lost_across_reads");
+    found_rare("arguments_lost_across_reads");
 }
 
 #[test]
@@ -237,27 +167,4 @@ fn a_known_crash_does_not_keep_the_search_from_the_next() {
     let report = fuzz(subject(Transport::Stdio, two), options(HANDSHAKE), &plan);
     let keys: Vec<_> = findings(&report).iter().filter_map(|check| check.key.as_deref()).collect();
     assert!(keys.contains(&"unknown-method") && keys.contains(&"valid logging/setLevel"), "{keys:?}");
-}
-
-/// The fault escapes the suite, and 20 s of search find it on nine seeds of ten.
-fn nightly_trial(name: &str) {
-    let fault = rare::named(name);
-    let faulty = || subject(Transport::Stdio, fault.make);
-    let opened = reference::open_up(options(HANDSHAKE));
-    let scripted = run(true, check(Subject::Server(faulty()), &suite(), suite().context(opened), pending()));
-    assert_eq!(messages(&scripted), [""; 0], "the fault is not rare");
-
-    let mut plan = plan(u64::MAX, None);
-    (plan.bounds.time, plan.bounds.shrink_time) = (Duration::from_secs(20), Duration::from_secs(10));
-    let is_found = |seed: &u64| {
-        let options = Options { seed: *seed, ..options(HANDSHAKE) };
-        let report = run(
-            false,
-            mcp_caliper_fuzzer::fuzz(Subject::Server(faulty()), suite().context(options), &plan, pending()),
-        );
-        println!("{name}, seed {seed}: {:?} {:?}", messages(&report), report.notes);
-        findings(&report).iter().any(|check| check.id == fault.breaks)
-    };
-    let found = (1..=10).filter(is_found).count();
-    assert!(found >= 9, "found on only {found} seeds");
 }

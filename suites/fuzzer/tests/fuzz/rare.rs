@@ -1,11 +1,17 @@
 //! Faults of the reference server that no scenario triggers, as each needs a rare value or a sequence.
 
 use std::collections::HashSet;
+use std::future::pending;
 use std::time::Duration;
 
-use protocol::Method;
+use checks::suite;
+use engine::runner::{Options, Subject, check};
+use protocol::{Method, Transport};
+use reference;
 use reference::intercept::*;
 use serde_json::Value;
+
+use crate::support::{HANDSHAKE, findings, messages, options, plan, run, subject};
 
 pub struct RareFault {
     name: &'static str,
@@ -22,7 +28,7 @@ macro_rules! faults {
             #[test]
             #[ignore = "a nightly trial, of up to 20 s for each of ten seeds: run it with --release"]
             fn $name() {
-                crate::nightly_trial(stringify!($name));
+                crate::rare::nightly_trial(stringify!($name));
             }
         )+
     };
@@ -106,4 +112,27 @@ faults! {
             }
         }))
     };
+}
+
+/// The fault escapes the suite, and 20 s of search find it on nine seeds of ten.
+fn nightly_trial(name: &str) {
+    let fault = named(name);
+    let faulty = || subject(Transport::Stdio, fault.make);
+    let opened = reference::open_up(options(HANDSHAKE));
+    let scripted = run(true, check(Subject::Server(faulty()), &suite(), suite().context(opened), pending()));
+    assert_eq!(messages(&scripted), [""; 0], "the fault is not rare");
+
+    let mut plan = plan(u64::MAX, None);
+    (plan.bounds.time, plan.bounds.shrink_time) = (Duration::from_secs(20), Duration::from_secs(10));
+    let is_found = |seed: &u64| {
+        let options = Options { seed: *seed, ..options(HANDSHAKE) };
+        let report = run(
+            false,
+            mcp_caliper_fuzzer::fuzz(Subject::Server(faulty()), suite().context(options), &plan, pending()),
+        );
+        println!("{name}, seed {seed}: {:?} {:?}", messages(&report), report.notes);
+        findings(&report).iter().any(|check| check.id == fault.breaks)
+    };
+    let found = (1..=10).filter(is_found).count();
+    assert!(found >= 9, "found on only {found} seeds");
 }

@@ -6,6 +6,7 @@ use mcp_caliper_fuzzer::step::Step;
 use serde_json::Value;
 
 use crate::*;
+use crate::support::replay;
 
 const DESIGNS: [Revision; 2] = [HANDSHAKE, Revision::V2026_07_28];
 

@@ -1,15 +1,13 @@
 //! Running the suite against the reference client, in memory and on a paused clock.
 
-use std::rc::Rc;
-
-use engine::runner::{Options, RevisionChoice, Selection, Subject};
+use engine::runner::{Options, Selection};
 use libtest_mimic::{Failed, Trial};
-use protocol::report::{Check, Report, Status};
+use protocol::report::{Check, Status};
 use protocol::{Era, Revision, Revisions, Transport};
-use reference::client::{self, ClientInterceptor, Habits, Reach, intercept};
+use reference::client::{Habits, Reach, intercept};
 use serde_json::json;
 
-use crate::run;
+use crate::run::check_client;
 
 type Change = fn(&mut Habits);
 
@@ -122,27 +120,20 @@ fn earns_its_passes(reach: Reach, transport: Transport, era: Era) -> Result<(), 
     let idle =
         move || intercept::habits(move |habits| (habits.reach, habits.capabilities) = (reach, json!({})));
     let only = Selection { skip: vec!["auth.*".into()], ..Selection::default() };
-    let report = check(idle, transport, era.newest(), Options { selection: only, ..Options::default() })?;
+    let report =
+        check_client(idle, transport, era.newest(), Options { selection: only, ..Options::default() })?;
     let shown = SHOWN_BY_OPENING.iter().chain(SHOWN_BY_LISTING.iter().filter(|_| reach == Reach::Lists));
     let is_earned = |check: &Check| shown.clone().any(|prefix| check.id.starts_with(prefix));
     let unearned = report.checks().filter(|check| check.status == Status::Pass && !is_earned(check));
-    crate::complain(unearned.map(|check| format!("unearned: {}", check.id)))?;
-    crate::passes(report)
+    crate::verdicts::complain(unearned.map(|check| format!("unearned: {}", check.id)))?;
+    crate::verdicts::passes(report)
 }
 
 fn passes(change: fn(&mut Habits), transport: Transport, revision: Revision) -> Result<(), Failed> {
-    crate::passes(check(move || intercept::habits(change), transport, revision, Options::default())?)
-}
-
-pub fn check(
-    intercept: impl Fn() -> ClientInterceptor + 'static,
-    transport: Transport,
-    revision: Revision,
-    options: Options,
-) -> Result<Report, Failed> {
-    let mut options = Options { revisions: RevisionChoice::These(vec![revision]), ..options };
-    options.settings.auth.client_document =
-        Some(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mutation/client-document.json").into());
-    let subject = Subject::Client(Rc::new(client::driver(intercept)), vec![transport]);
-    run::error_free(run::on_a_paused_clock(run::checking(subject, options))?)
+    crate::verdicts::passes(check_client(
+        move || intercept::habits(change),
+        transport,
+        revision,
+        Options::default(),
+    )?)
 }

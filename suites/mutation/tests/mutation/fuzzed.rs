@@ -12,7 +12,8 @@ use libtest_mimic::{Failed, Trial};
 use protocol::Role;
 
 use crate::mutant::Mutant;
-use crate::{complain, describe, is_red, run};
+use crate::run;
+use crate::verdicts::{complain, describe, is_red};
 
 const MESSAGES: u64 = 3000;
 const LONG: Duration = Duration::from_secs(3600);

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use checks::common::survey;
 use checks::prelude::*;
-use checks::survey;
 use engine::runner::{Options, Selection};
 use libtest_mimic::{Failed, Trial};
 use protocol::gate::{NO_SUCH_TOOL, Policy};
@@ -13,7 +13,8 @@ use protocol::report::{Report, Status};
 use reference::intercept::*;
 use reference::{self, Config};
 
-use crate::{complain, run};
+use crate::run;
+use crate::verdicts::complain;
 
 const OLD: Revision = Revision::V2025_11_25;
 const NEW: Revision = Revision::V2026_07_28;

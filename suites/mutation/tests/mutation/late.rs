@@ -52,7 +52,7 @@ fn passes(peer: &Mutant, seed: u64) -> Result<(), Failed> {
         Role::Server => late_server(peer, lateness),
         Role::Client => late_client(peer, lateness),
     };
-    crate::passes(crate::run::mutant(&late, Selection::default())?)
+    crate::verdicts::passes(crate::run::mutant(&late, Selection::default())?)
 }
 
 fn late_server(usual: &Mutant, lateness: Lateness) -> Mutant {

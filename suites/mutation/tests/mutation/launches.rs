@@ -11,7 +11,8 @@ use protocol::report::{Report, Status};
 use reference::intercept::*;
 use reference::{Config, Features, Server, serve_stdio};
 
-use crate::{complain, run};
+use crate::run;
+use crate::verdicts::complain;
 
 const OLD: Revision = Revision::V2025_11_25;
 

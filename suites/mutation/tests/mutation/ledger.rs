@@ -6,8 +6,8 @@ use checks::{bench, requirements, suite};
 use libtest_mimic::Trial;
 use protocol::{Era, Req, Role};
 
-use crate::complain;
 use crate::mutant::Mutant;
+use crate::verdicts::complain;
 
 const ROLES: [Role; 2] = [Role::Server, Role::Client];
 

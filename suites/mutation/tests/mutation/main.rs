@@ -13,19 +13,22 @@ mod launches;
 mod ledger;
 mod mutant;
 mod protected;
+mod protection;
 mod run;
 mod variants;
+mod verdicts;
 
 use std::process::ExitCode;
 
 use checks::requirements;
-use engine::runner::{Needs, OWN_FAULT, Selection};
+use engine::runner::{Needs, Selection};
 use libtest_mimic::{Arguments, Failed, Trial};
 use protocol::report::{Check, Report, Status};
 use protocol::{Revision, Revisions, Role, Transport};
 use reference::{Config, Features, http};
 
 use mutant::Mutant;
+use verdicts::{complain, describe, is_red, own_faults, passes};
 
 fn main() -> ExitCode {
     let faults = faults::all();
@@ -106,10 +109,6 @@ fn correct_http_servers() -> Vec<(&'static str, Transport, Config, http::Options
     servers
 }
 
-fn passes(report: Report) -> Result<(), Failed> {
-    complain(report.checks().filter(|check| is_red(check)).map(describe).chain(own_faults(&report)))
-}
-
 fn turns_its_check_red(fault: &Mutant) -> Result<(), Failed> {
     let expected = fault.expected();
     let mut found = String::new();
@@ -188,28 +187,9 @@ fn has_exactly_its_findings(mutant: &Mutant) -> Result<(), Failed> {
     complain(problems.into_iter().chain(stated.keys().map(|id| format!("stated, but not in this run: {id}"))))
 }
 
-/// What the run says that we ourselves did wrong.
-fn own_faults(report: &Report) -> impl Iterator<Item = String> {
-    report.runs.iter().flat_map(|run| &run.notes).filter(|note| note.starts_with(OWN_FAULT)).cloned()
-}
-
 fn the_check<'r>(report: &'r Report, fault: &Mutant) -> Result<&'r Check, Failed> {
     report
         .checks()
         .find(|check| check.id == fault.target.id)
         .ok_or_else(|| "the report has no such check".into())
-}
-
-fn is_red(check: &Check) -> bool {
-    matches!(check.status, Status::Fail | Status::Warn)
-}
-
-fn describe(check: &Check) -> String {
-    let scenario = check.scenario.as_deref().unwrap_or("no scenario");
-    format!("{:?} {} ({scenario}): {}", check.status, check.id, check.message)
-}
-
-fn complain(problems: impl IntoIterator<Item = String>) -> Result<(), Failed> {
-    let problems: Vec<_> = problems.into_iter().collect();
-    if problems.is_empty() { Ok(()) } else { Err(problems.join("\n").into()) }
 }

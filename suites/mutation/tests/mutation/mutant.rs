@@ -1,16 +1,18 @@
 //! The reference server or client with one behaviour changed: a fault, or a lawful variant.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use protocol::judge::Reqs;
 use protocol::report::Status;
 use protocol::{Level, Req, Revision, Role, Transport};
 use reference::client::ClientInterceptor;
-use reference::http::{HttpServer, Layer, Options};
+use reference::http::{self, HttpServer, Layer, Options};
+use reference::oauth::Issuer;
 use reference::{Config, Interceptor};
 
-use crate::protected::Protection;
+use crate::protection::{Caller, Protection, change};
 
 type Intercept = Arc<dyn Fn() -> Box<dyn Interceptor> + Send + Sync>;
 
@@ -193,6 +195,18 @@ impl Mutant {
         self.kind = Kind::Unexercised;
         self
     }
+
+    pub fn called_by(&mut self, caller: Caller) -> &mut Self {
+        self.protection.iter_mut().for_each(|protection| protection.caller = caller);
+        self
+    }
+
+    /// Adds a layer behind the first.
+    pub fn and<L: Layer>(&mut self, layer: impl Fn(Rc<Issuer>) -> L + Send + Sync + 'static) -> &mut Self {
+        let change = change(layer);
+        self.protection.iter_mut().for_each(|protection| protection.changes.push(change.clone()));
+        self
+    }
 }
 
 pub struct Mutants(pub Vec<Mutant>, Kind);
@@ -261,5 +275,16 @@ impl Mutants {
         });
         let last = self.0.len() - 1;
         &mut self.0[last]
+    }
+
+    /// Adds a mutant of a protected server, or of its authorization server. `layer` is in front of both.
+    pub fn protected<L: Layer>(
+        &mut self,
+        breaks: Req,
+        layer: impl Fn(Rc<Issuer>) -> L + Send + Sync + 'static,
+    ) -> &mut Mutant {
+        let fault = self.server(breaks, || ());
+        fault.protection = Some(Protection::new(Caller::TestIssuer, layer));
+        fault
     }
 }

@@ -8,10 +8,12 @@ use engine::transport::ServerSubject;
 use libtest_mimic::Failed;
 use protocol::report::Report;
 use protocol::{Revision, Transport};
+use reference::client::{self, ClientInterceptor};
 use reference::http::{self, HttpServer};
 use reference::{self, Config, Server};
 
 use crate::mutant::Mutant;
+use crate::protection::Protection;
 
 pub fn correct(config: Config, revision: Revision) -> Result<Report, Failed> {
     check(Rc::new(reference::stdio_subject(config, || ())), options_for(revision))
@@ -35,12 +37,13 @@ pub fn mutant(mutant: &Mutant, selection: Selection) -> Result<Report, Failed> {
     if let Some(intercept) = mutant.intercept.clone() {
         let settings = mutant.settings.unwrap_or_default().parse()?;
         let options = Options { selection, settings, ..Options::default() };
-        return crate::clients::check(move || intercept(), mutant.transport, mutant.revision, options);
+        return check_client(move || intercept(), mutant.transport, mutant.revision, options);
     }
     if let Some(protection) = &mutant.protection {
-        let report = protection.check(mutant.revision, selection)?;
+        let report = protected(protection, mutant.revision, selection)?;
         // A fault may lock us out, as long as the report names it.
-        let is_named = report.checks().any(|check| check.id == mutant.target.id && crate::is_red(check));
+        let is_named =
+            report.checks().any(|check| check.id == mutant.target.id && crate::verdicts::is_red(check));
         return if is_named { Ok(report) } else { error_free(report) };
     }
     let (subject, options) = (server_of(mutant), Options { selection, ..options_of(mutant)? });
@@ -97,4 +100,26 @@ pub fn on_a_paused_clock(run: impl Future<Output = Report>) -> Result<Report, Fa
 
 pub fn error_free(report: Report) -> Result<Report, Failed> {
     report.error.clone().map_or(Ok(report), |error| Err(error.into()))
+}
+
+pub fn check_client(
+    intercept: impl Fn() -> ClientInterceptor + 'static,
+    transport: Transport,
+    revision: Revision,
+    options: Options,
+) -> Result<Report, Failed> {
+    let mut options = Options { revisions: RevisionChoice::These(vec![revision]), ..options };
+    options.settings.auth.client_document =
+        Some(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mutation/client-document.json").into());
+    let subject = Subject::Client(Rc::new(client::driver(intercept)), vec![transport]);
+    error_free(on_a_paused_clock(checking(subject, options))?)
+}
+
+pub fn protected(
+    protection: &Protection,
+    revision: Revision,
+    selection: Selection,
+) -> Result<Report, Failed> {
+    let (subject, options) = protection.subject(revision, selection)?;
+    check_with(subject, options)
 }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::rpc::{Answer, Link};
 use super::{Agent, Failure};
-use crate::intercept::remove;
+use crate::server::intercept::remove;
 
 impl Agent {
     pub(super) async fn operate(self: &Rc<Self>, method: Method, params: Value) -> Answer {

@@ -18,7 +18,8 @@ use super::http::Http;
 use super::intercept::Passing;
 use super::stdio::Stdio;
 use super::{ClientInterceptor, Habits};
-use crate::{Flow, envelope};
+use crate::Flow;
+use crate::server::envelope;
 
 /// Why a request has no result.
 #[derive(Clone, Debug, PartialEq)]

@@ -8,8 +8,8 @@ use protocol::model::Method;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
-use crate::envelope::{self, Kind};
-use crate::stop::INVALID_REQUEST;
+use crate::server::envelope::{self, Kind};
+use crate::server::stop::INVALID_REQUEST;
 use crate::{Output, ServerSession, Sink};
 
 #[derive(Clone, Debug)]
@@ -183,4 +183,21 @@ pub(super) fn acknowledge(request: &Request, session: &ServerSession) -> Respons
         });
     }
     response
+}
+
+/// Names the user where no layer has authenticated one, as a gateway in front of a server would.
+pub const USER_HEADER: &str = "X-User";
+
+/// A step of one exchange.
+#[derive(Debug)]
+pub enum Seen<'a> {
+    Request(&'a Request),
+    Head(&'a ResponseHead),
+    /// A body that is not streamed.
+    Body(&'a [u8]),
+    Piece(&'a Piece),
+    /// The server has finished the exchange, or cut it.
+    Ended,
+    /// The client closed the socket before the response was complete.
+    Abandoned,
 }

@@ -15,7 +15,8 @@ use futures_util::StreamExt;
 use futures_util::future::LocalBoxFuture;
 use protocol::framing::sse::Event;
 
-use super::{HttpServer, Piece, Pieces, Request, Response};
+use super::{Piece, Pieces, Request, Response};
+use crate::Server;
 
 pub trait Layer: 'static {
     fn call(self: Rc<Self>, request: Request, next: Next) -> LocalBoxFuture<'static, Response>;
@@ -30,23 +31,19 @@ impl Layer for Rc<dyn Layer> {
 /// The remaining layers, and the server behind them.
 #[derive(Clone)]
 pub struct Next {
-    pub(super) http: Rc<HttpServer>,
+    pub(super) server: Server,
+    pub(super) layers: Rc<[Rc<dyn Layer>]>,
     pub(super) depth: usize,
 }
 
 impl Next {
     pub fn run(&self, request: Request) -> LocalBoxFuture<'static, Response> {
-        match self.http.layers.get(self.depth) {
-            Some(layer) => {
-                layer.clone().call(request, Self { http: self.http.clone(), depth: self.depth + 1 })
-            }
-            None => Box::pin(self.http.clone().route(request)),
-        }
+        self.layers[self.depth].clone().call(request, Self { depth: self.depth + 1, ..self.clone() })
     }
 
     /// Ends the whole server as a crash would.
     pub fn exit(&self) {
-        self.http.server.0.exited.send_replace(true);
+        self.server.0.exited.send_replace(true);
     }
 }
 

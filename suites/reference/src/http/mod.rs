@@ -6,6 +6,7 @@
 //!
 //! A [`Layer`] bends HTTP itself, as an [`Interceptor`] bends messages.
 
+mod endpoint;
 mod exchange;
 pub mod layer;
 mod legacy;
@@ -17,103 +18,47 @@ mod store;
 mod tests;
 
 use std::cell::{Cell, RefCell};
-use std::hash::{BuildHasher, RandomState};
-use std::net::Ipv4Addr;
 use std::rc::Rc;
 use std::time::Duration;
 
 use engine::transport::http::{HttpSubject, HttpTarget, Source};
+use futures_util::future::LocalBoxFuture;
 use protocol::Transport;
 use protocol::http::{Method, StatusCode, header, is_loopback};
-use rustc_hash::FxHashMap;
 
-pub use exchange::{Body, Piece, Pieces, Request, Response};
+pub use endpoint::{MESSAGES_PATH, Options, Replies, SSE_PATH, STREAMABLE_PATH};
+pub use exchange::{Body, Piece, Pieces, Request, Response, Seen, USER_HEADER};
 pub use layer::{Layer, Next};
-pub use serve::Seen;
 
-use crate::intercept::SharedInterceptor;
-use crate::{Interceptor, Server, ServerSession, Sink};
-
-pub const STREAMABLE_PATH: &str = "/mcp";
-pub const SSE_PATH: &str = "/sse";
-/// Where HTTP+SSE takes messages.
-pub const MESSAGES_PATH: &str = "/messages";
-/// Names the user where no layer has authenticated one, as a gateway in front of a server would.
-pub const USER_HEADER: &str = "X-User";
-
-/// The choices that the specification leaves to a server.
-#[derive(Clone, Copy, Debug)]
-pub struct Options {
-    /// Without session ids, each request is taken to come from the client that initialized last.
-    pub session_ids: bool,
-    /// Whether events have ids, and streams can be resumed.
-    pub event_ids: bool,
-    /// Whether GET opens a stream, rather than getting 405.
-    pub get_stream: bool,
-    /// Whether DELETE ends a session, rather than getting 405.
-    pub delete: bool,
-    pub replies: Replies,
-    /// The host in its URL, where it is reached in memory.
-    pub host: &'static str,
-    /// The address that it is taken to listen on, where it is reached in memory.
-    pub address: Ipv4Addr,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            session_ids: true,
-            event_ids: true,
-            get_stream: true,
-            delete: true,
-            replies: Replies::Usual,
-            host: "localhost",
-            address: Ipv4Addr::LOCALHOST,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Replies {
-    /// `Stream` in the handshake era and `Json` after it, as the official SDKs have it.
-    Usual,
-    /// JSON, unless other messages come before the response.
-    Json,
-    /// A stream, unless the status has to be an error.
-    Stream,
-}
+use crate::{Interceptor, Server};
+use endpoint::Endpoint;
 
 type Observer = Box<dyn Fn(u64, Seen<'_>)>;
 
 /// One server behind both transports. Its sessions share one interceptor.
 pub struct HttpServer {
-    server: Server,
-    options: Options,
-    interceptor: SharedInterceptor,
+    endpoint: Endpoint,
     layers: Vec<Rc<dyn Layer>>,
     observer: Option<Observer>,
     exchanges: Cell<u64>,
-    /// By session id, which is empty where none is issued.
-    sessions: RefCell<FxHashMap<String, Rc<sessions::Open>>>,
-    legacy_sessions: RefCell<FxHashMap<String, (ServerSession, Sink)>>,
+    sessions: sessions::Sessions,
+    legacy_sessions: legacy::Sessions,
 }
 
 impl HttpServer {
     pub fn new(server: Server, interceptor: impl Interceptor) -> Self {
         Self {
-            server,
-            options: Options::default(),
-            interceptor: interceptor.shared(),
+            endpoint: Endpoint { server, options: Options::default(), interceptor: interceptor.shared() },
             layers: Vec::new(),
             observer: None,
             exchanges: Cell::new(0),
             sessions: RefCell::default(),
-            legacy_sessions: RefCell::default(),
+            legacy_sessions: Rc::default(),
         }
     }
 
     pub fn options(self, options: Options) -> Self {
-        Self { options, ..self }
+        Self { endpoint: Endpoint { options, ..self.endpoint }, ..self }
     }
 
     /// The layer that is added first is nearest to the client.
@@ -128,11 +73,12 @@ impl HttpServer {
     }
 
     pub fn server(&self) -> &Server {
-        &self.server
+        &self.endpoint.server
     }
 
     async fn route(self: Rc<Self>, request: Request) -> Response {
-        if !self.server.is_running() {
+        let http = &self.endpoint;
+        if !http.server.is_running() {
             return std::future::pending().await;
         }
         let is_local =
@@ -141,20 +87,23 @@ impl HttpServer {
             return Response::refusal(StatusCode::FORBIDDEN, "This origin is not allowed");
         }
         match (request.head.path(), &request.head.method) {
-            (STREAMABLE_PATH, _) if stateless::claims(&self, &request) => {
-                stateless::serve(&self, &request).await
+            (STREAMABLE_PATH, _) if stateless::claims(http, &request) => {
+                stateless::serve(http, &request).await
             }
-            (STREAMABLE_PATH, _) => sessions::serve(&self, &request).await,
-            (SSE_PATH, &Method::GET) => legacy::open(&self),
-            (MESSAGES_PATH, &Method::POST) => legacy::post(&self, &request),
+            (STREAMABLE_PATH, _) => sessions::serve(http, &self.sessions, &request).await,
+            (SSE_PATH, &Method::GET) => legacy::open(http, &self.legacy_sessions),
+            (MESSAGES_PATH, &Method::POST) => legacy::post(&self.legacy_sessions, &request),
             (SSE_PATH, _) => Response::method_not_allowed("GET"),
             (MESSAGES_PATH, _) => Response::method_not_allowed("POST"),
             _ => Response::empty(StatusCode::NOT_FOUND),
         }
     }
+}
 
-    fn open_session(&self, general: Sink) -> ServerSession {
-        self.server.session(self.interceptor.clone(), general)
+/// The last layer.
+impl Layer for HttpServer {
+    fn call(self: Rc<Self>, request: Request, _: Next) -> LocalBoxFuture<'static, Response> {
+        Box::pin(self.route(request))
     }
 }
 
@@ -165,13 +114,7 @@ pub fn subject(
     start: impl Fn() -> HttpServer + 'static,
 ) -> HttpSubject {
     let path = if transport == Transport::Sse { SSE_PATH } else { STREAMABLE_PATH };
-    let host = start().options.host;
+    let host = start().endpoint.options.host;
     let source = Source::InProcess(Rc::new(move || Rc::new(Rc::new(start()).connector())));
     HttpSubject::new(HttpTarget::new(format!("http://{host}{path}"), source, timeout))
-}
-
-/// 128 bits, from the system's randomness by way of the standard library's hash keys.
-fn unguessable_id() -> String {
-    let keys = RandomState::new();
-    format!("{:016x}{:016x}", keys.hash_one(0), keys.hash_one(1))
 }

@@ -8,28 +8,15 @@ use engine::http::wire::{self, Reader, Writer};
 use engine::http::{Connector, Error, InMemory, Socket};
 use futures_util::StreamExt;
 use futures_util::future::LocalBoxFuture;
-use protocol::http::{ResponseHead, StatusCode, header};
+use protocol::http::{StatusCode, header};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
 use tokio::task::{JoinSet, spawn_local};
 
+use super::exchange::Seen;
 use super::{Body, HttpServer, Next, Piece, Request, Response};
 
 const MAX_BODY: usize = 64 << 20;
-
-/// A step of one exchange.
-#[derive(Debug)]
-pub enum Seen<'a> {
-    Request(&'a Request),
-    Head(&'a ResponseHead),
-    /// A body that is not streamed.
-    Body(&'a [u8]),
-    Piece(&'a Piece),
-    /// The server has finished the exchange, or cut it.
-    Ended,
-    /// The client closed the socket before the response was complete.
-    Abandoned,
-}
 
 impl HttpServer {
     /// Serves until the server exits. Dropping the future closes every socket.
@@ -37,7 +24,7 @@ impl HttpServer {
         let mut sockets = JoinSet::new();
         loop {
             tokio::select! {
-                () = self.server.exited() => return Ok(()),
+                () = self.server().exited() => return Ok(()),
                 Some(_) = sockets.join_next() => {}
                 accepted = listener.accept() => {
                     let (socket, _) = accepted?;
@@ -53,12 +40,12 @@ impl HttpServer {
         struct Local(Rc<HttpServer>);
         impl Connector for Local {
             fn listening_addresses(&self) -> Vec<std::net::IpAddr> {
-                vec![self.0.options.address.into()]
+                vec![self.0.endpoint.options.address.into()]
             }
 
             fn connect(&self) -> LocalBoxFuture<'_, Result<Box<dyn Socket>, Error>> {
                 Box::pin(async {
-                    if self.0.server.has_exited() {
+                    if self.0.server().has_exited() {
                         return Err(Error::Refused { address: "the reference server".into() });
                     }
                     InMemory(|socket| drop(spawn_local(self.0.clone().serve(socket)))).connect().await
@@ -75,7 +62,7 @@ impl HttpServer {
         tokio::select! {
             biased;
             () = exchanges => {}
-            () = self.server.exited() => {}
+            () = self.server().exited() => {}
         }
     }
 
@@ -96,8 +83,9 @@ impl HttpServer {
         show(Seen::Request(&request));
         let keep_alive = !request.head.headers.lists("Connection", "close");
         let respond = async {
-            let response = Next { http: self.clone(), depth: 0 }.run(request).await;
-            if self.server.has_exited() { Ok(false) } else { write(writer, response, show).await }
+            let layers = self.layers.iter().cloned().chain([self.clone() as _]).collect();
+            let response = Next { server: self.server().clone(), layers, depth: 0 }.run(request).await;
+            if self.server().has_exited() { Ok(false) } else { write(writer, response, show).await }
         };
         let completed = tokio::select! {
             biased;

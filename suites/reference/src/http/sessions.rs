@@ -1,16 +1,22 @@
 //! Streamable HTTP in the handshake era.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use protocol::Revision;
 use protocol::http::{JSON, Method, StatusCode, header};
 use protocol::model::Method::Initialize;
+use rustc_hash::FxHashMap;
 use tokio::sync::{Mutex, mpsc};
 
+use super::endpoint::{Endpoint, unguessable_id};
 use super::exchange::acknowledge;
 use super::store::{Source, Store};
-use super::{HttpServer, Replies, Request, Response, unguessable_id};
+use super::{Replies, Request, Response};
 use crate::{Output, ServerSession};
+
+/// By session id, which is empty where none is issued.
+pub type Sessions = RefCell<FxHashMap<String, Rc<Open>>>;
 
 pub struct Open {
     session: ServerSession,
@@ -19,7 +25,7 @@ pub struct Open {
     store: Store,
 }
 
-pub async fn serve(http: &HttpServer, request: &Request) -> Response {
+pub async fn serve(http: &Endpoint, sessions: &Sessions, request: &Request) -> Response {
     let is_spoken =
         |revision: Revision| !revision.is_stateless() && http.server.config().revisions.contains(revision);
     let version = request.head.headers.get(header::VERSION).filter(|_| !request.is(Initialize));
@@ -28,13 +34,13 @@ pub async fn serve(http: &HttpServer, request: &Request) -> Response {
     }
     let id = match request.header(header::SESSION_ID).filter(|_| http.options.session_ids) {
         Some(id) => id,
-        None if request.is(Initialize) => return initialize(http, request).await,
+        None if request.is(Initialize) => return initialize(http, sessions, request).await,
         None if http.options.session_ids => {
             return Response::refusal(StatusCode::BAD_REQUEST, "Send a session id");
         }
         None => "",
     };
-    let Some(open) = http.sessions.borrow().get(id).cloned() else {
+    let Some(open) = sessions.borrow().get(id).cloned() else {
         return Response::refusal(StatusCode::NOT_FOUND, "There is no such session");
     };
     match (&request.head.method, request.header(header::LAST_EVENT_ID)) {
@@ -47,7 +53,7 @@ pub async fn serve(http: &HttpServer, request: &Request) -> Response {
             open.store.open(open.general.clone(), open.primes(), None)
         }
         (&Method::DELETE, _) if http.options.delete && http.options.session_ids => {
-            http.sessions.borrow_mut().remove(id);
+            sessions.borrow_mut().remove(id);
             open.session.end_input();
             Response::empty(StatusCode::OK)
         }
@@ -60,18 +66,18 @@ pub async fn serve(http: &HttpServer, request: &Request) -> Response {
     }
 }
 
-async fn initialize(http: &HttpServer, request: &Request) -> Response {
+async fn initialize(http: &Endpoint, sessions: &Sessions, request: &Request) -> Response {
     let (sink, general) = mpsc::unbounded_channel();
     let (general, store) = (Rc::new(Mutex::new(general)), Store::new(http.options.event_ids));
     let open = Rc::new(Open { session: http.open_session(sink), general, store });
     let response = open.post(http, request).await;
     let id = if http.options.session_ids { unguessable_id() } else { String::new() };
-    http.sessions.borrow_mut().insert(id.clone(), open);
+    sessions.borrow_mut().insert(id.clone(), open);
     if id.is_empty() { response } else { response.with(header::SESSION_ID, id) }
 }
 
 impl Open {
-    async fn post(&self, http: &HttpServer, request: &Request) -> Response {
+    async fn post(&self, http: &Endpoint, request: &Request) -> Response {
         let is_refused_batch =
             request.message.is_array() && self.session.negotiated() != Some(Revision::V2025_03_26);
         if !request.awaits_response() || is_refused_batch {

@@ -10,16 +10,17 @@ use protocol::{Era, Json, Revision};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use super::endpoint::Endpoint;
 use super::exchange::{acknowledge, pieces};
-use super::{HttpServer, Piece, Replies, Request, Response};
+use super::{Piece, Replies, Request, Response};
 use crate::Output;
-use crate::features::tools;
-use crate::stop::{INVALID_PARAMS, METHOD_NOT_FOUND, MISSING_CAPABILITY, UNSUPPORTED_VERSION};
+use crate::server::stop::{INVALID_PARAMS, METHOD_NOT_FOUND, MISSING_CAPABILITY, UNSUPPORTED_VERSION};
+use crate::server::tools;
 
 const HEADER_MISMATCH: i64 = -32020;
 
 /// Whether the request is to be served under a stateless revision.
-pub fn claims(http: &HttpServer, request: &Request) -> bool {
+pub fn claims(http: &Endpoint, request: &Request) -> bool {
     let config = http.server.config();
     let in_header =
         request.header(header::VERSION).is_some_and(|v| v.parse().is_ok_and(Revision::is_stateless));
@@ -27,7 +28,7 @@ pub fn claims(http: &HttpServer, request: &Request) -> bool {
     config.newest(Era::Stateless).is_some() && (asks || config.newest(Era::Handshake).is_none())
 }
 
-pub async fn serve(http: &HttpServer, request: &Request) -> Response {
+pub async fn serve(http: &Endpoint, request: &Request) -> Response {
     if request.head.method != Method::POST {
         return Response::method_not_allowed("POST");
     }

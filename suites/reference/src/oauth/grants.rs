@@ -5,20 +5,11 @@ use base64::prelude::BASE64_STANDARD;
 use engine::oauth::discovery::Metadata;
 use engine::oauth::{AUTHORIZATION, Claims, LOCATION, Params, Scopes, s256, unguessable};
 use protocol::http::{Headers, StatusCode};
-use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 use url::Url;
 
 use super::{Issuer, is_registered, is_safe_redirect};
 use crate::http::{Request, Response};
-
-#[derive(Default)]
-pub(super) struct Records {
-    /// The metadata of each client, by its id.
-    clients: FxHashMap<String, Value>,
-    /// The authorization request behind each code and refresh token, and whether that has been spent.
-    grants: FxHashMap<String, (Params, bool)>,
-}
 
 /// How a client has identified itself at the token endpoint.
 #[derive(Debug, Default, PartialEq, Eq)]

@@ -17,7 +17,6 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 use url::Url;
 
-use super::grants::Records;
 use super::jwt::Key;
 use super::{is_at, query};
 use crate::http::{Layer, Next, Request, Response};
@@ -232,4 +231,12 @@ impl Layer for Issuer {
 
 fn now() -> i64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64)
+}
+
+#[derive(Default)]
+pub(super) struct Records {
+    /// The metadata of each client, by its id.
+    pub clients: FxHashMap<String, Value>,
+    /// The authorization request behind each code and refresh token, and whether that has been spent.
+    pub grants: FxHashMap<String, (Params, bool)>,
 }

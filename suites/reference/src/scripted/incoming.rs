@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout};
 
 use super::Outcome;
 use crate::Wire;
-use crate::features::tools::text_result;
+use crate::server::tools::text_result;
 
 /// The result of a tool that went well.
 pub fn done() -> Outcome {
@@ -45,7 +45,7 @@ impl Incoming {
         method: impl Into<Value>,
         params: Value,
     ) -> Option<Value> {
-        let (id, mut request) = (id.into(), crate::envelope::notification(method, params));
+        let (id, mut request) = (id.into(), crate::server::envelope::notification(method, params));
         request["id"] = id.clone();
         let (sender, response) = oneshot::channel();
         self.session().0.asked.borrow_mut().insert(id, sender);

@@ -7,25 +7,22 @@ mod incoming;
 mod repair;
 mod serve;
 
-use std::any::Any;
 use std::rc::Rc;
 use std::time::Duration;
 
-use engine::launch::{Behaviour, Launch, Service, TestServer};
+use engine::launch::{Behaviour, Launch};
 use futures_util::future::LocalBoxFuture;
 use protocol::{Method, Revisions};
 use serde_json::{Value, json};
 
-pub use crate::stop::{Outcome, Stop as Refusal};
+pub use crate::server::stop::{Outcome, Stop as Refusal};
 pub use incoming::{Incoming, done};
 
 use crate::http::{self, Layer};
-use crate::{Features, Interceptor, Wire};
+use crate::{Features, Interceptor};
 
 /// The last tool of every stage. A client that calls it has come through all before it.
 pub const NEXT_STEP: &str = "next_step";
-
-pub(super) type Script = Box<dyn Fn(&Wire) -> Option<LocalBoxFuture<'static, Outcome>>>;
 type Act = Rc<dyn Fn(Incoming) -> LocalBoxFuture<'static, Outcome>>;
 type Preparation = Box<dyn FnOnce(ScriptedServer, &Rc<Launch>) -> ScriptedServer>;
 
@@ -174,34 +171,6 @@ impl ScriptedServer {
     pub fn waiting(mut self, quiet: Duration) -> Self {
         self.behaviour.quiet = Some(quiet);
         self
-    }
-}
-
-impl TestServer for ScriptedServer {
-    fn behaviour(&self) -> Behaviour {
-        self.behaviour.clone()
-    }
-
-    fn join(&mut self, other: Box<dyn TestServer>) {
-        let Ok(other) = (other as Box<dyn Any>).downcast::<Self>() else { return };
-        self.tools.extend(other.tools);
-        self.methods.extend(other.methods);
-        self.interceptors.extend(other.interceptors);
-        self.layers.extend(other.layers);
-        self.preparations.extend(other.preparations);
-    }
-
-    fn open(mut self: Box<Self>, launch: &Rc<Launch>) -> Rc<dyn Service> {
-        let preparations = std::mem::take(&mut self.preparations);
-        let scripted = preparations.into_iter().fold(*self, |scripted, build| build(scripted, launch));
-        let is_brief = scripted.is_brief;
-        let scripted = scripted.tool(NEXT_STEP, async move |incoming| {
-            if is_brief {
-                incoming.launch.dismiss();
-            }
-            done()
-        });
-        Rc::new(serve::Serving::new(scripted, launch))
     }
 }
 

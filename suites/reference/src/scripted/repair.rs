@@ -10,16 +10,16 @@ use protocol::{Method, Revision};
 use serde_json::{Value, json};
 
 use crate::Interceptor;
-use crate::features::tools;
 use crate::http::layer::around;
 use crate::http::{Layer, Request};
-use crate::intercept::on_incoming;
+use crate::server::intercept::on_incoming;
+use crate::server::tools;
 
 pub fn messages(revision: Revision) -> impl Interceptor {
     on_incoming(move |message, wire| {
         message["jsonrpc"] = "2.0".into();
         if message["params"].is_null() {
-            crate::intercept::remove(message, "params");
+            crate::server::intercept::remove(message, "params");
         }
         if let Some(params) = message.get_mut("params").and_then(Value::as_object_mut) {
             params.retain(|_, value| !value.is_null());

@@ -1,11 +1,12 @@
 //! A stage at work, on every transport.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use bytes::Bytes;
 use engine::http::Socket;
-use engine::launch::{Launch, Service};
+use engine::launch::{Behaviour, Launch, Service, TestServer};
 use futures_util::future::LocalBoxFuture;
 use protocol::wire::End;
 use protocol::{Method, Revisions};
@@ -13,9 +14,10 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 use tokio::io::DuplexStream;
 
-use super::{Act, Incoming, Outcome, Refusal, ScriptedServer, repair};
-use crate::http::{HttpServer, Piece, Seen};
-use crate::intercept::SharedInterceptor;
+use super::incoming::{self, done};
+use super::{Act, Incoming, NEXT_STEP, Outcome, Refusal, ScriptedServer, repair};
+use crate::http::{self, HttpServer, Piece, Seen};
+use crate::server::intercept::SharedInterceptor;
 use crate::{Config, Ending, Interceptor, Server, Wire, serve_stdio};
 
 pub struct Serving {
@@ -102,5 +104,33 @@ fn recorder(launch: Rc<Launch>) -> impl Fn(u64, Seen<'_>) {
             _ => {}
         }
         passages.extend(passage.map(|passage| (exchange, passage)));
+    }
+}
+
+impl TestServer for ScriptedServer {
+    fn behaviour(&self) -> Behaviour {
+        self.behaviour.clone()
+    }
+
+    fn join(&mut self, other: Box<dyn TestServer>) {
+        let Ok(other) = (other as Box<dyn Any>).downcast::<Self>() else { return };
+        self.tools.extend(other.tools);
+        self.methods.extend(other.methods);
+        self.interceptors.extend(other.interceptors);
+        self.layers.extend(other.layers);
+        self.preparations.extend(other.preparations);
+    }
+
+    fn open(mut self: Box<Self>, launch: &Rc<Launch>) -> Rc<dyn Service> {
+        let preparations = std::mem::take(&mut self.preparations);
+        let scripted = preparations.into_iter().fold(*self, |scripted, build| build(scripted, launch));
+        let is_brief = scripted.is_brief;
+        let scripted = scripted.tool(NEXT_STEP, async move |incoming| {
+            if is_brief {
+                incoming.launch.dismiss();
+            }
+            done()
+        });
+        Rc::new(Serving::new(scripted, launch))
     }
 }

@@ -2,7 +2,6 @@
 
 use std::ops::Deref;
 use std::rc::Rc;
-use std::time::Duration;
 
 use protocol::judge::{Findings, Violation};
 use protocol::report::{self, Identity};
@@ -12,9 +11,6 @@ use protocol::{Revision, Role};
 use crate::launch::{Driver, End, LaunchRecord, Setup, TestServer};
 use crate::runner::{Context, Run};
 use crate::{Timing, Unreachable};
-
-/// How long we wait for more from a client that does not exit even when all goes well.
-const RESIDENT_QUIET: Duration = Duration::from_millis(1500);
 
 pub struct ClientRun {
     run: Run,
@@ -65,7 +61,7 @@ impl ClientRun {
             rules: &self.rulebook.rules,
             setting: self.setting,
             timing,
-            quiet: if is_resident { RESIDENT_QUIET.min(timing.timeout) } else { timing.timeout },
+            quiet: if is_resident { Timing::RESIDENT_QUIET.min(timing.timeout) } else { timing.timeout },
             scenario,
             job: self.jobs.clone().acquire_owned().await.ok(),
         };

@@ -2,7 +2,6 @@
 //! On stdio, the run goes on with the process of the last probe if it can.
 
 use std::rc::Rc;
-use std::time::Duration;
 
 use protocol::judge::{Loss, LossKind, Stop, Verdict, Violation};
 use protocol::text::counted;
@@ -11,7 +10,7 @@ use protocol::{Era, Method, Revision, Revisions, Role, Setting, Transport};
 
 use super::Launcher;
 use super::profile::Profile;
-use crate::Unreachable;
+use crate::{Unreachable, Timing};
 use crate::peer::{Peer, Reply};
 use crate::process::diagnosis;
 use crate::runner::RevisionChoice;
@@ -188,10 +187,10 @@ impl Detector<'_> {
             let mut discover = peer.request(Method::Discover).start()?;
             // A server of the older era may ignore it. Its answer to `initialize` then saves us the time-out.
             if matches!(handshake, Found::Speaks(_))
-                && discover.within(self.profile.start_up * 3 + Duration::from_millis(500)).await?.is_none()
+                && discover.within(self.profile.start_up * 3 + Timing::DISCOVERY).await?.is_none()
             {
                 let reply = peer.initialize(Era::Handshake.newest().as_str()).unlawful().send().await?;
-                if reply.is_result() && discover.within(Duration::from_millis(500)).await?.is_none() {
+                if reply.is_result() && discover.within(Timing::DISCOVERY).await?.is_none() {
                     return Ok(Found::Refused(reply));
                 }
             }

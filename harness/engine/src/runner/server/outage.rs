@@ -2,7 +2,6 @@
 //! The culprit is found by running halves of the suspects until one does it alone.
 
 use std::rc::Rc;
-use std::time::Duration;
 
 use protocol::judge::{Skip, Violation};
 use tokio::time::sleep;
@@ -14,10 +13,8 @@ use super::second_look::{Outcomes, confirm};
 use super::{Server, ServerRun};
 use crate::runner::Scenario;
 use crate::transport::Outage;
+use crate::Timing;
 
-/// How long a server is watched after the last scenario, and after each trial of the search.
-const LINGER: Duration = Duration::from_millis(250);
-const LINGER_IN_SEARCH: Duration = Duration::from_secs(1);
 /// The search gives up after this many more outages.
 const MAX_OUTAGES: usize = 30;
 
@@ -25,7 +22,7 @@ const MAX_OUTAGES: usize = 30;
 /// brought it down, and gives back the outcome of running the others without it.
 pub(super) async fn settle<'a>(lane: &Rc<Lane>, first: Outcomes<'a>) -> Outcomes<'a> {
     let (run, subject) = (&lane.run, &lane.run.subject);
-    sleep(LINGER).await;
+    sleep(Timing::LINGER).await;
     let Some(outage) = subject.take_outage().await else { return first };
     lane.close().await;
     let (mut batches, mut settled) = (Vec::new(), Vec::new());
@@ -44,7 +41,7 @@ pub(super) async fn settle<'a>(lane: &Rc<Lane>, first: Outcomes<'a>) -> Outcomes
         }
         let mut outcome = together(lane, &batch).await;
         lane.close().await;
-        sleep(LINGER_IN_SEARCH).await;
+        sleep(Timing::LINGER_IN_SEARCH).await;
         match subject.take_outage().await {
             None => settled.append(&mut outcome),
             Some(outage) if outcome.len() > 1 => {
@@ -57,7 +54,7 @@ pub(super) async fn settle<'a>(lane: &Rc<Lane>, first: Outcomes<'a>) -> Outcomes
                     blame(lane, scenario, doubt, &outage).await;
                 }
                 // Or its next victim would be a scenario of the next batch.
-                sleep(LINGER_IN_SEARCH).await;
+                sleep(Timing::LINGER_IN_SEARCH).await;
                 subject.take_outage().await;
             }
         }

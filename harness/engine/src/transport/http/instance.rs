@@ -3,7 +3,6 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
-use std::time::Duration;
 
 use bytes::Bytes;
 use protocol::Revision;
@@ -16,16 +15,12 @@ use tokio::time::{Instant, timeout_at};
 use url::{Position, Url};
 
 use super::site::Site;
-use crate::Unreachable;
+use crate::{Unreachable, Timing};
 use crate::connection::{Connection, Ending};
 use crate::http::{Client, Error, Request, Response};
 use crate::process::Process;
 use crate::transport::Outage;
 
-/// How long after its sockets close a process may take to be seen to exit.
-const REAP_GRACE: Duration = Duration::from_millis(500);
-/// A scenario is a suspect in an outage if it sent anything this shortly before the first sign of it.
-const SUSPECT_WINDOW: Duration = Duration::from_secs(3);
 const SHOWN_EXCHANGES: usize = 3;
 
 pub struct Instance {
@@ -139,7 +134,7 @@ impl Instance {
         }
         if let Some(Failure::Passing(what) | Failure::Lasting(what)) = failure {
             let exit = match &self.process {
-                Some(process) => process.exit_within(REAP_GRACE).await,
+                Some(process) => process.exit_within(Timing::EXIT_AFTER_SOCKETS).await,
                 None => None,
             };
             self.fail(exit.map_or(Ending::Broke(what), Ending::Exited), asked);
@@ -183,7 +178,7 @@ impl Instance {
         }
         self.down.replace(Some(ending.clone()));
         let mut active: Vec<_> = self.last_active.take().into_iter().collect();
-        active.retain(|(_, at)| *at + SUSPECT_WINDOW >= first_sign);
+        active.retain(|(_, at)| *at + Timing::SUSPECT_WINDOW >= first_sign);
         active.sort_by(|(a, a_at), (b, b_at)| b_at.cmp(a_at).then(a.cmp(b)));
         let suspects = active.into_iter().map(|(name, _)| name).collect();
         let stderr = self.process.as_ref().and_then(Process::stderr);

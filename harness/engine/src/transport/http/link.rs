@@ -4,7 +4,6 @@ use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::net::IpAddr;
 use std::rc::{Rc, Weak};
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::FutureExt;
@@ -24,12 +23,7 @@ use super::{HttpTarget, Instance, Load, Source};
 use crate::connection::{Connection, Ending, Link, Outgoing, Overrides};
 use crate::http::{Delivery, Request};
 use crate::process::Process;
-
-/// How long later requests wait for a notification to be acknowledged, so as not to overtake it.
-const ACKNOWLEDGEMENT: Duration = Duration::from_secs(1);
-/// How long they wait for the GET stream. Some servers send its head only with its first event.
-const LISTENING: Duration = Duration::from_millis(250);
-const REOPEN_DELAY: Duration = Duration::from_secs(1);
+use crate::Timing;
 
 pub struct HttpLink(Rc<Client>);
 
@@ -271,12 +265,12 @@ impl Client {
             let _ = timeout(self.instance.site.target.timeout, responded).await;
             if self.negotiated().is_some() && self.listening.get().is_none() {
                 let Some(stream) = self.listen() else { return };
-                let _ = timeout(LISTENING, stream.until(|stream| stream.response().is_some())).await;
+                let _ = timeout(Timing::GET_STREAM, stream.until(|stream| stream.response().is_some())).await;
             }
         } else if exchange.is(Verb::POST)
             && !exchange.messages.iter().any(|m| m.is_request() || m.is_response())
         {
-            let _ = timeout(ACKNOWLEDGEMENT, responded).await;
+            let _ = timeout(Timing::ACKNOWLEDGEMENT, responded).await;
         }
     }
 
@@ -294,7 +288,7 @@ impl Client {
                 if client.is_legacy() || !stream.is_stream() || stream.was_abandoned() {
                     return client.lose_stream(&stream).await;
                 }
-                sleep(REOPEN_DELAY).await;
+                sleep(Timing::REOPEN_DELAY).await;
                 let Some(next) = get(&client, true) else { return };
                 stream = next;
             }

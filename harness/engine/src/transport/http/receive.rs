@@ -16,15 +16,7 @@ use super::link::Client;
 use crate::connection::{Answer, Cut, Ending, Overrides};
 use crate::http::{Error, Request, Response};
 use crate::oauth::WWW_AUTHENTICATE;
-
-/// After this long without the head of a response, we check that the server still serves anyone.
-const SLOW_HEAD: Duration = Duration::from_secs(2);
-/// How long a stream that owes nothing more is left open.
-const OUTSTAY: Duration = Duration::from_secs(5);
-/// Between polls of a stream, where the server asks for no wait or a shorter one.
-const LEAST_RETRY: Duration = Duration::from_millis(50);
-/// How long a response that its POST did not bring is awaited on the GET stream.
-const ASTRAY: Duration = Duration::from_millis(250);
+use crate::Timing;
 
 /// How far we have read one stream, across its resumptions.
 #[derive(Default)]
@@ -41,7 +33,7 @@ impl Client {
         self.attempt(exchange, &self.compose(exchange, body, &overrides), &overrides, &mut cursor).await;
         let mut latest = exchange.clone();
         while let Some(last_id) = cursor.last_id.clone().filter(|_| self.may_resume(&latest, &cursor)) {
-            sleep(cursor.retry.max(LEAST_RETRY)).await;
+            sleep(cursor.retry.max(Timing::LEAST_RETRY)).await;
             let mut head = self.instance.head(Verb::GET);
             head.headers.set(header::LAST_EVENT_ID, last_id);
             latest = self.register(Exchange::new(
@@ -57,7 +49,7 @@ impl Client {
         let was_taken = !exchange.is_probe && exchange.status().is_some_and(|status| status.is_success());
         if has_get_stream && was_taken && !self.is_legacy() && self.is_owed(&latest, &cursor) {
             // Or one misrouted response would be reported as missing, too.
-            self.is_answered_within(exchange, ASTRAY).await;
+            self.is_answered_within(exchange, Timing::STRAY_RESPONSE).await;
         }
         let (Some(connection), Some(ticket)) = (self.live(), exchange.stamp.ticket) else { return };
         self.open.borrow_mut().remove(&ticket);
@@ -208,13 +200,13 @@ impl Client {
             }
         });
         loop {
-            match timeout(SLOW_HEAD.min(instance.site.target.timeout / 2), &mut sending).await {
+            match timeout(Timing::SLOW_HEAD.min(instance.site.target.timeout / 2), &mut sending).await {
                 Ok(response) => return response.map(Some),
                 Err(_)
                     if instance
                         .client
                         .throttled_until()
-                        .is_some_and(|until| until + SLOW_HEAD > Instant::now()) => {}
+                        .is_some_and(|until| until + Timing::SLOW_HEAD > Instant::now()) => {}
                 // A slow call must not keep others from the server.
                 Err(_) if place.take().is_some() && exchange.is(Verb::POST) => instance.doubt(),
                 Err(_) => {}
@@ -295,7 +287,7 @@ impl Client {
                 break;
             }
             if exchange.is(Verb::POST) || owed > 0 {
-                leave_at = leave_at.or_else(|| (cursor.responses >= owed).then(|| Instant::now() + OUTSTAY));
+                leave_at = leave_at.or_else(|| (cursor.responses >= owed).then(|| Instant::now() + Timing::FINISHED_STREAM));
             }
             let item = match leave_at {
                 Some(deadline) => timeout_at(deadline, response.item(&mut parser)).await.ok(),

@@ -12,7 +12,7 @@ use tokio::task::spawn_local;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use crate::Unreachable;
+use crate::{Unreachable, Timing};
 use crate::http::{Client, Connector, Credentials, Error, Network};
 use crate::oauth::{Access, Web};
 use crate::process::{Command, Process};
@@ -116,7 +116,7 @@ impl HttpTarget {
                     );
                 }
             }
-            if let Some(exit) = process.exit_within(POLL_INTERVAL).await {
+            if let Some(exit) = process.exit_within(Timing::PORT_POLL).await {
                 break format!("the server {exit} before it listened on port {port}");
             }
         };
@@ -157,7 +157,6 @@ impl Load {
 }
 
 const PORT: &str = "{port}";
-const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 impl From<Error> for Unreachable {
     fn from(error: Error) -> Self {

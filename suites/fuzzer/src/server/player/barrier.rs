@@ -7,8 +7,9 @@ use engine::peer::{Peer, shows_service};
 use protocol::judge::{Verdict, skip};
 use tokio::sync::oneshot::Receiver;
 use tokio::time::{Instant, sleep};
+use engine::Timing;
 
-use super::oracles::{GRACE, UNAVAILABLE};
+use super::oracles::UNAVAILABLE;
 use super::{Player, is_open};
 use crate::target::Mode;
 
@@ -20,7 +21,7 @@ impl Player {
         if self.mode == Mode::Thorough {
             most
         } else {
-            (LEAST_PATIENCE.max(self.lag * 4) + to_read).min(most)
+            (Timing::FUZZ_SERVER_HANG.max(self.lag * 4) + to_read).min(most)
         }
     }
 
@@ -63,7 +64,7 @@ impl Player {
             }
         };
         self.reap();
-        self.lag = started.elapsed().max(self.lag.min(LEAST_PATIENCE) * 3 / 4);
+        self.lag = started.elapsed().max(self.lag.min(Timing::FUZZ_SERVER_HANG) * 3 / 4);
         (self.last_heard, self.unsettled) = (Instant::now(), (0, 0));
         self.judge_barrier(&peer, answer).await
     }
@@ -71,7 +72,7 @@ impl Player {
     /// A barrier may share its fate with a bad message, or meet a rate limit. So only a lasting refusal counts, and
     /// only if it is not about our load.
     async fn judge_barrier(&mut self, peer: &Peer, mut answer: Answer) -> Verdict {
-        let (until, mut pause) = (Instant::now() + self.patience() * 2, GRACE);
+        let (until, mut pause) = (Instant::now() + self.patience() * 2, Timing::FUZZ_SERVER_GRACE);
         let refusal = loop {
             let refusal = match (&answer.response, answer.http_status) {
                 (Some(response), _) if shows_service(response) => return Ok(()),
@@ -83,11 +84,11 @@ impl Player {
                 (Some(response), _) => Some(format!("error {}", response.error().get("code"))),
                 (None, _) => Some("no response".into()),
             };
-            if Instant::now() >= until && pause > GRACE {
+            if Instant::now() >= until && pause > Timing::FUZZ_SERVER_GRACE {
                 break refusal;
             }
             sleep(pause).await;
-            pause = (pause * 2).min(LONGEST_PAUSE);
+            pause = (pause * 2).min(Timing::FUZZ_REFUSAL_POLL);
             answer = match peer.connection.patiently(None, self.patience(), self.send_barrier(peer)?).await {
                 Some(Ok(answer)) => answer,
                 Some(Err(_)) => return self.outlive(peer).await,
@@ -98,10 +99,6 @@ impl Player {
     }
 }
 
-/// The shortest silence that is taken for a hang, until a thorough trial has the last word.
-pub const LEAST_PATIENCE: Duration = Duration::from_millis(600);
-/// Between the barriers with which we see whether a refusal passes.
-pub const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 const TOO_MANY_REQUESTS: u16 = 429;
 
 pub fn is_about_load(peer: &Peer, answer: &Answer) -> bool {

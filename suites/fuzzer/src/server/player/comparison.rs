@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use checks::requirements::robustness;
+use checks::robustness;
 use engine::connection::{Answer, Outgoing, Refusal};
 use protocol::judge::{Verdict, Violation};
 use protocol::wire::Message;

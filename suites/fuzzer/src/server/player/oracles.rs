@@ -7,12 +7,11 @@ use engine::connection::Answer;
 use protocol::judge::{LossKind, Stop, Verdict, Violation};
 use protocol::{Method, Req, Role, Transport};
 use tokio::time::{Instant, sleep};
+use engine::Timing;
 
 use super::{Awaited, Heard, Player, abandon};
 use crate::target::{Episode, Symptom};
 
-/// How long answers may trail a barrier, and a dying subject may go on answering.
-pub const GRACE: Duration = Duration::from_millis(30);
 pub const UNAVAILABLE: u16 = 503;
 
 impl Player {
@@ -33,7 +32,7 @@ impl Player {
     pub(super) async fn settle(&mut self) -> Verdict {
         let since = self.last_heard;
         self.barrier().await?;
-        self.await_answers(GRACE + self.lag, |awaited| awaited.owed && awaited.since >= since).await;
+        self.await_answers(Timing::FUZZ_SERVER_GRACE + self.lag, |awaited| awaited.owed && awaited.since >= since).await;
         // On HTTP a barrier can overtake the request that opens the session.
         self.await_answers(self.patience(), |awaited| awaited.request.is(Method::Initialize) && awaited.owed)
             .await;
@@ -45,7 +44,7 @@ impl Player {
         self.barrier().await?;
         self.await_answers(self.patience() * 2, |awaited| awaited.owed).await;
         self.cancel_tasks(0).await;
-        sleep(GRACE).await;
+        sleep(Timing::FUZZ_SERVER_GRACE).await;
         self.barrier().await?;
         self.chase_overdue(true);
         if self.run.setting.transport != Transport::Stdio {

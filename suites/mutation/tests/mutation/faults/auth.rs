@@ -11,7 +11,7 @@ use reference::oauth::layer::*;
 use reference::oauth::{Issuer, is_safe_redirect, query};
 
 use super::prelude::*;
-use crate::protected::{Caller, RESOURCE, not_finding, restatus, validate};
+use crate::protection::{Caller, RESOURCE, not_finding, restatus, validate};
 
 const UNAUTHORIZED: StatusCode = StatusCode::UNAUTHORIZED;
 const FORBIDDEN: StatusCode = StatusCode::FORBIDDEN;

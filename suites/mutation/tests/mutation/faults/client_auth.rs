@@ -16,7 +16,7 @@ use url::{Position, Url};
 
 use super::prelude::*;
 use crate::mutant::Mutant;
-use crate::protected::{not_finding, registering, restatus};
+use crate::protection::{not_finding, registering, restatus};
 
 const UNAUTHORIZED: StatusCode = StatusCode::UNAUTHORIZED;
 

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use engine::oauth::{self, discovery::OAUTH_METADATA};
-use engine::oauth::{AUTHORIZATION, Challenge, Params, WWW_AUTHENTICATE};
+use engine::oauth::discovery::OAUTH_METADATA;
+use engine::oauth::{self, AUTHORIZATION, Challenge, Params, WWW_AUTHENTICATE};
 use protocol::http::{StatusCode, header};
 use reference::client::intercept::through;
 use reference::http::layer::{after, around, before, instead};
@@ -13,7 +13,7 @@ use reference::oauth::{Issuer, Presented, query, strict};
 
 use crate::faults::prelude::*;
 use crate::mutant::Mutant;
-use crate::protected::{Caller, not_finding, registering, restatus, validate};
+use crate::protection::{Caller, not_finding, registering, restatus, validate};
 
 const UNAUTHORIZED: StatusCode = StatusCode::UNAUTHORIZED;
 const METHODS: &str = "token_endpoint_auth_methods_supported";

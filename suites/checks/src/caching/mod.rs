@@ -1,0 +1,8 @@
+//! Caching.
+
+pub(crate) mod client;
+mod requirements;
+pub(crate) mod rules;
+pub(crate) mod server;
+
+pub use requirements::*;

@@ -1,0 +1,18 @@
+//! What the checks of several areas share.
+
+pub mod answers;
+pub(crate) mod asking;
+pub(crate) mod dialogue;
+pub(crate) mod http;
+pub(crate) mod internal_errors;
+pub mod inventory;
+pub(crate) mod lists;
+pub(crate) mod outcome;
+pub(crate) mod prose;
+pub(crate) mod questions;
+pub(crate) mod quirks;
+pub(crate) mod requests;
+pub mod steps;
+pub mod survey;
+pub(crate) mod words;
+pub(crate) mod work;

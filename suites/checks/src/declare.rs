@@ -1,0 +1,63 @@
+//! How a requirement is declared.
+//!
+//! Levels and wording are a model-labelled reading of the specification, which wins any dispute.
+//! An entry reads `NAME = id, level, who is bound, transport, revisions, page`, and its doc comment is the
+//! text that users see. The page has the anchor of the sentence. `until REVISION "page"` after it says where
+//! older revisions have that sentence, and `until REVISION Should "page"` that they ask less.
+//! One without a check ends in `because("why")` or `same_as("other.id")`.
+
+use protocol::Unchecked;
+
+pub use protocol::Req;
+
+pub const NOT_ON_THE_WIRE: &str = "nothing that crosses the wire shows whether it is met";
+
+pub const fn because(reason: &'static str) -> Unchecked {
+    Unchecked::Because(reason)
+}
+
+pub const fn same_as(other: &'static str) -> Unchecked {
+    Unchecked::SameAs(other)
+}
+
+macro_rules! requirements {
+    ($(
+        $(#[doc = $text:literal])+
+        $name:ident = $id:literal, $level:ident, $binds:ident, $transport:ident, $revisions:ident
+            $(($($bound:ident),+))?, $page:tt $(! $anchor:tt)?
+            $(until $until:ident $($weaker:ident)? $earlier:literal)* $(, $unchecked:expr)?;
+    )+) => {
+        #[allow(unused_imports)]
+        use crate::declare::*;
+
+        $(
+            $(#[doc = $text])+
+            // The text is for users, and its brackets and URLs are not markup.
+            #[allow(rustdoc::all)]
+            pub static $name: Req = {
+                static REQUIREMENT: protocol::Requirement = protocol::Requirement {
+                    id: $id,
+                    level: protocol::Level::$level,
+                    binds: protocol::Binds::$binds,
+                    transport: requirements!(@transport $transport),
+                    revisions: protocol::Revisions::$revisions $(($(protocol::Revision::$bound),+))?,
+                    page: $page $(! $anchor)?,
+                    earlier: &[$(protocol::EarlierText {
+                        until: protocol::Revision::$until,
+                        level: requirements!(@option $(protocol::Level::$weaker)?),
+                        page: $earlier,
+                    }),*],
+                    text: concat!($($text),+).trim_ascii(),
+                    unchecked: requirements!(@option $($unchecked)?),
+                };
+                &REQUIREMENT
+            };
+        )+
+
+        pub(crate) static AREA: &[Req] = &[$($name),+];
+    };
+    (@transport Any) => { None };
+    (@transport $transport:ident) => { Some(protocol::Transport::$transport) };
+    (@option) => { None };
+    (@option $value:expr) => { Some($value) };
+}

@@ -1,0 +1,6 @@
+//! `server/discover`.
+
+pub(crate) mod client;
+mod requirements;
+
+pub use requirements::*;

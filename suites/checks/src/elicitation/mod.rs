@@ -1,0 +1,8 @@
+//! Elicitation.
+
+pub(crate) mod client;
+mod requirements;
+pub(crate) mod rules;
+pub(crate) mod server;
+
+pub use requirements::*;

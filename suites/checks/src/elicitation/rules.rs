@@ -1,0 +1,160 @@
+//! The modes of elicitation, and elicitation by URL. No URL is opened, nor quoted, as it may hold a secret.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use url::{Host, Url};
+
+use crate::common::questions::{QUESTIONS, offered, questions};
+use crate::common::words;
+use crate::prelude::*;
+
+const MAX_IDS: usize = 4096;
+
+pub fn register(suite: &mut Suite) {
+    use elicitation::*;
+    suite.rule(MODE_DECLARED, QUESTIONS, mode_is_declared).needs("an elicitation");
+    suite
+        .rule([URL_VALID, URL_HTTPS, URL_NO_USER_SECRETS], QUESTIONS, urls_are_safe)
+        .needs("an elicitation by URL");
+    suite
+        .rule([URL_REQUIRED_CODE, URL_REQUIRED_LISTS_ELICITATIONS], QUESTIONS, refusal_lists_pages)
+        .needs("a request that is refused until a page is visited");
+    suite
+        .rule([ID_UNIQUE, COMPLETE_HAS_KNOWN_ID], Reads::Messages, Ids::default())
+        .needs("two elicitations by URL, and word that one is complete");
+}
+
+fn mode_is_declared(m: &Seen, out: &mut Checks) {
+    for question in questions(m).filter(|question| question.method == Method::Elicit) {
+        // With no elicitation at all, that is the breach.
+        let Some(modes) =
+            offered(m).map(|declared| declared.get("elicitation")).filter(|modes| modes.is_object())
+        else {
+            return;
+        };
+        let mode = if question.is_url() { "url" } else { "form" };
+        let is_implied = mode == "form" && !modes.get("url").exists();
+        out.check(elicitation::MODE_DECLARED, is_implied || modes.get(mode).exists(), || {
+            Violation::new(format!("an elicitation is in {mode} mode, but the client declared {modes}"))
+                .key(mode)
+        });
+    }
+}
+
+/// The params of each elicitation by URL, whether it is asked for or listed in an error.
+fn pages<'a>(m: &'a Seen) -> impl Iterator<Item = Json<'a>> {
+    let listed = if m.sender() == Role::Server { m.error().path("data.elicitations") } else { Json::MISSING };
+    questions(m).filter(|question| question.is_url()).map(|question| question.params).chain(listed.items())
+}
+
+fn urls_are_safe(m: &Seen, out: &mut Checks) {
+    for text in pages(m).filter_map(|page| page.get("url").as_str()) {
+        // Parsed as the browser that would open it does.
+        let url = match Url::parse(text) {
+            Ok(url) => url,
+            Err(error) => {
+                return out.fail(
+                    elicitation::URL_VALID,
+                    format!("the url of an elicitation is not valid: {error}"),
+                );
+            }
+        };
+        out.pass(elicitation::URL_VALID);
+        let is_local = match url.host() {
+            Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        };
+        // A page on loopback is for development, of which nothing is asked.
+        if url.scheme() == "https" || !is_local {
+            out.check(elicitation::URL_HTTPS, url.scheme() == "https", || {
+                format!("the url of an elicitation has the scheme {:.20}, not https", url.scheme())
+            });
+        }
+        // A parameter that is just called `token` is usually a nonce.
+        let secret = url
+            .query_pairs()
+            .chain(
+                url::form_urlencoded::parse(url.fragment().unwrap_or_default().as_bytes())
+                    .filter(|(_, value)| !value.is_empty()),
+            )
+            .map(|(name, _)| name)
+            .find(|name| name != "token" && (name == "email" || words::name_a_secret(name)));
+        match (url.password(), secret) {
+            (Some(_), _) => {
+                out.fail(elicitation::URL_NO_USER_SECRETS, "the url of an elicitation holds a password")
+            }
+            (None, Some(name)) => out.fail(
+                elicitation::URL_NO_USER_SECRETS,
+                Violation::new(format!(
+                    "the url of an elicitation has the parameter {name:.40}, which looks sensitive"
+                ))
+                .warn_only(),
+            ),
+            (None, None) => out.pass(elicitation::URL_NO_USER_SECRETS),
+        }
+    }
+}
+
+fn refusal_lists_pages(m: &Seen, out: &mut Checks) {
+    let (listed, has_code) =
+        (m.error().path("data.elicitations"), m.error_code() == Some(code::URL_ELICITATION_REQUIRED));
+    if has_code || listed.at(0).get("mode") == "url" {
+        out.check(elicitation::URL_REQUIRED_CODE, has_code, || {
+            format!("an error that lists pages to visit has the code {}, not -32042", m.error().get("code"))
+        });
+    }
+    if has_code {
+        // The shape rule reports a list that is missing or malformed.
+        out.check(
+            elicitation::URL_REQUIRED_LISTS_ELICITATIONS,
+            !listed.is_array() || listed.at(0).exists(),
+            || "in error -32042, data.elicitations is empty",
+        );
+    }
+}
+
+/// For each `elicitationId` issued on this connection, a digest of its URL, or `None` once it is complete.
+#[derive(Clone, Default)]
+struct Ids(FxHashMap<u64, Option<u64>>);
+
+impl Rule for Ids {
+    fn see(&mut self, m: &Seen, out: &mut Checks) {
+        let digest = |text: Json| text.as_str().map(|text| FxBuildHasher.hash_one(text));
+        if self.0.len() >= MAX_IDS {
+            return;
+        }
+        for page in pages(m) {
+            let Some((id, url)) = digest(page.get("elicitationId")).zip(digest(page.get("url"))) else {
+                continue;
+            };
+            match self.0.insert(id, Some(url)) {
+                None if self.0.len() > 1 => out.pass(elicitation::ID_UNIQUE),
+                // An elicitation that is still open may be sent again.
+                Some(earlier) if earlier != Some(url) => out.fail(
+                    elicitation::ID_UNIQUE,
+                    format!("the elicitationId {} was used for two elicitations", page.get("elicitationId")),
+                ),
+                _ => {}
+            }
+        }
+        if m.is(Method::ElicitationComplete)
+            && let Some(id) = digest(m.params().get("elicitationId"))
+        {
+            let issued = self.0.get_mut(&id).map(Option::take);
+            out.check(elicitation::COMPLETE_HAS_KNOWN_ID, issued.is_some(), || {
+                let id = m.params().get("elicitationId");
+                let message =
+                    format!("the elicitation {id} is said to be complete, but this client was never sent it");
+                // On HTTP it may have been sent on a stream that we closed, or that this message has overtaken.
+                let may_be_unread = m.talk.transport == Transport::Http
+                    && m.talk
+                        .all_pending(Role::Client)
+                        .any(|request| request.stamp.ticket != m.stamp.ticket && !request.is(Method::Ping));
+                Violation { warn_only: may_be_unread, ..message.into() }
+            });
+        }
+    }
+}

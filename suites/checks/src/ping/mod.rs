@@ -1,0 +1,7 @@
+//! Ping.
+
+pub(crate) mod client;
+mod requirements;
+pub(crate) mod server;
+
+pub use requirements::*;

@@ -1,0 +1,6 @@
+//! Progress.
+
+mod requirements;
+pub(crate) mod server;
+
+pub use requirements::*;

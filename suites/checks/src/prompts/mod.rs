@@ -1,0 +1,6 @@
+//! Prompts.
+
+mod requirements;
+pub(crate) mod server;
+
+pub use requirements::*;

@@ -1,0 +1,7 @@
+//! Roots.
+
+pub(crate) mod client;
+mod requirements;
+pub(crate) mod server;
+
+pub use requirements::*;

@@ -1,0 +1,7 @@
+//! The deprecated HTTP+SSE transport.
+
+pub(crate) mod client;
+mod requirements;
+pub(crate) mod server;
+
+pub use requirements::*;
