@@ -20,7 +20,9 @@ pub type Drive<T> = Arc<dyn Fn(T) -> BoxFuture<'static, Result<(), String>> + Se
 pub enum ClientSource {
     /// By the plan's command.
     Command,
+    /// By a function that is given a stream.
     Stdio(Drive<DuplexStream>),
+    /// By a function that is given a URL.
     Http(Drive<String>),
 }
 
@@ -53,7 +55,7 @@ impl ClientSource {
         }
     }
 
-    pub fn in_process(&self, panics: &Panics) -> Rc<dyn Driver> {
+    pub(crate) fn in_process(&self, panics: &Panics) -> Rc<dyn Driver> {
         let (source, panics) = (self.clone(), panics.clone());
         Rc::new(InProcess {
             net: Net::Loopback,

@@ -1,9 +1,9 @@
-//! Changing a baseline's text in place, so that comments, order and line endings stay as the user left them.
+//! Changing a baseline, so that its comments, order and line endings stay as the user left them.
 
-use std::ops::Range;
+use std::error::Error;
+use std::mem::take;
 
-use serde::Serialize;
-use toml::de::{DeTable, DeValue};
+use toml_edit::{ArrayOfTables, Decor, DocumentMut, RawString, Table};
 
 use super::entry::Entry;
 
@@ -12,50 +12,49 @@ pub const NEW_FILE: &str = "\
 format = 1
 ";
 
-/// `text` without the entries whose headers are at `stale`, and with `added` at its end.
-pub fn rewrite(text: &str, stale: &[Range<usize>], added: &[Entry]) -> Result<String, String> {
-    #[derive(Serialize)]
-    struct Addition<'a> {
-        known: &'a [Entry],
-    }
+/// `text` without the entries at the positions `stale`, and with `added` at its end.
+pub fn rewrite(text: &str, stale: &[usize], added: &[Entry]) -> Result<String, Box<dyn Error>> {
     if stale.is_empty() && added.is_empty() {
         return Ok(text.into());
     }
-    let mut text = cut(text, spans(text, stale)?);
-    if !added.is_empty() {
-        let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        let addition = toml::to_string(&Addition { known: added }).map_err(|error| error.to_string())?;
-        text = format!("{}{newline}{newline}{}", text.trim_end(), addition.replace('\n', newline));
-    }
-    Ok(text)
-}
-
-/// Where the header and each `key = value` of the stale entries are.
-fn spans(text: &str, stale: &[Range<usize>]) -> Result<Vec<Range<usize>>, String> {
-    let document = DeTable::parse(text).map_err(|error| error.to_string())?;
-    let Some(known) = document.get_ref().get("known") else { return Ok(Vec::new()) };
-    if !text[known.span()].starts_with("[[") {
-        return Err("to have the file updated, write each entry as a [[known]] table".into());
-    }
-    let mut spans = stale.to_vec();
-    for entry in
-        known.get_ref().as_array().into_iter().flatten().filter(|entry| stale.contains(&entry.span()))
-    {
-        if let DeValue::Table(fields) = entry.get_ref() {
-            spans.extend(fields.iter().map(|(key, value)| key.span().start..value.span().end));
+    let mut document: DocumentMut = text.parse()?;
+    let mut trailing = written(Some(document.trailing())).to_owned();
+    let known = document.entry("known").or_insert(ArrayOfTables::new().into()).as_array_of_tables_mut();
+    let known = known.ok_or("to have the file updated, write each entry as a [[known]] table")?;
+    // The comments of a removed entry go to whatever follows it.
+    let mut comments = String::new();
+    for (position, mut entry) in take(known).into_iter().enumerate() {
+        if stale.contains(&position) {
+            comments += &comments_in(&entry);
+        } else {
+            let prefix = take(&mut comments) + written(entry.decor().prefix());
+            entry.decor_mut().set_prefix(prefix);
+            known.push(entry);
         }
     }
-    spans.sort_by_key(|span| span.start);
-    Ok(spans)
+    trailing.insert_str(0, &comments);
+    for entry in added {
+        let mut entry = toml_edit::ser::to_document(entry)?.into_table();
+        entry.set_position(Some(isize::MAX));
+        entry.decor_mut().set_prefix(take(&mut trailing) + "\n");
+        known.push(entry);
+    }
+    document.set_trailing(trailing);
+    // toml_edit writes no BOM, and only LF.
+    let bom = if text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    Ok(bom.to_owned() + &document.to_string().replace("\r\n", "\n").replace('\n', newline))
 }
 
-/// Removes each span with the white space after it. A comment that follows one takes its place.
-fn cut(text: &str, spans: Vec<Range<usize>>) -> String {
-    let mut kept = String::new();
-    let mut from = 0;
-    for span in spans {
-        kept += &text[from..span.start];
-        from = text.len() - text[span.end..].trim_start().len();
-    }
-    kept + &text[from..]
+fn comments_in(entry: &Table) -> String {
+    let values = entry.get_values();
+    let inside = values.iter().flat_map(|(keys, value)| [keys[0].leaf_decor(), value.decor()]);
+    let around = |decor: &Decor| format!("{}\n{}\n", written(decor.prefix()), written(decor.suffix()));
+    let all: String = [entry.decor()].into_iter().chain(inside).map(around).collect();
+    let comments = all.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>();
+    if comments.is_empty() { String::new() } else { format!("\n{}\n", comments.join("\n")) }
+}
+
+fn written(text: Option<&RawString>) -> &str {
+    text.and_then(RawString::as_str).unwrap_or_default()
 }

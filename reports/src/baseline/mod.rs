@@ -104,7 +104,7 @@ impl Baseline {
             }
         }
         report.stale = (self.stale(report))
-            .map(|entry| StaleEntry {
+            .map(|(_, entry)| StaleEntry {
                 id: entry.get_ref().id.clone(),
                 key: entry.get_ref().key.clone(),
                 place: format!("{}:{}", self.path.display(), self.line(entry.span())),
@@ -114,10 +114,10 @@ impl Baseline {
 
     /// Adds an entry for each failure that has none, removes those that now pass, and saves the file.
     pub fn update(&mut self, report: &Report) -> Result<Update> {
-        let stale: Vec<_> = self.stale(report).map(Spanned::span).collect();
+        let stale: Vec<_> = self.stale(report).map(|(position, _)| position).collect();
         let missing = entry::missing(report, &self.entries.iter().map(Spanned::get_ref).collect::<Vec<_>>());
         let text = edit::rewrite(&self.text, &stale, &missing)
-            .map_err(|cause| FileError::Content { path: self.path.clone(), cause })?;
+            .map_err(|cause| FileError::Content { path: self.path.clone(), cause: cause.to_string() })?;
         let updated = Self::parse(&self.path, text)?;
         files::write(&self.path, &updated.text)?;
         *self = updated;
@@ -125,9 +125,9 @@ impl Baseline {
     }
 
     /// The entries that were put to the test and name no breach. A run that was cut short proves nothing.
-    fn stale<'a>(&'a self, report: &'a Report) -> impl Iterator<Item = &'a Spanned<Entry>> {
+    fn stale<'a>(&'a self, report: &'a Report) -> impl Iterator<Item = (usize, &'a Spanned<Entry>)> {
         let complete = report.error.is_none() && report.unjudged.is_empty();
-        self.entries.iter().filter(move |entry| {
+        self.entries.iter().enumerate().filter(move |(_, entry)| {
             let entry = entry.get_ref();
             let mut judged = (report.runs.iter().filter(|run| entry.covers(run)).flat_map(|run| &run.checks))
                 .filter(|check| {

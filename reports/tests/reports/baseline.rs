@@ -91,7 +91,7 @@ fn an_update_keeps_comments_and_line_endings() {
     let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let expected = sample_text()
         .replace("[[known]]\nid = \"progress.increases\" ", "")
-        .replace("reason = \"progress restarts with each shard\"\n\n", "")
+        .replace("reason = \"progress restarts with each shard\"\n", "")
         + "\n[[known]]\nid = \"prompts.shape\"\n";
     assert_eq!(
         updated(&windows(&sample_text()), &report),

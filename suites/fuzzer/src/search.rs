@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use engine::{Unreachable, Timing};
 use engine::runner::{Context, Event, Searched};
+use engine::{Timing, Unreachable};
 use protocol::model::Choices;
 use protocol::text::clip;
 use protocol::{Level, Req, Setting};

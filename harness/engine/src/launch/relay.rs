@@ -14,8 +14,8 @@ use tokio::time::{sleep, timeout};
 
 use super::child::Spawned;
 use super::{Signal, Spawner};
-use crate::process::platform::scripts::{Receiver, Sender, make_executable, open_receiver, open_sender};
 use crate::Timing;
+use crate::process::platform::scripts::{Receiver, Sender, make_executable, open_receiver, open_sender};
 
 const SCRIPT: &str = include_str!("relay.sh");
 

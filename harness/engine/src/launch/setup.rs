@@ -101,7 +101,11 @@ impl Setup<'_> {
         launch.log.record().ended = launch.elapsed();
         if let End::Exited(_) = end {
             tokio::time::sleep(Timing::CLIENT_LAST_OUTPUT).await;
-            launch.until(Timing::LEFTOVER_SERVERS, |record| record.processes.iter().all(|life| life.ended.is_some())).await;
+            launch
+                .until(Timing::LEFTOVER_SERVERS, |record| {
+                    record.processes.iter().all(|life| life.ended.is_some())
+                })
+                .await;
         }
         end
     }

@@ -11,8 +11,8 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use url::Url;
 
 use super::{Agent, Authorization, Error, Fetched, Params};
-use crate::http::wire;
 use crate::Timing;
+use crate::http::wire;
 
 const CALLBACK_PATH: &str = "/callback";
 const MAX_HOPS: usize = 5;

@@ -9,11 +9,11 @@ use protocol::judge::{LossKind, Stop, Verdict};
 use protocol::wire::{Message, code};
 use tokio::time::sleep;
 
+use super::Peer;
 use super::reply::Reply;
 use super::request::Request;
-use super::Peer;
-use crate::connection::Persistence;
 use crate::Timing;
+use crate::connection::Persistence;
 
 impl Peer {
     /// The cheapest request that the subject answers: a ping, or in 2026-07-28 `server/discover`.

@@ -30,7 +30,6 @@ use crate::connection::{Connection, Ending, Outgoing, Watch};
 /// Our own ids start here, so that a scenario is free to choose small ones.
 pub const FIRST_ID: i64 = 1000;
 
-
 /// Requests that are known to crash or hang the subject, each with the reason for not sending it again.
 pub type Blocked = Rc<RefCell<FxHashMap<String, Skip>>>;
 

@@ -14,8 +14,8 @@ use tokio::time::{Instant, timeout};
 
 use super::reply::Asked;
 use super::{Peer, Reply};
-use crate::connection::{Answer, Outgoing, Refusal};
 use crate::Timing;
+use crate::connection::{Answer, Outgoing, Refusal};
 
 /// How much of bytes that are not a message is shown.
 const SHOWN_BYTES: usize = 120;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use protocol::Json;
-use protocol::judge::{Verdict, Violation, ensure, skip};
+use protocol::judge::{Skip, Stop, Verdict, Violation, ensure};
 use protocol::report::Evidence;
 use protocol::wire::{Exchange, Message};
 
@@ -96,7 +96,7 @@ impl Reply {
 
     pub fn expect_error(&self, code: i64, what: &str) -> Verdict {
         if self.error().exists() && self.error_code().is_none() && self.http_status < Some(400) {
-            return skip("blocked by jsonrpc.error-shape");
+            return Err(Stop::Skip(Skip::MalformedError));
         }
         ensure(self.error_code() == Some(code), || {
             self.violation(format!("{what} got {self}, not error {code}"))

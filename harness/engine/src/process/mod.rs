@@ -26,7 +26,7 @@ pub use family::Descendants;
 pub use platform::append_privately;
 pub use shutdown::{ExitHistory, interruption};
 
-use crate::{Unreachable, Timing};
+use crate::{Timing, Unreachable};
 use shutdown::in_time;
 
 /// The variables that hold our own credentials. No subject inherits them.

@@ -12,9 +12,9 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, stdin, stdou
 use tokio::time::{Instant, sleep};
 
 use super::Observations;
-use crate::{Unreachable, Timing};
 use crate::connection::Ending;
 use crate::process::Command;
+use crate::{Timing, Unreachable};
 
 const CHUNK_BYTES: usize = 64 << 10;
 

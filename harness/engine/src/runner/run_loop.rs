@@ -9,9 +9,9 @@ use tokio::time::Instant;
 use super::client::{self, ClientRun};
 use super::server::{self, Launcher, ServerRun};
 use super::{Context, Event, Run};
-use crate::{Unreachable, Timing};
 use crate::launch::Driver;
 use crate::transport::ServerSubject;
+use crate::{Timing, Unreachable};
 
 #[derive(Clone)]
 pub enum Subject {

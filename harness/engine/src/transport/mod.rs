@@ -62,7 +62,6 @@ pub trait ServerSubject {
     }
 }
 
-
 /// A time that the server stopped serving everyone.
 #[derive(Clone, Debug)]
 pub struct Outage {

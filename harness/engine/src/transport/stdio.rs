@@ -15,10 +15,10 @@ use tokio::task::{JoinHandle, spawn_local};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::ServerSubject;
-use crate::{Unreachable, Timing};
 use crate::connection::{Connection, Ending, Link, Outgoing};
 use crate::process::shutdown::in_time;
 use crate::process::{Command, Process};
+use crate::{Timing, Unreachable};
 
 /// The size of a read, and of an in-memory pipe: that of a Linux pipe.
 const PIPE_BYTES: usize = 64 << 10;

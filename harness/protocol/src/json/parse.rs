@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::document::{self, Document};
+use super::document::Document;
 use super::{quick, thorough};
 
 impl Document {

@@ -24,6 +24,9 @@ pub enum Skip {
     /// The breach of this requirement is the cause, and is reported once.
     #[error("blocked by {}", .0.id)]
     BlockedBy(Req),
+    /// The error has no code to judge.
+    #[error("blocked by jsonrpc.error-shape")]
+    MalformedError,
     #[error(transparent)]
     NotAllowed(Refused),
     #[error("the server limits how much it is asked, and refused this; run it with the limit lifted")]

@@ -1,7 +1,7 @@
 //! What a listen asks for, and how its notifications are told apart.
 
-use protocol::Method::*;
 use protocol::Method::ResourceUpdated;
+use protocol::Method::*;
 
 use crate::common::http::*;
 

@@ -168,7 +168,8 @@ async fn run_as_our_task(s: &Server, tool: &Tool, next: Status) -> Verdict<Rc<Re
         if call.within(Timing::REQUESTOR_QUIET).await?.is_some() {
             return Ok(ours);
         }
-        silence = if ours.borrow().polls == polls { silence + Timing::REQUESTOR_QUIET } else { Duration::ZERO };
+        silence =
+            if ours.borrow().polls == polls { silence + Timing::REQUESTOR_QUIET } else { Duration::ZERO };
         if silence >= patience || polls > 2 * POLLS {
             // While its task is unsettled, the call is left running to see what a notification does.
             return if ours.borrow().is_created() && next.is_terminal() {

@@ -117,8 +117,9 @@ impl<'a> Running<'a> {
         let creation = answers::follow(s, reply).await?;
         let Some(task) = state::handle(creation.result(), s.revision()) else { return Ok(None) };
         let Some(id) = task.get("taskId").as_str().map(String::from) else { return Ok(None) };
-        let poll_interval =
-            state::poll_interval(task).unwrap_or_default().clamp(Timing::TASK_POLLS[0], Timing::TASK_POLLS[1]);
+        let poll_interval = state::poll_interval(task)
+            .unwrap_or_default()
+            .clamp(Timing::TASK_POLLS[0], Timing::TASK_POLLS[1]);
         let status = Cell::new(Status::of(task));
         Ok(Some(Self { s, id, creation, poll_interval, status }))
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use engine::Timing;
 use engine::oauth::WWW_AUTHENTICATE;
 use futures_util::{StreamExt, stream};
 use protocol::Transport;
@@ -10,7 +11,6 @@ use protocol::framing::pieces;
 use protocol::http::{JSON, StatusCode};
 use reference::http::{self, Piece, Response};
 use serde_json::Value;
-use engine::Timing;
 
 use crate::step::{Body, ITS_ID, ITS_TOKEN, Layout, Send};
 

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::Duration;
 
+use engine::Timing;
 use protocol::json::Document;
 use protocol::wire::Id;
 use protocol::{Method, Setting, Transport};
@@ -20,7 +21,6 @@ use serde_json::{Value, json};
 use tokio::sync::{Mutex, Notify};
 use tokio::task::{spawn_local, yield_now};
 use tokio::time::{sleep, timeout};
-use engine::Timing;
 
 use super::framing;
 use crate::ids::Ids;

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use engine::Timing;
 use engine::connection::Overrides;
 use engine::http::Delivery;
 use engine::peer::Peer;
 use protocol::http::{Method as Verb, header};
-use engine::Timing;
 
 use crate::step::{Body, Send, Step};
 

@@ -9,9 +9,9 @@ mod player;
 use std::rc::Rc;
 use std::time::Duration;
 
-use engine::{Unreachable, Timing};
 use engine::peer::Peer;
 use engine::runner::ServerRun;
+use engine::{Timing, Unreachable};
 use protocol::judge::{Stop, Verdict};
 use protocol::model::{Choices, TASKS_EXTENSION};
 use protocol::{Json, Method, Role, Setting, Transport};

@@ -13,7 +13,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use mcp_caliper_fuzzer::{Case, Fuzz};
-use protocol::report::{Status, Check};
+use protocol::report::{Check, Status};
 use protocol::{Method, Revision, Transport};
 use reference;
 use reference::intercept::*;
@@ -26,9 +26,6 @@ fn found_rare(name: &str) -> (Check, Case) {
     assert_eq!(check.id, fault.breaks, "{}", check.message);
     (check, case)
 }
-
-
-
 
 #[test]
 fn a_correct_server_yields_nothing() {

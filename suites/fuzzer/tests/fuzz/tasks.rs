@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use mcp_caliper_fuzzer::step::Step;
 use serde_json::Value;
 
-use crate::*;
 use crate::support::replay;
+use crate::*;
 
 const DESIGNS: [Revision; 2] = [HANDSHAKE, Revision::V2026_07_28];
 

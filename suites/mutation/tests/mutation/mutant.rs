@@ -8,7 +8,7 @@ use protocol::judge::Reqs;
 use protocol::report::Status;
 use protocol::{Level, Req, Revision, Role, Transport};
 use reference::client::ClientInterceptor;
-use reference::http::{self, HttpServer, Layer, Options};
+use reference::http::{HttpServer, Layer, Options};
 use reference::oauth::Issuer;
 use reference::{Config, Interceptor};
 

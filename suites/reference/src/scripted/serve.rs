@@ -14,9 +14,9 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 use tokio::io::DuplexStream;
 
-use super::incoming::{self, done};
+use super::incoming::done;
 use super::{Act, Incoming, NEXT_STEP, Outcome, Refusal, ScriptedServer, repair};
-use crate::http::{self, HttpServer, Piece, Seen};
+use crate::http::{HttpServer, Piece, Seen};
 use crate::server::intercept::SharedInterceptor;
 use crate::{Config, Ending, Interceptor, Server, Wire, serve_stdio};
 

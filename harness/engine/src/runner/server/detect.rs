@@ -10,11 +10,11 @@ use protocol::{Era, Method, Revision, Revisions, Role, Setting, Transport};
 
 use super::Launcher;
 use super::profile::Profile;
-use crate::{Unreachable, Timing};
 use crate::peer::{Peer, Reply};
 use crate::process::diagnosis;
 use crate::runner::RevisionChoice;
 use crate::runner::options::choose;
+use crate::{Timing, Unreachable};
 
 /// What one probe showed.
 enum Found {

@@ -11,9 +11,9 @@ use super::opening::open;
 use super::round::{Doubt, together};
 use super::second_look::{Outcomes, confirm};
 use super::{Server, ServerRun};
+use crate::Timing;
 use crate::runner::Scenario;
 use crate::transport::Outage;
-use crate::Timing;
 
 /// The search gives up after this many more outages.
 const MAX_OUTAGES: usize = 30;

@@ -15,11 +15,11 @@ use tokio::time::{Instant, timeout_at};
 use url::{Position, Url};
 
 use super::site::Site;
-use crate::{Unreachable, Timing};
 use crate::connection::{Connection, Ending};
 use crate::http::{Client, Error, Request, Response};
 use crate::process::Process;
 use crate::transport::Outage;
+use crate::{Timing, Unreachable};
 
 const SHOWN_EXCHANGES: usize = 3;
 

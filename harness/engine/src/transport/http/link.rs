@@ -20,10 +20,10 @@ use url::{Position, Url};
 use super::compose::{BUFFERING_REMEDY, add_version, get_headers, post_headers};
 use super::detect::with_slash;
 use super::{HttpTarget, Instance, Load, Source};
+use crate::Timing;
 use crate::connection::{Connection, Ending, Link, Outgoing, Overrides};
 use crate::http::{Delivery, Request};
 use crate::process::Process;
-use crate::Timing;
 
 pub struct HttpLink(Rc<Client>);
 

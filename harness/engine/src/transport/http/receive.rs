@@ -13,10 +13,10 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::detect::only_adds_a_slash;
 use super::link::Client;
+use crate::Timing;
 use crate::connection::{Answer, Cut, Ending, Overrides};
 use crate::http::{Error, Request, Response};
 use crate::oauth::WWW_AUTHENTICATE;
-use crate::Timing;
 
 /// How far we have read one stream, across its resumptions.
 #[derive(Default)]
@@ -287,7 +287,8 @@ impl Client {
                 break;
             }
             if exchange.is(Verb::POST) || owed > 0 {
-                leave_at = leave_at.or_else(|| (cursor.responses >= owed).then(|| Instant::now() + Timing::FINISHED_STREAM));
+                leave_at = leave_at
+                    .or_else(|| (cursor.responses >= owed).then(|| Instant::now() + Timing::FINISHED_STREAM));
             }
             let item = match leave_at {
                 Some(deadline) => timeout_at(deadline, response.item(&mut parser)).await.ok(),

@@ -12,10 +12,10 @@ use tokio::task::spawn_local;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use crate::{Unreachable, Timing};
 use crate::http::{Client, Connector, Credentials, Error, Network};
 use crate::oauth::{Access, Web};
 use crate::process::{Command, Process};
+use crate::{Timing, Unreachable};
 
 /// Where the server comes from.
 #[derive(Clone)]

@@ -8,7 +8,7 @@ use reference::http::{Layer, STREAMABLE_PATH};
 use reference::oauth::layer::on_issuer_metadata;
 use reference::oauth::{Guard, Issuer, Policy};
 
-use super::flow::{self, Flow};
+use super::flow::Flow;
 use crate::prelude::*;
 
 /// What the metadata lists. It has nothing in common with what the challenge names.

@@ -83,8 +83,11 @@ async fn overtake(s: &Server, call: &mut Pending<'_>) -> Verdict<Option<Duration
 impl Call<'_> {
     async fn conclude(&mut self, s: &Server) -> Verdict {
         let tool = &mut *self.tool;
-        let limit =
-            if tool.is_hinted(Hint::Slow) { s.timing.timeout } else { Timing::QUICK_TOOL.min(s.timing.timeout) };
+        let limit = if tool.is_hinted(Hint::Slow) {
+            s.timing.timeout
+        } else {
+            Timing::QUICK_TOOL.min(s.timing.timeout)
+        };
         tool.reply = self.pending.within(limit.saturating_sub(self.started.elapsed())).await?;
         // A rate limit that lasts tells nothing about the tool.
         if tool.reply.take_if(|reply| reply.refusal().is_some_and(|it| s.throttle().knows(&it))).is_some() {

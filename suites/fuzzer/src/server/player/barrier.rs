@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use engine::Timing;
 use engine::connection::Answer;
 use engine::peer::{Peer, shows_service};
 use protocol::judge::{Verdict, skip};
 use tokio::sync::oneshot::Receiver;
 use tokio::time::{Instant, sleep};
-use engine::Timing;
 
 use super::oracles::UNAVAILABLE;
 use super::{Player, is_open};

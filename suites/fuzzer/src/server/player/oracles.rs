@@ -3,11 +3,11 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use engine::Timing;
 use engine::connection::Answer;
 use protocol::judge::{LossKind, Stop, Verdict, Violation};
 use protocol::{Method, Req, Role, Transport};
 use tokio::time::{Instant, sleep};
-use engine::Timing;
 
 use super::{Awaited, Heard, Player, abandon};
 use crate::target::{Episode, Symptom};
@@ -32,7 +32,10 @@ impl Player {
     pub(super) async fn settle(&mut self) -> Verdict {
         let since = self.last_heard;
         self.barrier().await?;
-        self.await_answers(Timing::FUZZ_SERVER_GRACE + self.lag, |awaited| awaited.owed && awaited.since >= since).await;
+        self.await_answers(Timing::FUZZ_SERVER_GRACE + self.lag, |awaited| {
+            awaited.owed && awaited.since >= since
+        })
+        .await;
         // On HTTP a barrier can overtake the request that opens the session.
         self.await_answers(self.patience(), |awaited| awaited.request.is(Method::Initialize) && awaited.owed)
             .await;
