@@ -64,7 +64,7 @@ pub struct Document {
     pub(super) nodes: Vec<Node>,
     /// The text, and after it each of its strings that had escapes, decoded.
     pub(super) strings: String,
-    pub(super) length: usize,
+    length: usize,
 }
 
 impl Document {

@@ -46,6 +46,10 @@ pub fn skip<T>(reason: impl Into<Skip>) -> Verdict<T> {
     Err(Stop::Skip(reason.into()))
 }
 
+pub fn skip_if(condition: bool, reason: impl Into<Skip>) -> Verdict {
+    if condition { skip(reason) } else { Ok(()) }
+}
+
 pub fn blocked_by<T>(cause: Req) -> Verdict<T> {
     skip(Skip::BlockedBy(cause))
 }

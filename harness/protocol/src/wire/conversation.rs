@@ -410,11 +410,17 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
+    use crate::wire::Unpacked;
+
+    fn message(text: &str, stamp: Stamp) -> Rc<Message> {
+        let Ok(Unpacked::Object(envelope, document)) = Unpacked::parse(text) else { panic!("{text}") };
+        Rc::new(Message::new(document, envelope, stamp, false))
+    }
     use crate::wire::Stamp;
 
     fn observe(conversation: &mut Conversation, from: Role, members: &str) -> Pairing {
         let text = format!(r#"{{"jsonrpc":"2.0",{members}}}"#);
-        conversation.observe(&Rc::new(Message::read(&text, &Stamp::new(from, Duration::ZERO)).unwrap()))
+        conversation.observe(&message(&text, Stamp::new(from, Duration::ZERO)))
     }
 
     fn ask(conversation: &mut Conversation, id: usize) {
@@ -450,7 +456,7 @@ mod tests {
         for id in 0..=MAX_PENDING {
             let stamp = Stamp::new(Role::Client, Duration::from_micros(id as u64));
             let ping = format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"ping"}}"#);
-            conversation.observe(&Rc::new(Message::read(&ping, &stamp).unwrap()));
+            conversation.observe(&message(&ping, stamp));
             conversation.cancel(Role::Client, &Id::from(id as i64));
         }
         assert!(matches!(answer(&mut conversation, MAX_PENDING - 1), Pairing::Answers(_)));

@@ -3,16 +3,16 @@
 use std::fmt;
 use std::ops::Range;
 
-use serde::de::{Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, IgnoredAny, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::Method;
-use crate::json::Type;
+use crate::json::{Document, Type};
 
 /// What a frame that is JSON holds.
 #[derive(Debug)]
 pub enum Unpacked<'a> {
-    Object(Envelope),
+    Object(Envelope, Document),
     /// The text of each item of an array, as far as it takes to see that they are a flood.
     Array(Vec<&'a RawValue>),
     Scalar,
@@ -20,9 +20,14 @@ pub enum Unpacked<'a> {
 
 impl<'a> Unpacked<'a> {
     /// Checks the grammar of the whole text, at any depth.
+    #[inline]
     pub fn parse(text: &'a str) -> serde_json::Result<Self> {
         match text.as_bytes().trim_ascii_start().first() {
-            Some(b'{') => Envelope::parse(text).map(Self::Object),
+            Some(b'{') => {
+                let mut envelope = Envelope::EMPTY;
+                let document = Document::parse_noting(text, |name, place| envelope.note(name, text, place))?;
+                Ok(Self::Object(envelope, document))
+            }
             Some(b'[') => serde_json::from_str(text).map(|Items(items)| Self::Array(items)),
             _ => serde_json::from_str(text).map(|IgnoredAny| Self::Scalar),
         }
@@ -77,7 +82,7 @@ pub struct Envelope {
 }
 
 impl Envelope {
-    pub(super) const EMPTY: Self = Self {
+    const EMPTY: Self = Self {
         jsonrpc: None,
         id: None,
         method: None,
@@ -87,24 +92,18 @@ impl Envelope {
         error: Type::Missing,
     };
 
-    fn parse(text: &str) -> serde_json::Result<Self> {
-        let mut parser = serde_json::Deserializer::from_str(text);
-        let envelope = parser.deserialize_map(Members(text))?;
-        parser.end().map(|()| envelope)
-    }
-
     /// Takes note of a top-level member, whose value is at `place` in `text`.
     #[inline]
-    pub(super) fn note(&mut self, name: Name, text: &str, place: Range<usize>) {
+    fn note(&mut self, name: &[u8], text: &str, place: Range<usize>) {
         let first = text.as_bytes().get(place.start);
         match name {
-            Name::Jsonrpc => self.jsonrpc = Some(place),
-            Name::Id => self.id = Some(place),
-            Name::Method => (self.known, self.method) = (known_method(&text[place.clone()]), Some(place)),
-            Name::Params => self.params = type_of(first),
-            Name::Result => self.result = type_of(first),
-            Name::Error => self.error = type_of(first),
-            Name::Other => {}
+            b"jsonrpc" => self.jsonrpc = Some(place),
+            b"id" => self.id = Some(place),
+            b"method" => (self.known, self.method) = (known_method(&text[place.clone()]), Some(place)),
+            b"params" => self.params = type_of(first),
+            b"result" => self.result = type_of(first),
+            b"error" => self.error = type_of(first),
+            _ => {}
         }
     }
 
@@ -127,26 +126,6 @@ impl Envelope {
     }
 }
 
-struct Members<'a>(&'a str);
-
-impl<'a> Visitor<'a> for Members<'a> {
-    type Value = Envelope;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'a>>(self, mut members: A) -> Result<Envelope, A::Error> {
-        let mut envelope = Envelope::EMPTY;
-        while let Some(name) = members.next_key_seed(NameOf)? {
-            let value = members.next_value_seed(Raw)?;
-            let start = value.as_ptr().addr() - self.0.as_ptr().addr();
-            envelope.note(name, self.0, start..start + value.len());
-        }
-        Ok(envelope)
-    }
-}
-
 fn known_method(json: &str) -> Option<Method> {
     let name = json.strip_prefix('"')?.strip_suffix('"')?;
     // PHP, for one, writes `tools\/list`.
@@ -165,72 +144,19 @@ fn type_of(first_byte: Option<&u8>) -> Type {
     }
 }
 
-struct Raw;
-
-impl<'a> DeserializeSeed<'a> for Raw {
-    type Value = &'a str;
-
-    fn deserialize<D: Deserializer<'a>>(self, parser: D) -> Result<&'a str, D::Error> {
-        <&RawValue>::deserialize(parser).map(RawValue::get)
-    }
-}
-
-pub(super) enum Name {
-    Jsonrpc,
-    Id,
-    Method,
-    Params,
-    Result,
-    Error,
-    Other,
-}
-
-impl Name {
-    #[inline]
-    pub(super) fn of(key: &[u8]) -> Self {
-        match key {
-            b"jsonrpc" => Self::Jsonrpc,
-            b"id" => Self::Id,
-            b"method" => Self::Method,
-            b"params" => Self::Params,
-            b"result" => Self::Result,
-            b"error" => Self::Error,
-            _ => Self::Other,
-        }
-    }
-}
-
-struct NameOf;
-
-impl<'a> DeserializeSeed<'a> for NameOf {
-    type Value = Name;
-
-    fn deserialize<D: Deserializer<'a>>(self, parser: D) -> Result<Name, D::Error> {
-        // As bytes, because a key with a lone surrogate is still JSON.
-        parser.deserialize_bytes(self)
-    }
-}
-
-impl Visitor<'_> for NameOf {
-    type Value = Name;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a key")
-    }
-
-    fn visit_bytes<E>(self, key: &[u8]) -> Result<Name, E> {
-        Ok(Name::of(key))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn envelope_of(text: &str) -> Envelope {
+        let Ok(Unpacked::Object(envelope, _)) = Unpacked::parse(text) else { panic!("{text} is an object") };
+        envelope
+    }
+
     #[test]
     fn the_id_is_kept_as_it_was_sent() {
-        let text = r#" { "id" : 1.50e0 , "method":"tools\/list", "params":null, "x":[{}] }"#;
-        let envelope = Envelope::parse(text).unwrap();
+        let text = r#" { "id" : 1.50e0 , "method":"tools\/list", "params":null, "x":["\ud800"] }"#;
+        let envelope = envelope_of(text);
         assert_eq!(&text[envelope.id.clone().unwrap()], "1.50e0");
         assert_eq!((envelope.kind(), envelope.known), (Kind::Request, Some(Method::ListTools)));
         assert_eq!((envelope.params, envelope.result), (Type::Null, Type::Missing));
@@ -246,7 +172,7 @@ mod tests {
 
     #[test]
     fn a_log_record_is_not_taken_for_a_message() {
-        let is_message = |text| Envelope::parse(text).unwrap().is_message();
+        let is_message = |text| envelope_of(text).is_message();
         assert!(!is_message(r#"{"level":"error","error":"disk full"}"#));
         assert!(!is_message(r#"{"method":"GET","path":"/"}"#));
         assert!(is_message(r#"{"id":1,"result":{}}"#));

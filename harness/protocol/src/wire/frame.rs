@@ -79,14 +79,10 @@ impl Decoder {
             }
             return;
         };
-        if let Some(message) = text.starts_with('{').then(|| Message::read(text, stamp)).flatten() {
-            self.release(stamp, out);
-            return out(Item::Message(message));
-        }
         match Unpacked::parse(text) {
-            Ok(Unpacked::Object(envelope)) if envelope.jsonrpc.is_some() => {
+            Ok(Unpacked::Object(envelope, document)) if envelope.jsonrpc.is_some() => {
                 self.release(stamp, out);
-                out(Item::Message(Message::new(text, envelope, stamp.clone(), false)));
+                out(Item::Message(Message::new(document, envelope, stamp.clone(), false)));
             }
             _ if !self.held.is_empty() => self.continue_held(text, stamp, out),
             Ok(unpacked) => emit(text, unpacked, stamp, out),
@@ -101,7 +97,7 @@ impl Decoder {
         if !rest.trim_ascii().is_empty() {
             match Unpacked::parse(&String::from_utf8_lossy(rest)) {
                 Err(error) if error.is_eof() => out(flawed(Flaw::CutShort, rest, stamp)),
-                Ok(Unpacked::Object(envelope)) if envelope.is_message() => {
+                Ok(Unpacked::Object(envelope, _)) if envelope.is_message() => {
                     out(flawed(Flaw::Unterminated, rest, stamp));
                 }
                 _ => self.line(rest, stamp, out),
@@ -124,9 +120,9 @@ impl Decoder {
         if may_end || self.held_lines >= MAX_HELD_LINES || self.held.len() >= crate::limits::FRAME_BYTES {
             let text = self.held.trim_ascii_end();
             match Unpacked::parse(text) {
-                Ok(Unpacked::Object(envelope)) if envelope.is_message() => {
+                Ok(Unpacked::Object(envelope, document)) if envelope.is_message() => {
                     out(flawed(Flaw::SpansLines, text.as_bytes(), stamp));
-                    out(Item::Message(Message::new(text, envelope, stamp.clone(), false)));
+                    out(Item::Message(Message::new(document, envelope, stamp.clone(), false)));
                     *self = Self::default();
                 }
                 Err(error) if error.is_eof() && may_end && self.held_lines < 1000 => {}
@@ -150,13 +146,13 @@ impl Decoder {
 fn emit(text: &str, unpacked: Unpacked, stamp: &Stamp, out: &mut impl FnMut(Item)) {
     match unpacked {
         // An object that we broke on purpose may still be answered, so its id has to be known.
-        Unpacked::Object(envelope) if envelope.is_message() || !stamp.lawful => {
-            out(Item::Message(Message::new(text, envelope, stamp.clone(), false)));
+        Unpacked::Object(envelope, document) if envelope.is_message() || !stamp.lawful => {
+            out(Item::Message(Message::new(document, envelope, stamp.clone(), false)));
         }
         Unpacked::Array(items) => {
             let message = |item: &&RawValue| match Unpacked::parse(item.get()) {
-                Ok(Unpacked::Object(envelope)) if envelope.is_message() || !stamp.lawful => {
-                    Some(Message::new(item.get(), envelope, stamp.clone(), true))
+                Ok(Unpacked::Object(envelope, document)) if envelope.is_message() || !stamp.lawful => {
+                    Some(Message::new(document, envelope, stamp.clone(), true))
                 }
                 _ => None,
             };
@@ -181,9 +177,9 @@ fn salvage(text: &str, error: &serde_json::Error, stamp: &Stamp, out: &mut impl 
     let start = text.find('{').unwrap_or(text.len());
     let values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<&RawValue>();
     let messages: Vec<_> = values
-        .map_while(|value| match (value.as_ref().ok()?.get(), Unpacked::parse(value.as_ref().ok()?.get())) {
-            (json, Ok(Unpacked::Object(envelope))) if envelope.jsonrpc.is_some() => {
-                Some(Message::new(json, envelope, stamp.clone(), false))
+        .map_while(|value| match Unpacked::parse(value.ok()?.get()) {
+            Ok(Unpacked::Object(envelope, document)) if envelope.jsonrpc.is_some() => {
+                Some(Message::new(document, envelope, stamp.clone(), false))
             }
             _ => None,
         })

@@ -5,8 +5,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::envelope::Name;
-use super::{Envelope, Id, Kind};
+use super::{Envelope, Id, Kind, Unpacked};
 use crate::json::{Document, Type};
 use crate::{Json, Method, Role};
 
@@ -52,21 +51,8 @@ pub struct Message {
 }
 
 impl Message {
-    pub(super) fn new(text: &str, envelope: Envelope, stamp: Stamp, batched: bool) -> Self {
-        Self::of(Document::parse_or_keep(text), envelope, stamp, batched)
-    }
-
-    /// Reads the envelope and the payload of an ordinary message in one pass. Anything else is `None`.
     #[inline]
-    pub(super) fn read(text: &str, stamp: &Stamp) -> Option<Self> {
-        let mut envelope = Envelope::EMPTY;
-        let document =
-            Document::parse_quickly(text, |name, place| envelope.note(Name::of(name), text, place))?;
-        envelope.jsonrpc.is_some().then(|| Self::of(document, envelope, stamp.clone(), false))
-    }
-
-    #[inline]
-    fn of(document: Document, envelope: Envelope, stamp: Stamp, batched: bool) -> Self {
+    pub(super) fn new(document: Document, envelope: Envelope, stamp: Stamp, batched: bool) -> Self {
         let id = envelope.id.clone().map(|range| Id::parse(&document.text()[range]));
         Self {
             stamp,
@@ -82,7 +68,12 @@ impl Message {
     /// A copy that differs only in its payload.
     pub fn with_text(&self, text: &str) -> Option<Self> {
         let (answers, broke_a_rule) = (self.answers.clone(), self.broke_a_rule.clone());
-        Some(Self { batched: self.batched, answers, broke_a_rule, ..Self::read(text, &self.stamp)? })
+        let Ok(Unpacked::Object(envelope, document)) = Unpacked::parse(text) else { return None };
+        Some(Self {
+            answers,
+            broke_a_rule,
+            ..Self::new(document, envelope, self.stamp.clone(), self.batched)
+        })
     }
 
     pub fn text(&self) -> &str {

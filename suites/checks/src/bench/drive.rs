@@ -7,7 +7,6 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use hdrhistogram::Histogram;
 use protocol::judge::LossKind;
-use protocol::report::Evidence;
 use tokio::time::timeout;
 
 use crate::prelude::*;

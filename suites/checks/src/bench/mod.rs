@@ -12,7 +12,6 @@ mod tests;
 use engine::runner::{Event, Measured};
 use protocol::report::{Load, Report, Status};
 use protocol::text::counted;
-use tokio::time::Instant;
 
 pub use drive::{Measure, Until, Work, drive};
 pub use loads::{Candidate, Choice, Purpose, names};

@@ -1,12 +1,8 @@
 //! What a client keeps, and for how long. A driver reads each resource that it is shown, so a URI that is
 //! listed twice is read twice, unless a cache answers.
 
-use std::cell::{Cell, RefCell};
-
 use reference::Wire;
-use reference::intercept::{on_request, on_result, remove};
-use reference::scripted::{Incoming, Outcome, done};
-use tokio::time::sleep;
+use reference::scripted::Outcome;
 
 use crate::common::asking::is_retry;
 use crate::common::inventory::List;
@@ -124,9 +120,7 @@ async fn resources_read_twice(c: &Client) -> Verdict {
 async fn blames_the_cache(c: &Client, record: &LaunchRecord) -> Verdict {
     let stale = on_result(Method::ReadResource, |result| result["ttlMs"] = 0.into());
     let control = c.launch(shelving(SHELF, async |name, _| Ok(contents(name))).intercept(stale)).await?;
-    if reads(&control, "other").is_empty() {
-        return skip("the driver does not read every resource that it is shown");
-    }
+    skip_if(reads(&control, "other").is_empty(), "the driver does not read every resource that it is shown")?;
     let message =
         "while one resource was fresh, the client never asked for another whose URI differs in its query";
     fail(shown(message, reads(record, "lasting")).remedy("key the cache on the method and all params"))
@@ -229,9 +223,7 @@ fn backs_off(record: &LaunchRecord, polls: &[&Entry]) -> Verdict {
     let failed: Vec<_> =
         polls.iter().copied().filter(|poll| record.response_to(poll).is_some_and(|r| r.is_error())).collect();
     let gaps: Vec<_> = failed.windows(2).map(|pair| pair[1].stamp.at - pair[0].stamp.at).collect();
-    if failed.is_empty() {
-        return skip("the client had stopped polling before a poll was refused");
-    }
+    skip_if(failed.is_empty(), "the client had stopped polling before a poll was refused")?;
     let is_steady = gaps.len() >= 8 && gaps.iter().rev().take(4).min() < Some(&(SHORT_TTL * 3 / 2));
     ensure(!is_steady, || {
         shown(

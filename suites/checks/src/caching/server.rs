@@ -50,9 +50,7 @@ impl Stranger {
         };
         let opening = opening.over_http(|http| (http.set, http.anonymous) = (self.0.clone(), true));
         let reply = opening.send().await?;
-        if !reply.is_result() {
-            return skip(format!("the identity under [stranger] in caliper.toml got {reply}"));
-        }
+        skip_if(!reply.is_result(), format!("the identity under [stranger] in caliper.toml got {reply}"))?;
         if !s.revision().is_stateless() {
             self.sends(own.notification(Method::Initialized)).send().await?;
         }
@@ -100,9 +98,7 @@ async fn compare_public_results(s: &Server) -> Verdict {
 async fn read_as_a_stranger(s: &Server) -> Verdict {
     let stranger = Stranger::of(s)?;
     let forbidden = &s.run().options.settings.stranger.may_not_read;
-    if forbidden.is_empty() {
-        return skip("name a resource as may-not-read under [stranger] in caliper.toml");
-    }
+    skip_if(forbidden.is_empty(), "name a resource as may-not-read under [stranger] in caliper.toml")?;
     let theirs = stranger.connect(s).await?;
     let mut verdict = skip("the run's own identity cannot read what is named as may-not-read");
     for uri in forbidden {

@@ -1,7 +1,6 @@
 //! A server that cancels a request of its own.
 
 use engine::launch::End;
-use reference::scripted::{Incoming, done};
 
 use crate::common::asking::{Answer, declared_questions};
 use crate::common::steps::{expect_next_step, first_call, shown};
@@ -55,9 +54,7 @@ async fn cancellation_ahead_of_its_request(c: &Client) -> Verdict {
         done()
     });
     let record = c.launch(scripted).await?;
-    if !Answer::to_request(&record, &CONTROL.into())?.result.exists() {
-        return skip("the client answers no ping");
-    }
+    skip_if(!Answer::to_request(&record, &CONTROL.into())?.result.exists(), "the client answers no ping")?;
     let answer = Answer::to_request(&record, &ID.into())?;
     ensure(answer.result.exists(), || {
         let cancellation = record.by_server().find(|entry| entry.params().get("requestId") == ID);
@@ -89,9 +86,7 @@ async fn cancellation_with_the_id_of_a_call(c: &Client) -> Verdict {
         record.response_to(call).is_some_and(|response| response.stamp.at <= next.stamp.at)
     };
     let (control, call) = (first_call(&record, "other_id")?, first_call(&record, "same_id")?);
-    if !waited(control, call) {
-        return skip("the driver does not wait for one call before it makes the next");
-    }
+    skip_if(!waited(control, call), "the driver does not wait for one call before it makes the next")?;
     expect_next_step(c, &record, WHAT)?;
     ensure(waited(call, first_call(&record, NEXT_STEP)?), || {
         record.violation(format!("after {WHAT}, the client gave up that call")).unconfirmed()
@@ -117,9 +112,7 @@ async fn cancelled_question(c: &Client) -> Verdict {
                 },
             )
         });
-    if questions.is_empty() {
-        return skip("the client declares nothing that a server could ask for");
-    }
+    skip_if(questions.is_empty(), "the client declares nothing that a server could ask for")?;
     let record = c.launch(scripted).await?;
     for (method, _) in questions {
         c.record(cancel::NO_RESPONSE_LEGACY, heeds_cancellation(c, &record, method));

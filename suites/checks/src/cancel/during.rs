@@ -4,7 +4,7 @@
 //! user has hinted that the tool can be cancelled, or it was seen to honour another cancellation.
 
 use engine::connection::Watch;
-use futures_util::future::{try_join, try_join_all};
+use futures_util::future::try_join;
 
 use crate::common::survey::{self, Hint, Outcome, Tool};
 use crate::prelude::*;

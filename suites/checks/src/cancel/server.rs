@@ -1,7 +1,5 @@
 //! Cancellation: what may be cancelled, and cancellations that come too late or make no sense.
 
-use tokio::time::{Instant, sleep};
-
 use crate::common::work::Work;
 use crate::prelude::*;
 

@@ -1,7 +1,5 @@
 //! Cancellations that name no running request. They must harm none that runs, and none that comes later.
 
-use protocol::report::Evidence;
-
 use crate::common::work::Work;
 use crate::jsonrpc::server::has_no_id;
 use crate::prelude::*;
@@ -43,9 +41,7 @@ async fn invalid_cancellations(s: &Server) -> Verdict {
     let reusing = may_reuse.then(|| work.request(s).id(finished).start()).transpose()?;
     let mut first_using = work.request(s).id(unknown).start()?;
     let control = work.request(s).send().await.map_err(|stop| stop.after("invalid cancellations"))?;
-    if !control.is_result() {
-        return skip(format!("even a request that no cancellation named gets {control}"));
-    }
+    skip_if(!control.is_result(), format!("even a request that no cancellation named gets {control}"))?;
     let forget = "ignore a cancellation whose request is not running, and keep no note of it";
     if let Some(mut request) = reusing
         && let Some(harm) = harm_to(&work, &mut request).await?

@@ -1,4 +1,6 @@
 requirements! {
+    page "basic/versioning";
+
     /// Only negotiated capabilities are used.
     NEGOTIATED_ONLY_LEGACY = "capability.negotiated-only-legacy", Should, Both, Any, until(V2025_03_26),
         "basic/lifecycle#operation";
@@ -21,14 +23,13 @@ requirements! {
 
     /// Extension identifiers obey the _meta key grammar and always have a prefix.
     EXTENSION_ID_FORMAT = "capability.extension-id-format", Must, Both, Any, STATELESS,
-        "basic/versioning#extension-negotiation";
+        "#extension-negotiation";
 
     /// If only one side has an extension, that side uses core behaviour or returns an error.
     EXTENSION_FALLBACK = "capability.extension-fallback", Must, Both, Any, STATELESS,
-        "basic/versioning#extension-negotiation";
+        "#extension-negotiation";
 
     /// Extensions document what happens when the peer lacks them.
     EXTENSION_FALLBACK_DOCUMENTED = "capability.extension-fallback-documented", Should, Both, Any, STATELESS,
-        "basic/versioning#extension-negotiation",
-        because(NOT_ON_THE_WIRE);
+        "#extension-negotiation", NOT_ON_THE_WIRE;
 }

@@ -3,9 +3,6 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-use protocol::report::Evidence;
-use reference::scripted::done;
-
 use super::steps::first_call;
 use crate::prelude::*;
 

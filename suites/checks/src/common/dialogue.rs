@@ -1,7 +1,5 @@
 //! Calling a tool and answering its questions as a scenario wishes, in either era.
 
-use std::cell::Cell;
-
 use engine::peer::{plain_answer, response_to};
 
 use super::answers::{self, Question, input_requests, needs_input};

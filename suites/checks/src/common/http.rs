@@ -3,9 +3,8 @@
 pub use crate::prelude::*;
 pub use engine::connection::{Cut, Overrides};
 pub use protocol::framing::sse::{Event, Item};
-pub use protocol::http::{Method as Verb, header};
 pub use protocol::judge::HttpRule;
-pub use protocol::wire::{Conversation, End, Exchange, Step};
+pub use protocol::wire::{End, Step};
 
 use super::survey::{self, Hint, Survey, Tool};
 
@@ -133,7 +132,7 @@ pub async fn resume_from(
         if exchange.status().is_none_or(|status| status != 409) || tries == 3 {
             return Ok(exchange);
         }
-        tokio::time::sleep(s.grace()).await;
+        sleep(s.grace()).await;
     }
 }
 
@@ -148,18 +147,11 @@ pub fn lasting(survey: &Survey) -> Option<&Tool> {
     progressing(survey).ok().or_else(|| survey.all(Hint::Slow).find(|tool| tool.is_self_contained()))
 }
 
-pub async fn survey_of(s: &Server) -> Verdict<Rc<Survey>> {
-    survey::of(s).await
-}
-
 pub fn call_with_progress<'a>(s: &'a Peer, tool: &Tool, token: &str) -> Request<'a> {
     tool.call(s).meta(meta_key::PROGRESS_TOKEN, token)
 }
 
 /// Skips what binds only a server with no handshake revision.
 pub fn needs_stateless_only(s: &Server) -> Verdict {
-    match s.run().profile.is_dual_era() {
-        true => skip("it binds only a server that speaks no revision before 2026-07-28"),
-        false => Ok(()),
-    }
+    skip_if(s.run().profile.is_dual_era(), "it binds only a server that speaks no revision before 2026-07-28")
 }

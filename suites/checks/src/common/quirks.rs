@@ -2,10 +2,8 @@
 //!
 //! Most bend the way in which the list of tools arrives, so a call of a listed tool proves that it was read.
 
-use futures_util::future::try_join_all;
 use protocol::judge::Reqs;
 use reference::Wire;
-use reference::intercept::on_request;
 
 use super::outcome::reports_failure;
 use super::steps::{needs_calls, shown};

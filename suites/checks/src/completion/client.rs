@@ -1,7 +1,5 @@
 //! How a client uses tools, resources and completion.
 
-use std::cell::Cell;
-
 use crate::common::steps::{needs_request, shown};
 use crate::prelude::*;
 

@@ -1,6 +1,5 @@
 //! Completing the arguments of listed prompts and the variables of listed templates.
 
-use futures_util::future::try_join_all;
 use protocol::Method::Complete;
 use protocol::Revision::{V2025_03_26, V2025_06_18};
 
@@ -57,9 +56,7 @@ async fn targets(s: &Server) -> Verdict<Vec<Target>> {
 /// The targets of a server that completes. There is at least one.
 async fn offered(s: &Server) -> Verdict<Vec<Target>> {
     let has_capability = s.revision() >= V2025_03_26;
-    if has_capability && !s.declares("completions") {
-        return skip("the server does not declare completions");
-    }
+    skip_if(has_capability && !s.declares("completions"), "the server does not declare completions")?;
     let targets = targets(s).await?;
     let Some(first) = targets.first() else { return skip("no listed prompt or template has an argument") };
     if !has_capability && !first.complete(s, "").send().await?.is_result() {

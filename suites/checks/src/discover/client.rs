@@ -1,7 +1,5 @@
 //! What a client makes of `server/discover`.
 
-use reference::intercept::on_result;
-
 use crate::common::steps::{is_operation, is_stateless, needs_operations, needs_request, shown};
 use crate::prelude::*;
 use crate::version::client::FUTURE_VERSION;

@@ -1,8 +1,5 @@
 //! Elicitation, as a client serves it.
 
-use protocol::http::header;
-use protocol::wire::Exchange;
-use reference::scripted::done;
 use values::{Fit, Schema};
 
 use crate::common::asking::{
@@ -50,9 +47,7 @@ async fn undeclared_elicitation(c: &Client) -> Verdict {
 
 /// The review judges the content.
 async fn form_with_each_kind_of_field(c: &Client) -> Verdict {
-    if !takes_forms(c) {
-        return skip("the client does not declare elicitation by form");
-    }
+    skip_if(!takes_forms(c), "the client does not declare elicitation by form")?;
     let mut properties = json!({
         "name": {"type": "string"},
         "age": {"type": "integer", "minimum": 18, "maximum": 120},
@@ -139,9 +134,7 @@ fn defaults_to_form(record: &LaunchRecord) -> Verdict {
     if unnamed.result.exists() {
         return Ok(());
     }
-    if !Answer::to(record, "named_mode")?.result.exists() {
-        return skip("the client answers no form");
-    }
+    skip_if(!Answer::to(record, "named_mode")?.result.exists(), "the client answers no form")?;
     fail(
         unnamed.violation(format!(
             "a form with no mode got {unnamed}, though one with the mode form got a result"

@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 use url::{Host, Url};
 
 use crate::common::questions::{QUESTIONS, offered, questions};

@@ -75,9 +75,7 @@ async fn refusals(s: &Server, tool: &Tool, accepted: &Dialogue) -> Verdict {
             .rounds(3)
             .answer(move |q| (q.method == Method::Elicit).then(|| answer.clone()));
         let dialogue = script.await.map_err(|stop| stop.after(&what))?;
-        if dialogue.answered == 0 {
-            return skip(format!("{tool} did not ask for elicitation again"));
-        }
+        skip_if(dialogue.answered == 0, format!("{tool} did not ask for elicitation again"))?;
         s.still_serves(&what).await?;
         if let Some(reply) = dialogue.reply.as_ref().filter(|_| trips(&dialogue) && !trips(accepted)) {
             let message =

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::routing::asked_for;
 use crate::common::http::*;
 use crate::common::requests::ordinary;
-use crate::common::survey::{Hint, Survey, Tool};
+use crate::common::survey::{self, Hint, Survey, Tool};
 
 const REMEMBERED: usize = 64;
 const LOGGING_TOOLS: usize = 3;
@@ -73,7 +73,7 @@ impl Round {
 async fn notifications_with_several_streams(s: &Server) -> Verdict {
     let judged = async {
         let first = get_stream(s).await?;
-        let survey = survey_of(s).await?;
+        let survey = survey::of(s).await?;
         let tools = talkative(&survey);
         // What the opening drew comes only once.
         s.settle().await?;

@@ -3,6 +3,7 @@
 use engine::transport::http::BUFFERING_REMEDY;
 
 use crate::common::http::*;
+use crate::common::survey;
 
 /// A shorter call says nothing about buffering.
 const LEAST_DURATION: Duration = Duration::from_millis(80);
@@ -25,7 +26,7 @@ async fn events_arrive_as_they_are_sent(s: &Server) -> Verdict {
 }
 
 async fn progress_is_spread_out(s: &Server) -> Verdict {
-    let survey = survey_of(s).await?;
+    let survey = survey::of(s).await?;
     let tool = progressing(&survey)?;
     let reply = call_with_progress(s, tool, "buffering").send().await?;
     let Some(stream) = reply.exchange.filter(|exchange| exchange.is_stream()) else {
@@ -37,9 +38,7 @@ async fn progress_is_spread_out(s: &Server) -> Verdict {
         return skip(format!("{tool} sent too few events to time"));
     };
     let took = last.saturating_sub(sent);
-    if took < LEAST_DURATION {
-        return skip(format!("{tool} ends too soon to time its events"));
-    }
+    skip_if(took < LEAST_DURATION, format!("{tool} ends too soon to time its events"))?;
     // A tool may report all its progress at the end, but then the head of its stream comes earlier.
     let start = stream
         .responded_at()

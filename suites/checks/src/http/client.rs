@@ -1,10 +1,8 @@
 //! Streamable HTTP and HTTP+SSE: what every request looks like, and what a client asks of a server.
 
-use futures_util::future::try_join_all;
-use protocol::http::{EVENT_STREAM, JSON, Method as Verb, StatusCode, header};
-use protocol::wire::{Conversation, Exchange, Step};
-use reference::http::layer::instead;
-use reference::http::{MESSAGES_PATH, Response, SSE_PATH};
+use protocol::http::{EVENT_STREAM, JSON};
+use protocol::wire::Step;
+use reference::http::{MESSAGES_PATH, SSE_PATH};
 
 use crate::prelude::*;
 

@@ -22,9 +22,7 @@ async fn unusual_url(c: &Client) -> Verdict {
     });
     let record = c.launch(ScriptedServer::new().at(&given).layer(route).brief()).await?;
     let mut posts = record.mcp_exchanges().filter(|exchange| !exchange.messages.is_empty());
-    if posts.clone().next().is_none() {
-        return skip("the client sent no message to a URL with a path and query");
-    }
+    skip_if(posts.clone().next().is_none(), "the client sent no message to a URL with a path and query")?;
     posts.find(|post| post.request().target != given).map_or(Ok(()), |astray| {
         let message = format!("{} went to {}, not to {given}", astray.describe(), astray.request().target);
         // The text calls the endpoint a path, and is silent on its query.

@@ -3,10 +3,9 @@
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use protocol::framing::sse::Event;
-use protocol::http::{JSON, StatusCode, header};
+use protocol::http::JSON;
 use reference::http::layer::{after, around, on_event, on_piece, on_stream};
 use reference::http::{Layer, Piece, Replies};
-use reference::intercept::on_result;
 
 use crate::common::quirks::{Quirk, quirk, understands, with_wide_text};
 use crate::prelude::*;
@@ -167,7 +166,7 @@ fn late_acknowledgement() -> impl Layer {
     around(async |request, next| {
         let response = next.run(request).await;
         if response.head.status == StatusCode::ACCEPTED {
-            tokio::time::sleep(Timing::BRIEF_DELAY).await;
+            sleep(Timing::BRIEF_DELAY).await;
         }
         response
     })
@@ -201,7 +200,7 @@ fn in_pieces() -> impl Layer {
             stream::iter(parts.map(|part| Piece::Raw(bytes.slice_ref(part))).collect::<Vec<_>>())
         };
         let spaced = async |piece| {
-            tokio::time::sleep(Timing::BETWEEN_WRITES).await;
+            sleep(Timing::BETWEEN_WRITES).await;
             piece
         };
         pieces.flat_map(cut).then(spaced).boxed_local()

@@ -1,15 +1,8 @@
 //! The headers that mirror a request's body, from 2026-07-28.
 
-use std::cell::Cell;
-
 use protocol::http::mirror::{self, Param};
-use protocol::http::{StatusCode, header};
 use protocol::json::Document;
 use protocol::judge::RequestRule;
-use protocol::wire::{Conversation, Exchange};
-use reference::http::Response;
-use reference::http::layer::instead;
-use reference::intercept::on_result;
 
 use crate::common::steps::{expect_next_step, first_call, needs_calls, shown};
 use crate::prelude::*;

@@ -3,6 +3,7 @@
 use engine::http::Delivery;
 
 use crate::common::http::*;
+use crate::common::survey;
 
 /// The server may not have noticed yet that the socket of the last GET is closed.
 const TRIES: usize = 3;
@@ -24,7 +25,7 @@ async fn client_hangs_up(s: &Server) -> Verdict {
     half.abandon();
     s.still_serves("a client hung up inside a request's body").await?;
 
-    let survey = survey_of(s).await?;
+    let survey = survey::of(s).await?;
     // On HTTP+SSE the answer does not come on the socket of the POST.
     let Some(tool) = lasting(&survey).filter(|_| s.transport() == Transport::Http) else { return Ok(()) };
     let call =
@@ -39,7 +40,7 @@ async fn client_hangs_up(s: &Server) -> Verdict {
 
 /// It ends its session, or on HTTP+SSE closes its stream, so that the result has nowhere to go.
 async fn client_leaves_during_a_call(s: &Server) -> Verdict {
-    let survey = survey_of(s).await?;
+    let survey = survey::of(s).await?;
     let tool = lasting(&survey).ok_or_else(|| survey.lacks("is slow and ends soon"))?;
     let leaving = s.another().await?;
     start(call_with_progress(&leaving, tool, "left").over_http(|http| http.unjudged = true))?;

@@ -1,6 +1,7 @@
 //! Two clients of one server, which must not get each other's messages.
 
 use crate::common::http::*;
+use crate::common::survey;
 use crate::resume::replay::event_ids;
 
 pub fn register(suite: &mut Suite) {
@@ -31,7 +32,7 @@ pub async fn two_clients(first: &Server) -> Verdict {
 /// A server that keeps one table of requests for all clients mixes these up.
 async fn two_clients_with_one_id(first: &Server) -> Verdict {
     const TOKEN: &str = "for-the-first-client";
-    let survey = survey_of(first).await?;
+    let survey = survey::of(first).await?;
     let tool = lasting(&survey).or_else(|| survey.quick().next());
     let (tool, second) = (tool.ok_or_else(|| survey.lacks("gives a result"))?, first.another().await?);
     let (heard, overheard) = (first.watch(), second.watch());
@@ -61,7 +62,7 @@ async fn two_clients_with_one_id(first: &Server) -> Verdict {
 
 async fn resume_in_another_session(first: &Server) -> Verdict {
     const ID: &str = "for-the-first-session";
-    let survey = survey_of(first).await?;
+    let survey = survey::of(first).await?;
     let request =
         progressing(&survey).map_or_else(|_| first.cheap_request(), |t| call_with_progress(first, t, ID));
     let stream = request.id(ID).send().await?.exchange;

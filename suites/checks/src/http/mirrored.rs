@@ -1,11 +1,12 @@
 //! `Mcp-Method` and `Mcp-Name`, which have to agree with the body.
 
 use protocol::gate::NO_SUCH_TOOL;
-use protocol::http::{header, mirror};
+use protocol::http::mirror;
 
 use super::bodies::expect_any_case;
 use crate::common::http::*;
 use crate::common::inventory::List;
+use crate::common::survey;
 use crate::tasks::ids::NO_SUCH_TASK;
 use crate::tasks::running::{Running, task_tools};
 
@@ -34,7 +35,7 @@ impl Named {
 
     /// One for each method that the server offers. They name what it lists, so the header is their only fault.
     async fn listed(s: &Server) -> Verdict<Vec<Self>> {
-        let (survey, prompts) = (survey_of(s).await?, List::Prompts.listing(s).await?);
+        let (survey, prompts) = (survey::of(s).await?, List::Prompts.listing(s).await?);
         let tool = survey
             .quick()
             .next()

@@ -6,7 +6,7 @@ use values::Values;
 
 use super::mirrored::{expect_invalid, expect_mismatch, expect_no_mismatch, raw_forms};
 use crate::common::http::*;
-use crate::common::survey::{Survey, Tool};
+use crate::common::survey::{self, Survey, Tool};
 
 pub fn register(suite: &mut Suite) {
     let encodings = [http::HEADER_VALUE_DECODED, http::HEADER_INVALID_CHARS];
@@ -65,7 +65,7 @@ impl<'a> Mirrored<'a> {
 }
 
 async fn param_header_wrong_or_missing(s: &Server) -> Verdict {
-    let survey = survey_of(s).await?;
+    let survey = survey::of(s).await?;
     for mirrored in Mirrored::all(&survey)? {
         let (name, value) = (&mirrored.param.header, || mirrored.value.clone());
         let other = match value() {
@@ -106,7 +106,7 @@ async fn encodings(s: &Server, mirrored: &Mirrored<'_>) -> Verdict {
 }
 
 async fn param_absent_or_null(s: &Server) -> Verdict {
-    let survey = survey_of(s).await?;
+    let survey = survey::of(s).await?;
     for mirrored in Mirrored::all(&survey)? {
         for (what, value) in [("absent", None), ("null", Some(Value::Null))] {
             let reply = mirrored.call(s, value).send().await?;
@@ -120,7 +120,7 @@ async fn param_absent_or_null(s: &Server) -> Verdict {
 }
 
 async fn param_as_another_numeral(s: &Server) -> Verdict {
-    let survey = survey_of(s).await?;
+    let survey = survey::of(s).await?;
     let all = Mirrored::all(&survey)?;
     let Some((mirrored, number)) = all.iter().find_map(|mirrored| Some((mirrored, mirrored.value.as_i64()?)))
     else {

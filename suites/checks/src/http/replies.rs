@@ -4,6 +4,7 @@ use protocol::http::JSON;
 use protocol::wire::{Flaw, Flawed, Item as Framed};
 
 use crate::common::http::*;
+use crate::common::survey;
 
 const SINGLE_ENDPOINT: [Req; 2] = [http::SINGLE_ENDPOINT_LEGACY, http::SINGLE_ENDPOINT];
 /// What a body or an event that holds no proper message breaks.
@@ -226,14 +227,12 @@ async fn unknown_method_is_404(s: &Server) -> Verdict {
 
 async fn missing_meta_is_400(s: &Server) -> Verdict {
     let reply = s.cheap_request().without_meta(meta_key::CLIENT_CAPABILITIES).unlawful().send().await?;
-    if !reply.is_refusal() {
-        return skip("the server does not refuse a request without client capabilities");
-    }
+    skip_if(!reply.is_refusal(), "the server does not refuse a request without client capabilities")?;
     expect_status(&reply, 400, "a request without client capabilities")
 }
 
 async fn missing_capability_is_400(s: &Server) -> Verdict {
-    let survey = survey_of(s).await?;
+    let survey = survey::of(s).await?;
     s.offer(json!({}));
     for tool in survey.asking().take(3) {
         let reply = tool.call(s).send().await?;

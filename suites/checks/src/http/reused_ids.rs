@@ -1,7 +1,7 @@
 //! A client that reuses the id of a running request, as some hosts do against the rules.
 
 use crate::common::http::*;
-use crate::common::survey::Hint;
+use crate::common::survey::{self, Hint};
 
 const ID: &str = "used-twice";
 
@@ -11,7 +11,7 @@ pub fn register(suite: &mut Suite) {
 
 /// The server may serve or refuse either request, or end its stream. Only a swap or a hang is held against it.
 async fn id_reused_during_a_call(s: &Server) -> Verdict {
-    let survey = survey_of(s).await?;
+    let survey = survey::of(s).await?;
     let tool = survey.all(Hint::Slow).find(|tool| tool.is_self_contained());
     let tool = tool.ok_or_else(|| survey.lacks("is slow and ends soon"))?;
     // The rules pair responses by id, so they cannot follow these two.
@@ -20,9 +20,7 @@ async fn id_reused_during_a_call(s: &Server) -> Verdict {
 
     let call = send(tool.call(s))?;
     s.awaits_head(&call, tool.took / 2).await?;
-    if is_over(&call) {
-        return skip(format!("the call of {tool} ended before its id could be reused"));
-    }
+    skip_if(is_over(&call), format!("the call of {tool} ended before its id could be reused"))?;
     let second = send(s.cheap_request())?;
     // A later call of the same tool shows how long the first may take, on a loaded machine too.
     tool.call(s).send().await.map_err(|stop| stop.after("a request id was reused"))?;

@@ -3,6 +3,7 @@
 use futures_util::future::try_join;
 
 use crate::common::http::*;
+use crate::common::survey;
 
 const RELATED: [Req; 2] = [http::STREAM_RELATED_LEGACY, http::STREAM_RELATED];
 
@@ -78,7 +79,7 @@ impl Rule for Listening {
 
 /// Gives the rules two streams, and in 2026-07-28 a subscription, to tell apart.
 async fn two_calls_with_progress(s: &Server) -> Verdict {
-    let survey = survey_of(s).await?;
+    let survey = survey::of(s).await?;
     let tool = progressing(&survey)?;
     let _subscription =
         s.revision().is_stateless().then(|| crate::subscribe::server::listen(s).and_then(Request::start));

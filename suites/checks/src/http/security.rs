@@ -82,9 +82,7 @@ fn expect_403(refused: &Exchange) -> Verdict {
 
 async fn listens_on_loopback(s: &Server) -> Verdict {
     let addresses = s.http()?.listening_addresses();
-    if addresses.is_empty() {
-        return skip("it needs a local server that we start ourselves, on Linux");
-    }
+    skip_if(addresses.is_empty(), "it needs a local server that we start ourselves, on Linux")?;
     addresses.into_iter().try_for_each(|address| {
         ensure(address.to_canonical().is_loopback(), || {
             Violation::new(format!("the server listens on {address}, so other machines can reach it"))

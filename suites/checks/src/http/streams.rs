@@ -1,9 +1,9 @@
 //! The life of an event stream: how it begins, and when it ends.
 
 use protocol::wire::Ticket;
-use rustc_hash::FxHashSet;
 
 use crate::common::http::*;
+use crate::common::survey;
 
 pub const STREAMS: &str = "a request that is answered with a stream";
 
@@ -127,7 +127,7 @@ async fn stream_ends_with_its_response(s: &Server) -> Verdict {
     if let Some(error) = error.map_err(|stop| stop.blaming(jsonrpc::UNKNOWN_METHOD_ERROR))? {
         s.record(http::STREAM_ENDS_AFTER_RESPONSE, has_ended(s, &error).await)?;
     }
-    let call = call_with_progress(s, progressing(&*survey_of(s).await?)?, "stream-end").send().await?;
+    let call = call_with_progress(s, progressing(&*survey::of(s).await?)?, "stream-end").send().await?;
     has_ended(s, &call).await
 }
 

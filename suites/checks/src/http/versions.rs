@@ -93,8 +93,6 @@ async fn version_header_unlike_the_body(s: &Server) -> Verdict {
 
 async fn unsupported_version_is_400(s: &Server) -> Verdict {
     let reply = s.cheap_request().meta(meta_key::PROTOCOL_VERSION, "2999-01-01").unlawful().send().await?;
-    if !reply.is_refusal() {
-        return skip("the server does not refuse an unknown version");
-    }
+    skip_if(!reply.is_refusal(), "the server does not refuse an unknown version")?;
     expect_status(&reply, 400, "a request for an unknown version")
 }

@@ -1,6 +1,6 @@
 //! JSON-RPC batches, which only 2025-03-26 has.
 
-use protocol::wire::{Conversation, Item};
+use protocol::wire::Item;
 
 use crate::prelude::*;
 use crate::robustness::server::survives;

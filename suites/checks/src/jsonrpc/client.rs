@@ -1,7 +1,6 @@
 //! JSON-RPC towards a client: pings, ids, unknown methods, invalid requests and batches.
 
 use futures_util::future::join_all;
-use reference::scripted::done;
 
 use crate::common::asking::{Answer, Asking, declared_questions};
 use crate::common::steps::{first_call, needs_calls, shown};
@@ -71,9 +70,7 @@ async fn request_on_the_get_stream(c: &Client) -> Verdict {
                 && get.end().is_none_or(|_| get.was_abandoned())
         })
     };
-    if c.transport() != Transport::Http || !is_listening(c.plain()) {
-        return skip("the client opens no GET stream");
-    }
+    skip_if(c.transport() != Transport::Http || !is_listening(c.plain()), "the client opens no GET stream")?;
     let scripted = ScriptedServer::new().tool("get_stream", async move |incoming| {
         let patience = incoming.answer_time();
         if incoming.launch.until(patience, is_listening).await {

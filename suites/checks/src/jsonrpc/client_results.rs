@@ -1,6 +1,6 @@
 //! Results that are lawful but uncommon, and results of another revision.
 
-use reference::intercept::{on_outgoing, on_result, remove};
+use reference::intercept::on_outgoing;
 
 use crate::common::outcome::{needs_telling_status, succeeded};
 use crate::common::quirks::{quirk, understands};

@@ -1,8 +1,6 @@
 //! JSON-RPC: which errors are sent, and under which codes.
 
-use futures_util::future::try_join_all;
 use protocol::gate::NO_SUCH_TOOL;
-use protocol::report::Evidence;
 
 use crate::common::inventory::List;
 use crate::common::survey;
@@ -71,9 +69,7 @@ async fn ill_typed_params(s: &Server) -> Verdict {
     inputs.retain(|(_, input)| {
         s.run().gate.admit(&input.bytes, input.author).map_err(|refused| reason = refused.to_string()).is_ok()
     });
-    if inputs.is_empty() {
-        return skip(reason);
-    }
+    skip_if(inputs.is_empty(), reason)?;
     each_is_refused(s, jsonrpc::INVALID_PARAMS, &[code::INVALID_PARAMS, code::INVALID_REQUEST], inputs).await
 }
 

@@ -1,7 +1,6 @@
 //! JSON-RPC: ids, and the pairing of responses with requests.
 
 use protocol::model::hard::MAX_SAFE_INTEGER;
-use rustc_hash::FxHashSet;
 
 use crate::common::http::*;
 use crate::common::work::Work;

@@ -1,6 +1,6 @@
 //! The handshake: its order, the version that it settles on, and the capabilities that it declares.
 
-use reference::intercept::{on_capabilities, on_request, on_result};
+use reference::intercept::on_capabilities;
 use reference::{Features, Flow};
 
 use crate::common::outcome::expect_success;

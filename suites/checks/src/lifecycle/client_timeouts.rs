@@ -1,12 +1,8 @@
 //! A client whose request goes unanswered. These launches wait side by side, so one that never gives up costs
 //! one time-out in all.
 
-use std::cell::RefCell;
-
 use engine::launch::End;
 use reference::Wire;
-use reference::scripted::{Incoming, done};
-use tokio::time::{Instant, sleep};
 
 use super::timeouts::overdue;
 use crate::common::steps::{expect_next_step, first_call, needs_calls, shown};

@@ -1,8 +1,5 @@
 //! The order in which a client makes the handshake.
 
-use protocol::report::Evidence;
-use protocol::wire::Conversation;
-
 use crate::common::steps::{is_operation, is_stateless, method_of};
 use crate::prelude::*;
 

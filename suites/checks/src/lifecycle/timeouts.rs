@@ -2,7 +2,6 @@
 
 use engine::connection::Watch;
 use engine::peer::{plain_answer, response_to};
-use tokio::time::Instant;
 
 use crate::common::answers::Question;
 use crate::common::survey::{self, Survey};

@@ -1,7 +1,6 @@
 //! In 2026-07-28 a log message belongs to a running request that has asked for it.
 
 use protocol::wire::Ticket;
-use rustc_hash::FxHashSet;
 
 use super::rules::{LEVELS, NEEDS, severity};
 use crate::prelude::*;

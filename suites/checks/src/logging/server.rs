@@ -30,13 +30,9 @@ fn plain_request(s: &Server) -> Request<'_> {
 }
 
 async fn ask_for_a_made_up_level(s: &Server) -> Verdict {
-    if !s.declares("logging") {
-        return skip(UNDECLARED);
-    }
+    skip_if(!s.declares("logging"), UNDECLARED)?;
     let control = plain_request(s).send().await?;
-    if !control.is_result() {
-        return skip(format!("even without a logLevel, the request got {control}"));
-    }
+    skip_if(!control.is_result(), format!("even without a logLevel, the request got {control}"))?;
     for level in LEVELS {
         let reply = plain_request(s).meta(meta_key::LOG_LEVEL, level).send().await?;
         let what = format!("logging is declared, but a request with the logLevel {level}");
@@ -59,9 +55,7 @@ async fn ask_for_undeclared_logs(s: &Server) -> Verdict {
 
 /// The rules judge each message. This adds the verdicts that rest on silence, or on one call at a time.
 async fn log_under_each_level(s: &Server) -> Verdict {
-    if !s.declares("logging") {
-        return skip(UNDECLARED);
-    }
+    skip_if(!s.declares("logging"), UNDECLARED)?;
     let survey = survey::of(s).await?;
     let another = if has_unanswered_call_that_may_log(s) { Some(s.another().await?) } else { None };
     let s = another.as_ref().unwrap_or(s);

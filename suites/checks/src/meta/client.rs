@@ -46,9 +46,7 @@ struct Validates(Verdict);
 pub async fn validates(c: &Client) -> Verdict {
     let find_out = async |c: &Client| {
         needs_calls(c)?;
-        if !succeeded(c.plain()) {
-            return skip("it needs a driver that exits with status 0 when all goes well");
-        }
+        skip_if(!succeeded(c.plain()), "it needs a driver that exits with status 0 when all goes well")?;
         let integer =
             |value| c.launch(returning(ScriptedServer::new(), None, json!({"type": "integer"}), value));
         let record = integer(json!("seven")).await?;

@@ -1,9 +1,6 @@
 //! Which icons a client fetches, and how. Every address is one of our own listeners.
 
-use protocol::http::StatusCode;
-use protocol::wire::Exchange;
-use reference::http::Response;
-use reference::http::layer::{after, instead};
+use reference::http::layer::after;
 
 use crate::common::steps::needs_request;
 use crate::prelude::*;

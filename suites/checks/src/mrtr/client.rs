@@ -1,10 +1,9 @@
 //! Requests that take several rounds: what a retry carries, and what other requests do not.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 
 use protocol::model;
-use reference::intercept::remove;
-use reference::scripted::{Incoming, Outcome, done};
+use reference::scripted::Outcome;
 
 use crate::common::asking::declared_questions;
 use crate::common::outcome::{needs_telling_status, succeeded};

@@ -1,7 +1,5 @@
 //! Results that ask for input, and what a server does when the capability for it is withheld.
 
-use rustc_hash::FxHashSet;
-
 use crate::common::answers::{self, needs_input};
 use crate::common::questions::{offered, questions};
 use crate::common::survey;

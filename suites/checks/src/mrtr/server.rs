@@ -76,9 +76,7 @@ async fn comes_to_an_end(s: &Server, asker: &Asker, proper: &Proper) -> Verdict 
 }
 
 pub async fn resumes_after_another(s: &Server, asker: &Asker, proper: &Proper) -> Verdict {
-    if proper.ending.step == Step::AskedAgain {
-        return skip(format!("{asker} asks again after a proper retry"));
-    }
+    skip_if(proper.ending.step == Step::AskedAgain, format!("{asker} asks again after a proper retry"))?;
     let asked = asker.ask(s).await?;
     let other = send_plainly(asker.varied(s).unwrap_or_else(|| asker.request(s))).await?;
     let reply = send_plainly(proper.retry(s, &asked)).await?;
@@ -173,9 +171,7 @@ async fn retry_without_the_answers(s: &Server) -> Verdict {
 
 async fn retry_with_junk(s: &Server) -> Verdict {
     judge_each(s, mrtr::RESPONSES_VALIDATED, async |s, asker| {
-        if questions_of(&asker.first).next().is_none() {
-            return skip(format!("{asker} asks no question"));
-        }
+        skip_if(questions_of(&asker.first).next().is_none(), format!("{asker} asks no question"))?;
         let proper = asker.control(s).await?;
         let mut verdict = skip(format!("{asker} ends the same with junk as with valid answers"));
         for (flaw, junk) in [("a string for inputResponses", None), ("a number for each answer", Some(42))] {

@@ -31,9 +31,7 @@ struct Stateful<'a> {
 
 impl<'a> Stateful<'a> {
     async fn of(s: &'a Server, asker: &'a Asker) -> Verdict<Self> {
-        if state_of(&asker.first).is_none() {
-            return skip(format!("{asker} gives no requestState"));
-        }
+        skip_if(state_of(&asker.first).is_none(), format!("{asker} gives no requestState"))?;
         let (proper, asked) = (asker.control(s).await?, asker.ask(s).await?);
         let bare =
             |message: &mut Value| drop(message["params"].as_object_mut().map(|it| it.remove("requestState")));
@@ -190,9 +188,7 @@ async fn retry_twice(s: &Server) -> Verdict {
     let survey = survey::of(s).await?;
     let tool = survey.find(Hint::OneTime)?;
     let asked = send_plainly(tool.call(s)).await?;
-    if !needs_input(asked.result()) {
-        return skip(format!("{tool} did not ask for input"));
-    }
+    skip_if(!needs_input(asked.result()), format!("{tool} did not ask for input"))?;
     // State is redeemed only by consent, and the user has asked for this call.
     let redeem = || answers::retry(s, &asked, |question| question.consent());
     // Two at once get past a server that marks the state only when its work is done.
@@ -217,7 +213,7 @@ async fn retry_too_late(s: &Server) -> Verdict {
     let stateful = Stateful::of(s, asker).await?;
     stateful.needed()?;
     let asked = asker.ask(s).await?;
-    tokio::time::sleep(crate::lifecycle::timeouts::overdue(lifetime)).await;
+    sleep(crate::lifecycle::timeouts::overdue(lifetime)).await;
     let reply = stateful.proper.retry(s, &asked).send().await?;
     stateful.expect_refusal(
         stateful.inconclusive(),

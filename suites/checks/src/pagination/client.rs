@@ -1,9 +1,6 @@
 //! How a client walks a list.
 
-use std::cell::Cell;
-
 use reference::http::Request as HttpRequest;
-use reference::intercept::on_request;
 use reference::scripted::tool;
 
 use crate::common::inventory::List;
@@ -178,9 +175,7 @@ fn keeps_every_page(c: &Client, record: &LaunchRecord, pages: &[Page]) -> Verdic
 }
 
 fn stops_at_the_end(c: &Client, record: &LaunchRecord, list: List, pages: &[Page]) -> Verdict {
-    if followed(record, list, pages) < pages.len() {
-        return skip("the driver never reaches the last page");
-    }
+    skip_if(followed(record, list, pages) < pages.len(), "the driver never reaches the last page")?;
     let with_cursor =
         record.of(list.method()).filter(|request| request.params().get("cursor").as_str().is_some());
     let walks = record.of(list.method()).count() - with_cursor.clone().count();
@@ -208,9 +203,7 @@ async fn odd_pages(c: &Client) -> Verdict {
     let pages: Vec<Page> = oddities.iter().map(|(_, size, cursor)| (*size, cursor.to_string())).collect();
     let record = c.launch(paged(ScriptedServer::new(), List::Tools, pages.clone())).await?;
     let reached = followed(&record, List::Tools, &pages);
-    if reached == 0 {
-        return skip("the driver never asks for a second page");
-    }
+    skip_if(reached == 0, "the driver never asks for a second page")?;
     oddities[..reached].iter().for_each(|(requirement, ..)| c.record(*requirement, Ok(())));
     cursors_are_ours(&record, List::Tools, &pages)?;
     let Some(&(requirement, size, cursor)) = oddities.get(reached) else { return Ok(()) };

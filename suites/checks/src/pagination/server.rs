@@ -1,8 +1,5 @@
 //! Walks over every list that the server declares.
 
-use futures_util::future::try_join_all;
-use rustc_hash::FxHashMap;
-
 use crate::common::inventory::{End, List, Listing};
 use crate::prelude::*;
 

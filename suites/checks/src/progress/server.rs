@@ -2,9 +2,7 @@
 
 use std::collections::VecDeque;
 
-use futures_util::future::try_join_all;
 use protocol::wire::Ticket;
-use rustc_hash::FxHashMap;
 
 use crate::common::survey::{self, Hint, Tool};
 use crate::prelude::*;

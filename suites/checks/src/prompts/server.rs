@@ -1,8 +1,6 @@
 //! Getting prompts, with good arguments and with bad ones.
 
-use futures_util::future::try_join_all;
 use protocol::Method::GetPrompt;
-use rustc_hash::FxHashMap;
 use values::{PromptArguments, formats};
 
 use crate::common::answers;
@@ -142,9 +140,7 @@ async fn get_listed_prompts(s: &Server) -> Verdict {
 
 async fn prompt_names(s: &Server) -> Verdict {
     let listing = List::Prompts.declared(s).await?;
-    if listing.items().next().is_none() {
-        return skip(NONE_LISTED);
-    }
+    skip_if(listing.items().next().is_none(), NONE_LISTED)?;
     // A later listing, as a server may add its prompts anew on each request.
     match repeated_name(&List::Prompts.walk(s).await?) {
         Some(violation) if repeated_name(&List::Prompts.walk(s).await?).is_some() => fail(violation),

@@ -16,9 +16,7 @@ async fn missing_resources(c: &Client) -> Verdict {
         _ => Ok(contents(name)),
     });
     let record = c.launch(scripted.unlawful()).await?;
-    if reads(&record, "old_code").is_empty() {
-        return skip("the driver stops at the first resource that is missing");
-    }
+    skip_if(reads(&record, "old_code").is_empty(), "the driver stops at the first resource that is missing")?;
     ensure(!reads(&record, "last").is_empty(), || {
         record.violation("the client goes on after error -32602 for a missing resource, but not after -32002")
     })

@@ -1,6 +1,5 @@
 //! Reading resources: those that are listed, those that templates give, and those that do not exist.
 
-use futures_util::future::try_join_all;
 use protocol::Method::{GetPrompt, ListResourceTemplates, ListResources, ReadResource, ResourceUpdated};
 use values::{Template, formats};
 

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use tokio::time::{Instant, sleep};
-
 use super::server::read_each;
 use crate::common::inventory::{End, List, Listing};
 use crate::common::survey;

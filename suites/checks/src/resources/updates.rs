@@ -1,7 +1,6 @@
 //! Which resources a server may send updates for.
 
 use protocol::Method::{ResourceUpdated, Subscribe, Unsubscribe};
-use rustc_hash::FxHashMap;
 
 use crate::common::inventory::List;
 use crate::prelude::*;
@@ -45,9 +44,7 @@ impl Rule for Watched {
 const MAX_TRIED: usize = 5;
 
 async fn subscribe_and_unsubscribe(s: &Server) -> Verdict {
-    if !s.declares("resources.subscribe") {
-        return skip("the server does not declare resources.subscribe");
-    }
+    skip_if(!s.declares("resources.subscribe"), "the server does not declare resources.subscribe")?;
     let listing = List::Resources.listing(s).await?;
     let mut verdict = skip("the server lists no resource");
     for (uri, _) in listing.sample(MAX_TRIED) {

@@ -1,14 +1,8 @@
 //! Streams that end before their response: resumed in the handshake era, and sent anew after it.
 
-use std::cell::{Cell, RefCell};
-
 use futures_util::stream;
 use protocol::framing::sse::Event;
-use protocol::http::{Method as Verb, StatusCode, header};
-use protocol::wire::Exchange;
-use reference::http::layer::instead;
-use reference::http::{Piece, Response};
-use reference::scripted::done;
+use reference::http::Piece;
 
 use crate::common::outcome::after_error;
 use crate::common::steps::{expect_next_step, first_call, needs_calls, shown};

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use crate::common::http::*;
-use crate::common::survey::Hint;
+use crate::common::survey::{self, Hint};
 
 pub fn register(suite: &mut Suite) {
     suite.server(resume::ACCEPTED, resume_the_get_stream).also(resume::NO_CROSS_STREAM_REPLAY).alone();
@@ -21,7 +21,7 @@ pub fn event_ids(stream: &Exchange) -> Vec<Bytes> {
 
 async fn resume_the_get_stream(s: &Server) -> Verdict {
     let get = get_stream(s).await?;
-    if let Some(tool) = survey_of(s).await?.quick().find(|tool| tool.does(Hint::Logs)) {
+    if let Some(tool) = survey::of(s).await?.quick().find(|tool| tool.does(Hint::Logs)) {
         tool.call(s).send().await?;
     }
     let Some(from) = event_ids(&get).pop() else { return skip("no event of the GET stream has an id") };

@@ -4,7 +4,6 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use bytes::Bytes;
 use protocol::wire::Ticket;
-use rustc_hash::FxHashMap;
 
 use crate::common::http::*;
 use crate::http::streams::{STREAMS, closed_early, is_request_stream};

@@ -3,10 +3,10 @@
 //! Replay is optional, so most of what goes wrong here only warns, and only where events have ids.
 
 use bytes::Bytes;
-use futures_util::future::{try_join, try_join_all};
+use futures_util::future::try_join;
 
 use crate::common::http::*;
-use crate::common::survey::Tool;
+use crate::common::survey::{self, Tool};
 
 /// A longer stream is cut at its first boundaries, and at its last.
 const MAX_BOUNDARIES: usize = 6;
@@ -54,7 +54,7 @@ struct Resumed {
 }
 
 async fn cut_and_resume(s: &Server) -> Verdict {
-    let survey = survey_of(s).await?;
+    let survey = survey::of(s).await?;
     let sample = match Sample::take(s, progressing(&survey).ok()).await {
         Err(Stop::Skip(_)) => Sample::take(s, None).await?,
         sample => sample?,
@@ -70,9 +70,7 @@ async fn cut_and_resume(s: &Server) -> Verdict {
         try_join_all(cuts).await.map_err(|stop| stop.after(input).blaming(http::SURVIVES_DISCONNECT))?;
     s.still_serves(input).await.map_err(|stop| stop.blaming(http::SURVIVES_DISCONNECT))?;
     let all: Vec<_> = all.into_iter().filter(|resumed| resumed.exchanges.len() > 1).collect();
-    if all.is_empty() {
-        return skip("no event before the response has an id, so there is nothing to resume from");
-    }
+    skip_if(all.is_empty(), "no event before the response has an id, so there is nothing to resume from")?;
     let (working, failed): (Vec<_>, Vec<_>) =
         all.iter().partition(|resumed| resumed.replayed().next().is_some());
     for resumed in all.iter().filter(|resumed| resumed.messages.len() > resumed.before) {
@@ -133,7 +131,7 @@ impl<'a> Sample<'a> {
         let mut last_id = resumed.add(first, false);
         resumed.before = resumed.messages.len();
         if plan == Plan::Late {
-            tokio::time::sleep(self.took + s.grace()).await;
+            sleep(self.took + s.grace()).await;
         }
         let wait = (self.took * 2 + s.grace() + Timing::MOMENT).min(s.timing.timeout);
         for cut in (plan == Plan::Twice).then_some(Some(Cut::After(1))).into_iter().chain([None]) {
@@ -234,9 +232,7 @@ impl Resumed {
         for value in progress_in(self.own()) {
             distinct.extend((!distinct.contains(&value)).then_some(value));
         }
-        if distinct.len() < 2 {
-            return skip("it needs a tool that reports progress more than once");
-        }
+        skip_if(distinct.len() < 2, "it needs a tool that reports progress more than once")?;
         ensure(distinct.is_sorted(), || self.violation(&format!("progress came in the order {distinct:?}")))
     }
 

@@ -1,6 +1,5 @@
 //! Calls with arguments at the edges of a tool's schema.
 
-use futures_util::future::try_join_all;
 use values::is_extreme;
 
 use crate::common::inventory::List;

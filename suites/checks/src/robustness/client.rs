@@ -1,7 +1,7 @@
 //! What a client has to take in its stride: things that it does not know, and input that is plainly broken.
 
 use reference::Wire;
-use reference::intercept::{on_capabilities, on_outgoing, on_request, on_result};
+use reference::intercept::{on_capabilities, on_outgoing};
 
 use crate::common::quirks::{Quirk, ahead, quirk, understands};
 use crate::prelude::*;

@@ -1,14 +1,9 @@
 //! A call that fails: the client has to notice, and to lose no more than that call.
 
-use std::cell::{Cell, RefCell};
-
-use futures_util::future::try_join_all;
 use futures_util::{StreamExt, stream};
-use protocol::http::{Method as Verb, StatusCode};
-use reference::http::layer::{around, instead};
-use reference::http::{Layer, Piece, Request as HttpRequest, Response};
-use reference::intercept::on_request;
-use reference::scripted::{Outcome, done};
+use reference::http::layer::around;
+use reference::http::{Layer, Piece, Request as HttpRequest};
+use reference::scripted::Outcome;
 use tokio::sync::Notify;
 
 use super::SURVIVES_FAILED_CALL;

@@ -1,9 +1,7 @@
 //! A client needs nothing that a server may leave out, and takes all that it may send.
 
-use protocol::http::Method as Verb;
 use reference::Flow;
 use reference::http::layer::around;
-use reference::intercept::on_result;
 
 use crate::common::asking::{Answer, Asking, declared_questions};
 use crate::common::outcome::after_error;
@@ -64,9 +62,7 @@ async fn silent_get_stream(c: &Client) -> Verdict {
 async fn each_declared_question(c: &Client) -> Verdict {
     const TOOLS: [&str; 3] = ["first_question", "second_question", "third_question"];
     let questions = declared_questions(c);
-    if questions.is_empty() {
-        return skip("the client declares nothing that a server could ask for");
-    }
+    skip_if(questions.is_empty(), "the client declares nothing that a server could ask for")?;
     let asked = || TOOLS.into_iter().zip(&questions);
     let scripted = asked().fold(ScriptedServer::new(), |scripted, (tool, (method, params))| {
         scripted.asking(tool, *method, params.clone())

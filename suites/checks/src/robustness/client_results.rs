@@ -1,10 +1,5 @@
 //! Results that are lawful, but that few servers send.
 
-use std::cell::Cell;
-
-use reference::intercept::{on_result, remove};
-use reference::scripted::done;
-
 use super::{READS_LAWFUL_RESULTS, STAYS_UP};
 use crate::common::quirks::{Quirk, quirk, understands};
 use crate::prelude::*;

@@ -17,17 +17,13 @@ async fn roots_twice(c: &Client) -> Verdict {
     let record = c.launch(scripted.asking("roots_again", Method::ListRoots, json!({}))).await?;
     let (before, after) =
         (Answer::to(&record, "first_roots")?.given()?, Answer::to(&record, "roots_again")?.given()?);
-    if c.revision().is_stateless() {
-        return skip("the client has no roots");
-    }
+    skip_if(c.revision().is_stateless(), "the client has no roots")?;
     needs_capability(c, "roots.listChanged")?;
     let uris = |answer: &Answer| {
         let roots = answer.result.get("roots").items();
         roots.map(|root| root.get("uri").to_string()).collect::<std::collections::BTreeSet<_>>()
     };
-    if uris(&before) == uris(&after) {
-        return skip("the client's roots did not change during the run");
-    }
+    skip_if(uris(&before) == uris(&after), "the client's roots did not change during the run")?;
     ensure(record.of(Method::RootsChanged).next().is_some(), || {
         after.violation("the client's roots changed with no notifications/roots/list_changed").unconfirmed()
     })

@@ -1,10 +1,5 @@
 //! Sampling, as a client serves it.
 
-use std::cell::Cell;
-
-use reference::intercept::remove;
-use reference::scripted::done;
-
 use crate::common::asking::{Answer, Asking, declares_what_it_serves, needs_capability, sampling as request};
 use crate::common::steps::first_call;
 use crate::prelude::*;
@@ -113,9 +108,7 @@ async fn invalid_sampling_content(c: &Client) -> Verdict {
 
 async fn undeclared_sampling_tools(c: &Client) -> Verdict {
     needs_capability(c, "sampling")?;
-    if c.declares("sampling.tools") {
-        return skip("the client declares sampling.tools");
-    }
+    skip_if(c.declares("sampling.tools"), "the client declares sampling.tools")?;
     let (mut tools_alone, mut choice_alone) = (with_tools("auto"), with_tools("none"));
     remove(&mut tools_alone, "toolChoice");
     remove(&mut choice_alone, "tools");
@@ -155,14 +148,10 @@ async fn tool_choices(c: &Client) -> Verdict {
     let (required, forbidden) =
         (Answer::to(&record, "tool_required")?, Answer::to(&record, "tool_forbidden")?);
     let uses_a_tool = |answer: &Answer| blocks(answer).any(|block| block.get("type") == "tool_use");
-    if !is_generated(&required) || !is_generated(&forbidden) {
-        return skip("the client did not sample");
-    }
+    skip_if(!is_generated(&required) || !is_generated(&forbidden), "the client did not sample")?;
     let violation = || forbidden.violation("with the toolChoice none, the result uses a tool").warn_only();
     c.record(sampling::TOOL_CHOICE_NONE, ensure(!uses_a_tool(&forbidden), violation));
-    if required.result.get("stopReason") == "maxTokens" {
-        return skip("the model ran out of tokens");
-    }
+    skip_if(required.result.get("stopReason") == "maxTokens", "the model ran out of tokens")?;
     ensure(uses_a_tool(&required), || {
         required.violation("with the toolChoice required, the result uses no tool").warn_only()
     })
@@ -201,9 +190,7 @@ async fn broken_tool_histories(c: &Client) -> Verdict {
 
 async fn endless_tool_loop(c: &Client) -> Verdict {
     needs_capability(c, "sampling.tools")?;
-    if !c.revision().is_stateless() {
-        return skip("in this revision it is the server that runs the loop");
-    }
+    skip_if(!c.revision().is_stateless(), "in this revision it is the server that runs the loop")?;
     let rounds = Cell::new(0);
     let scripted = ScriptedServer::new().brief().tool("endless", async move |_| {
         let inputs =
@@ -215,9 +202,7 @@ async fn endless_tool_loop(c: &Client) -> Verdict {
     });
     let record = c.launch(scripted).await?;
     first_call(&record, "endless")?;
-    if record.calls("endless").count() < 2 {
-        return skip("the client did not sample");
-    }
+    skip_if(record.calls("endless").count() < 2, "the client did not sample")?;
     ensure(record.calls("endless").count() <= ENDLESS_ROUNDS, || {
         format!(
             "the client went through {ENDLESS_ROUNDS} rounds of tool use for one call, and would have gone on"

@@ -1,12 +1,9 @@
 //! Streamable HTTP in the handshake era: the session and version headers, and the end of a session.
 
-use std::cell::RefCell;
-
 use bytes::Bytes;
-use protocol::http::{Method as Verb, StatusCode, header};
-use protocol::wire::{Conversation, Exchange, Step};
+use protocol::wire::Step;
 use reference::http::layer::around;
-use reference::http::{Layer, Request as HttpRequest, Response};
+use reference::http::{Layer, Request as HttpRequest};
 
 use crate::common::outcome::{after_error, succeeded};
 use crate::common::steps::{first_call, is_operation, is_stateless, needs_calls};
@@ -103,7 +100,7 @@ pub fn expiring(fatal: fn(&HttpRequest) -> bool) -> impl Layer {
         if fatal(&request) && ended.borrow().is_none() {
             ended.replace(id.clone());
             // Requests that are already under way arrive in this time, and are not held against the client.
-            tokio::time::sleep(Timing::REQUESTS_UNDER_WAY).await;
+            sleep(Timing::REQUESTS_UNDER_WAY).await;
         } else if id.is_none() || id != *ended.borrow() {
             return next.run(request).await;
         }
@@ -154,12 +151,8 @@ async fn gave_up_its_session(c: &Client, record: &LaunchRecord, refused: &Exchan
 
 async fn end_of_the_plain_run(c: &Client) -> Verdict {
     let record = c.plain();
-    if !record.was_opened() || record.exit().is_none() {
-        return skip("the driver does not come to an end by itself");
-    }
-    if !succeeded(record) && !record.called(NEXT_STEP) {
-        return skip("the driver fails before it is done");
-    }
+    skip_if(!record.was_opened() || record.exit().is_none(), "the driver does not come to an end by itself")?;
+    skip_if(!succeeded(record) && !record.called(NEXT_STEP), "the driver fails before it is done")?;
     ensure(record.mcp_exchanges().any(|exchange| exchange.request().method == Verb::DELETE), || {
         record.violation("the client exited without ending its session by DELETE")
     })

@@ -1,8 +1,5 @@
 //! A client on the deprecated HTTP+SSE transport.
 
-use futures_util::future::try_join_all;
-use protocol::http::Method as Verb;
-use protocol::wire::Exchange;
 use reference::http::layer::{before, on_event};
 use reference::http::{MESSAGES_PATH, SSE_PATH};
 

@@ -74,9 +74,7 @@ async fn post_after_the_stream_closed(s: &Server) -> Verdict {
     };
     let other = s.another().await?;
     let closed = endpoint(&other).await?;
-    if closed == endpoint(s).await? {
-        return skip("the server names one endpoint for all clients");
-    }
+    skip_if(closed == endpoint(s).await?, "the server names one endpoint for all clients")?;
     other.connection.close().await;
     s.settle().await?;
     let post = start(s.cheap_request().over_http(|http| (http.target, http.unjudged) = (closed, true)))?;

@@ -1,12 +1,8 @@
 //! How a client treats the process of a stdio server: its stderr, its death, and its shutdown.
 
-use std::cell::Cell;
-
 use engine::launch::{End, ProcessLife};
-use protocol::report::Evidence;
 use reference::Flow;
 use reference::intercept::{on_outgoing_frame, on_response};
-use reference::scripted::done;
 
 use crate::common::quirks::{Quirk, quirk, understands, with_wide_text};
 use crate::common::steps::{expect_an_end, first_call, is_operation, needs_calls, shown};
@@ -32,7 +28,7 @@ pub fn logging(judges: Req, what: &'static str, text: fn() -> String) -> Quirk {
                 let (launch, response, wire) = (launch.clone(), response.clone(), wire.clone());
                 tokio::task::spawn_local(async move {
                     launch.write_stderr(text().as_bytes()).await;
-                    tokio::time::sleep(SIMULTANEOUS).await;
+                    sleep(SIMULTANEOUS).await;
                     wire.send(response);
                 });
                 Flow::Drop

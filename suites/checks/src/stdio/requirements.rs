@@ -1,7 +1,9 @@
 requirements! {
+    page "basic/transports/stdio";
+
     /// Clients offer stdio where they can.
     CLIENT_SUPPORTS = "stdio.client-supports", Should, Client, Stdio, HANDSHAKE, "basic/transports",
-        because(NOT_ON_THE_WIRE);
+        NOT_ON_THE_WIRE;
 
     /// Each message is one newline-terminated line with no raw newline inside.
     ONE_LINE_PER_MESSAGE = "stdio.one-line-per-message", Must, Both, Stdio, ALL, "basic/transports/stdio";
@@ -17,19 +19,17 @@ requirements! {
         "basic/transports/stdio";
 
     /// Shutdown starts with closing the server's stdin and giving it time to exit.
-    SHUTDOWN_CLOSES_STDIN = "stdio.shutdown-closes-stdin", Should, Client, Stdio, ALL,
-        "basic/transports/stdio#shutdown";
+    SHUTDOWN_CLOSES_STDIN = "stdio.shutdown-closes-stdin", Should, Client, Stdio, ALL, "#shutdown";
 
     /// A server that lingers is ended by force (up to 2025-11-25: SIGTERM, then SIGKILL).
-    SHUTDOWN_ESCALATES = "stdio.shutdown-escalates", Should, Client, Stdio, ALL,
-        "basic/transports/stdio#shutdown";
+    SHUTDOWN_ESCALATES = "stdio.shutdown-escalates", Should, Client, Stdio, ALL, "#shutdown";
 
     /// The server exits soon after stdin reaches EOF.
-    EXIT_ON_EOF = "stdio.exit-on-eof", Should, Server, Stdio, STATELESS, "basic/transports/stdio#shutdown";
+    EXIT_ON_EOF = "stdio.exit-on-eof", Should, Server, Stdio, STATELESS, "#shutdown";
 
     /// The client restarts a server that died unexpectedly.
     RESTART_AFTER_CRASH = "stdio.restart-after-crash", Should, Client, Stdio, STATELESS,
-        "basic/transports/stdio#unexpected-termination";
+        "#unexpected-termination";
 
     /// Only a newline ends a message, so several messages in one write are all read.
     JOINED_WRITES = "stdio.joined-writes", Must, Both, Stdio, ALL, "basic/transports/stdio";
@@ -42,5 +42,6 @@ requirements! {
 
     /// The server exits soon after stdin reaches EOF. Before 2026-07-28 it need not, but a host that only
     /// closes stdin then leaves it running.
-    EXIT_ON_EOF_LEGACY = "stdio.exit-on-eof-legacy", Advice, Server, Stdio, HANDSHAKE, "basic/lifecycle#shutdown";
+    EXIT_ON_EOF_LEGACY = "stdio.exit-on-eof-legacy", Advice, Server, Stdio, HANDSHAKE,
+        "basic/lifecycle#shutdown";
 }

@@ -1,8 +1,7 @@
 //! The stdio transport: newline framing, a clean stdout, and shutdown.
 
 use engine::process::{Descendants, Process};
-use protocol::wire::{Conversation, Flaw, Flawed, Item};
-use tokio::time::Instant;
+use protocol::wire::{Flaw, Flawed, Item};
 
 use crate::prelude::*;
 
@@ -127,7 +126,7 @@ async fn leaves_none_of(s: &Server, descendants: Option<Descendants>) -> Verdict
                 .unconfirmed()
                 .remedy("when stdin closes, end its child processes before it exits")
         })?;
-        tokio::time::sleep(Timing::HALF_A_LINE).await;
+        sleep(Timing::HALF_A_LINE).await;
     }
     Ok(())
 }

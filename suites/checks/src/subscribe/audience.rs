@@ -1,7 +1,6 @@
 //! Our subscriptions to every change, in the way of the revision.
 
 use engine::connection::Watch;
-use tokio::time::Instant;
 
 use super::filters::{everything, with_resources};
 use super::listening::Listening;

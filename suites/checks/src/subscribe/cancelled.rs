@@ -84,9 +84,7 @@ impl<'a> Cancelled<'a> {
 
 /// For changes that come by themselves, or of the survey's calls. `make_changes` causes some on purpose.
 async fn cancel_a_listen(s: &Server) -> Verdict {
-    if !has_changes_to_tell(s) {
-        return skip("the server has nothing to subscribe to");
-    }
+    skip_if(!has_changes_to_tell(s), "the server has nothing to subscribe to")?;
     let listing = List::Resources.listing(s).await?;
     let filter = everything(&topics::watchable(s, &listing));
     let Some(mut open) = Listening::if_accepted(s, filter.clone()).await? else {

@@ -39,9 +39,7 @@ async fn make_changes(s: &Server) -> Verdict {
     }
     ENDED_BY_THE_SERVER.into_iter().try_for_each(|requirement| s.record(requirement, skip(NEVER_ENDED)))?;
     if !writers.is_empty() && has_changes_to_tell(s) {
-        if !has_a_channel(s) {
-            return skip("the server opens no GET stream on which to tell of changes");
-        }
+        skip_if(!has_a_channel(s), "the server opens no GET stream on which to tell of changes")?;
         let listing = List::Resources.listing(s).await?;
         call_each(s, &writers, &topics::watchable(s, &listing)).await?;
     }

@@ -1,7 +1,6 @@
 //! How a client listens for changes, from 2026-07-28.
 
 use reference::intercept::on_sent;
-use reference::scripted::done;
 
 use crate::common::steps::{expect_next_step, needs_request, shown};
 use crate::prelude::*;

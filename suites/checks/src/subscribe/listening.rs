@@ -1,7 +1,6 @@
 //! A `subscriptions/listen` of ours, from its acknowledgement to its end.
 
 use engine::connection::Watch;
-use protocol::report::Evidence;
 use protocol::wire::End;
 
 use super::filters::{announces_a_list, tag_of};

@@ -1,7 +1,6 @@
 //! What may travel on a `subscriptions/listen`.
 
 use protocol::Method::*;
-use rustc_hash::FxHashMap;
 
 use super::cancelled::{ENDS, REMEDY, outlived};
 use super::filters::{IN_FLIGHT, MAX_SUBSCRIPTIONS, are_related, filter_key, tag_of};

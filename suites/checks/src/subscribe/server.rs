@@ -41,9 +41,7 @@ async fn listen_with_each_filter(s: &Server) -> Verdict {
 }
 
 fn refused(s: &Server, reply: &Reply) -> Verdict {
-    if !has_changes_to_tell(s) {
-        return skip("the server has nothing to subscribe to");
-    }
+    skip_if(!has_changes_to_tell(s), "the server has nothing to subscribe to")?;
     let message = format!(
         "the server declares that it tells of changes, but subscriptions/listen got {reply}, so no client can hear of them"
     );
@@ -52,9 +50,7 @@ fn refused(s: &Server, reply: &Reply) -> Verdict {
 }
 
 async fn listen_until_end_of_input(s: &Server) -> Verdict {
-    if s.transport() != Transport::Stdio || !has_changes_to_tell(s) {
-        return skip(NEVER_ENDED);
-    }
+    skip_if(s.transport() != Transport::Stdio || !has_changes_to_tell(s), NEVER_ENDED)?;
     let Some(mut listening) = Listening::if_accepted(s, every_list()).await? else {
         return skip(NEVER_ENDED);
     };
@@ -89,9 +85,7 @@ pub fn listen(s: &Peer) -> Verdict<Request<'_>> {
         .filter(|list| s.declares(&format!("{list}.listChanged")));
     let filter: serde_json::Map<_, _> =
         lists.map(|list| (format!("{list}ListChanged"), true.into())).collect();
-    if filter.is_empty() {
-        return skip("the server announces changes to none of its lists");
-    }
+    skip_if(filter.is_empty(), "the server announces changes to none of its lists")?;
     Ok(s.request(Method::Listen).param("notifications", filter))
 }
 

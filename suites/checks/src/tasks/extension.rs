@@ -1,9 +1,6 @@
 //! Scenarios for the tasks extension, where the server decides what becomes a task.
 
-use futures_util::future::try_join_all;
 use protocol::model::TASKS_EXTENSION;
-use rustc_hash::FxHashSet;
-use tokio::time::{Instant, sleep};
 
 use super::ids::{NO_SUCH_TASK, UNKNOWN, expect_code};
 use super::running::{Running, about, declared, declaring, task_tools};

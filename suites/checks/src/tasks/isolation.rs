@@ -1,7 +1,7 @@
 //! Whether a task is kept from those who did not create it, and how it travels on HTTP.
 
 use protocol::judge::HttpRule;
-use protocol::wire::{Conversation, Exchange, Step};
+use protocol::wire::Step;
 
 use super::augmented::{listed_ids, offers};
 use super::running::{Running, about, task_tools};
@@ -33,9 +33,7 @@ async fn reach_for_a_task_as_a_stranger(s: &Server) -> Verdict {
     let (tools, stranger) = (task_tools(s).await?, Stranger::of(s)?);
     let theirs = stranger.connect(s).await?;
     let task = Running::first(s, &tools).await?;
-    if !task.get().await?.is_result() {
-        return skip("tasks/get does not find the task even for its owner");
-    }
+    skip_if(!task.get().await?.is_result(), "tasks/get does not find the task even for its owner")?;
     let stateless = s.revision().is_stateless();
     if s.declares("tasks.list") {
         let listed = listed_ids(|| stranger.sends(theirs.request(Method::ListTasks))).await;

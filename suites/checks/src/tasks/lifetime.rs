@@ -1,7 +1,6 @@
 //! Following each task from its creation: what may come after what.
 
 use engine::connection::Refusal;
-use rustc_hash::FxHashMap;
 
 use super::receiver::NEEDS;
 use super::state::{self, Status};

@@ -1,7 +1,5 @@
 //! Running a server's sampling or elicitation as a task of ours, to see how the server follows it.
 
-use std::cell::RefCell;
-
 use engine::peer::response_to;
 
 use super::state::{Status, augmenting};

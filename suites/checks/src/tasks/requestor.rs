@@ -1,7 +1,5 @@
 //! What the side that asks for a task must keep to.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::state::{self, ListedSupport, METHODS, Support, augmenting, is_augmented, is_declared};
 use crate::prelude::*;
 

@@ -1,8 +1,5 @@
 //! Finding the tools that run as tasks, and keeping hold of a task that we have started.
 
-use std::cell::Cell;
-
-use futures_util::future::try_join_all;
 use protocol::model::TASKS_EXTENSION;
 
 use super::receiver::NEEDS;

@@ -1,7 +1,6 @@
 //! Reading a task out of a message, in either design.
 
 use protocol::model::TASKS_EXTENSION;
-use rustc_hash::FxHashMap;
 
 use crate::prelude::*;
 

@@ -1,7 +1,5 @@
 //! The `x-mcp-header` annotations of input schemas.
 
-use rustc_hash::FxHashSet;
-
 use super::messages::{about, listed};
 use crate::common::words;
 use crate::prelude::*;

@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::FxBuildHasher;
 use values::{Schema, Undeclared, Unusable, dialect_of};
 
 use super::messages::{about, listed};

@@ -1,6 +1,5 @@
 //! Holding each tool's results to its `outputSchema`.
 
-use rustc_hash::FxHashMap;
 use values::{Fit, Schema};
 
 use super::messages::{about, completed, listed};

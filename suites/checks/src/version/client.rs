@@ -1,13 +1,7 @@
 //! How a client of the stateless era says what it speaks, and finds out what the server does.
 
-use std::cell::Cell;
-
 use engine::launch::End;
-use futures_util::future::try_join_all;
-use protocol::http::{Method as Verb, StatusCode};
 use reference::Flow;
-use reference::http::Response;
-use reference::http::layer::instead;
 use reference::intercept::{on_incoming, on_outgoing};
 
 use crate::common::outcome::expect_success;

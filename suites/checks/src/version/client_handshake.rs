@@ -1,7 +1,5 @@
 //! How a client agrees on a version in `initialize`.
 
-use reference::intercept::on_result;
-
 use crate::common::steps::{method_of, shown};
 use crate::lifecycle::client::{carried_on, handshake, previous};
 use crate::prelude::*;

@@ -1,7 +1,5 @@
 //! How a server agrees on a version in `initialize`.
 
-use protocol::http::header;
-
 use crate::lifecycle::server::{FUTURE_VERSION, PAST_VERSION, is_echo, offer, offer_and_others};
 use crate::prelude::*;
 

@@ -68,9 +68,7 @@ async fn advertised_versions(s: &Server) -> Verdict {
 }
 
 async fn initialize_is_refused_helpfully(s: &Server) -> Verdict {
-    if s.run().profile.is_dual_era() {
-        return skip("the server also speaks the handshake era");
-    }
+    skip_if(s.run().profile.is_dual_era(), "the server also speaks the handshake era")?;
     let reply = offer(s, Era::Handshake.newest().as_str()).await?;
     ensure(reply.response.as_ref().is_some_and(|error| error.text().contains(s.revision().as_str())), || {
         reply.violation(format!("initialize got {reply}, which names no version that the server does speak"))

@@ -1,8 +1,6 @@
 //! What a whole run promises the server's owner: what it calls, how often, and what it repeats.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::rc::Rc;
 
 use checks::common::survey;
 use checks::prelude::*;

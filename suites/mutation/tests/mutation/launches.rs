@@ -1,8 +1,5 @@
 //! How often a stdio server is started, and that no copy runs beside another.
 
-use std::cell::Cell;
-use std::rc::Rc;
-
 use checks::prelude::*;
 use engine::runner::{Options, Selection};
 use engine::transport::InMemory;

@@ -366,5 +366,5 @@ impl Client {
 }
 
 fn is_json_rpc(bytes: &[u8]) -> bool {
-    matches!(Unpacked::parse(&String::from_utf8_lossy(bytes)), Ok(Unpacked::Object(envelope)) if envelope.jsonrpc.is_some())
+    matches!(Unpacked::parse(&String::from_utf8_lossy(bytes)), Ok(Unpacked::Object(envelope, _)) if envelope.jsonrpc.is_some())
 }

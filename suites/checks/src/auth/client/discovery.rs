@@ -2,7 +2,6 @@
 
 use engine::oauth::discovery::{OAUTH_METADATA, OPENID_METADATA, RESOURCE_METADATA};
 use engine::oauth::{Challenge, WWW_AUTHENTICATE};
-use protocol::http::{StatusCode, header};
 use reference::http::layer::after;
 use reference::oauth::layer::{on_issuer_metadata, on_resource_metadata};
 

@@ -2,10 +2,9 @@
 
 use engine::oauth::discovery::{OAUTH_METADATA, OPENID_METADATA, RESOURCE_METADATA};
 use engine::oauth::{Params, Scopes, masked};
-use protocol::http::{JSON, header};
-use protocol::report::Evidence;
+use protocol::http::JSON;
 use protocol::text::escape_invalid;
-use protocol::wire::{Exchange, Stamp};
+use protocol::wire::Stamp;
 use reference::oauth::{Issuer, query};
 
 use crate::prelude::*;

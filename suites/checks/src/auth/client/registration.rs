@@ -1,14 +1,13 @@
 //! How a client comes by its id, and whom it shows it to.
 
-use std::cell::RefCell;
 use std::path::Path;
 
 use engine::launch::End;
 use engine::oauth::discovery::Metadata;
 use engine::oauth::unguessable;
-use protocol::http::{StatusCode, is_loopback};
-use reference::http::layer::{before, instead};
-use reference::http::{Layer, Response};
+use protocol::http::is_loopback;
+use reference::http::Layer;
+use reference::http::layer::before;
 use reference::oauth::{CONTEXT_VARIABLE, Issuer, Presented};
 use url::Url;
 

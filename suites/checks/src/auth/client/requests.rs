@@ -2,7 +2,6 @@
 
 use engine::oauth::discovery::covers;
 use engine::oauth::{bearer_token, s256};
-use protocol::http::Method as Verb;
 use reference::http::STREAMABLE_PATH;
 use reference::oauth::layer::on_resource_metadata;
 use reference::oauth::{is_registered, is_safe_redirect, query};

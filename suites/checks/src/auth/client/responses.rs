@@ -1,7 +1,6 @@
 //! Authorization responses that a client has to discard.
 
 use engine::oauth::Params;
-use reference::intercept::remove;
 use reference::oauth::layer::{on_issuer_metadata, on_redirect};
 
 use super::setup::{AuthSetup, usual_flow};

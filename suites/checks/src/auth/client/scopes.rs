@@ -1,9 +1,6 @@
 //! The scopes that a client asks for, at first and when it is told that they are not enough.
 
 use engine::oauth::{Challenge, Scopes, WWW_AUTHENTICATE};
-use protocol::http::StatusCode;
-use reference::http::Response;
-use reference::http::layer::instead;
 
 use super::flow::{Flow, Step};
 use super::requests::{OF_ANY_FLOW, judge};

@@ -2,9 +2,7 @@
 
 use engine::oauth::LOCATION;
 use engine::oauth::discovery::Metadata;
-use protocol::http::StatusCode;
-use reference::http::Response;
-use reference::http::layer::{before, instead};
+use reference::http::layer::before;
 use reference::oauth::layer::on_issuer_metadata;
 
 use super::flow::{Flow, Step};
@@ -98,9 +96,7 @@ async fn no_refresh_token_is_issued(c: &Client) -> Verdict {
     if let Some(step) = flow.at("token").find(is_refresh) {
         return fail(flow.up_to(&step, "the client tried to refresh, though it was given no refresh token"));
     }
-    if !goes_on(&*usual_flow(c).await?) {
-        return skip("the client sends nothing after it has logged in");
-    }
+    skip_if(!goes_on(&*usual_flow(c).await?), "the client sends nothing after it has logged in")?;
     ensure(goes_on(&flow), || flow.stopped("the client gave up when its token came without a refresh token"))
 }
 

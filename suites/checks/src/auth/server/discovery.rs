@@ -2,7 +2,7 @@
 
 use engine::oauth::discovery::{Metadata, at_origin, canonical, covers};
 use engine::oauth::{Error, Fetched};
-use protocol::http::{Headers, Method as Verb, StatusCode, is_loopback};
+use protocol::http::{Headers, is_loopback};
 use url::Url;
 
 use super::{MADE_UP, Protection, access, bearing, challenge_in, expect_401, is_token_endpoint, protection};

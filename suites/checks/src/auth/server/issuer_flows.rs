@@ -294,9 +294,7 @@ async fn refresh_token_is_replaced(s: &Server) -> Verdict {
     let (approval, access) = (approval(s).await?, access(s)?);
     let Some(old) = &approval.tokens.refresh else { return skip("no refresh token was issued") };
     let Applicant { provider, registration, .. } = &*applicant(s).await?;
-    if registration.secret.is_some() {
-        return skip("it binds the tokens of public clients, and ours has a secret");
-    }
+    skip_if(registration.secret.is_some(), "it binds the tokens of public clients, and ours has a secret")?;
     // The old one is not tried again: that may revoke the grant that we are logged in with.
     let renewed = match access.refresh_now().await {
         Some(grant) => or_skip(grant)?.tokens.clone(),

@@ -10,7 +10,7 @@ use engine::connection::Overrides;
 use engine::oauth::discovery::{OAUTH_METADATA, Search, at_origin};
 use engine::oauth::{AUTHORIZATION, Access, Agent, Challenge, Claims, FORM, Fetched, TestIssuer};
 use protocol::gate::NO_SUCH_TOOL;
-use protocol::http::{Headers, Method as Verb, header};
+use protocol::http::Headers;
 
 use crate::prelude::*;
 

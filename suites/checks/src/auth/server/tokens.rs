@@ -5,7 +5,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use engine::connection::Overrides;
 use engine::oauth::discovery::canonical;
 use engine::oauth::{AUTHORIZATION, Claims, Params};
-use protocol::http::{Method as Verb, header, is_loopback};
+use protocol::http::is_loopback;
 use url::Position;
 
 use super::{
@@ -220,9 +220,7 @@ async fn scheme_in_lower_case(s: &Server) -> Verdict {
         return Ok(());
     }
     let usual = found.protected.knock(s, bearing(&token)).await?;
-    if found.turns_away(&usual) {
-        return skip("the token was replaced while it was being tried");
-    }
+    skip_if(found.turns_away(&usual), "the token was replaced while it was being tried")?;
     ensure(are_alike(&reply, &usual), || {
         reply.violation(format!("`Authorization: bearer …`, with a valid token, got {}", outcome(&reply)))
     })
@@ -235,17 +233,13 @@ async fn session_without_token(s: &Server) -> Verdict {
         s.another().await?,
         if found.protected == Protected::Opening { Protected::List } else { found.protected },
     );
-    if !protected.is_offered(&s) {
-        return skip("the server has no tools, resources or prompts to ask for");
-    }
+    skip_if(!protected.is_offered(&s), "the server has no tools, resources or prompts to ask for")?;
     protected.request(&s).send().await?;
     let has_session = s.http()?.session_id().is_some();
     // With no session to lean on, a request that is served is simply public.
     let sessionless =
         protected.knock(&s, Overrides { remove: vec![header::SESSION_ID.into()], ..anonymous() }).await?;
-    if sessionless.is_result() {
-        return skip("the server lets anyone list what it offers");
-    }
+    skip_if(sessionless.is_result(), "the server lets anyone list what it offers")?;
     let served = |reply: &Reply, what: &str| {
         reply
             .violation(format!("after a request with a valid token, one with {what} was served"))

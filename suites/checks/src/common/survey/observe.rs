@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use tokio::time::Instant;
-
 use super::{Hint, Outcome, Tool};
 use crate::common::answers;
 use crate::prelude::*;

@@ -1,10 +1,5 @@
 //! Following a task of 2025-11-25 to its end, with its questions held back until its status has been seen.
 
-use std::cell::RefCell;
-
-use futures_util::future::try_join_all;
-use tokio::time::Instant;
-
 use crate::common::inventory::List;
 use crate::common::survey::Tool;
 use crate::prelude::*;

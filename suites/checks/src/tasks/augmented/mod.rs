@@ -50,9 +50,7 @@ async fn augment_what_is_not_declared(s: &Server) -> Verdict {
     let list = List::ALL.into_iter().find(|list| s.declares(list.capability()));
     let request = || list.map_or_else(|| s.cheap_request(), |list| list.page(s, None));
     let method = list.map_or(s.barrier_method(), List::method);
-    if !request().send().await?.is_result() {
-        return skip(format!("the server refuses {method} anyway"));
-    }
+    skip_if(!request().send().await?.is_result(), format!("the server refuses {method} anyway"))?;
     let reply = as_task(request()).send().await?;
     let got = if disown(s, &reply) { "a task".into() } else { reply.to_string() };
     ensure(reply.is_result() && state::handle(reply.result(), s.revision()).is_none(), || {
@@ -135,9 +133,7 @@ async fn name_two_tasks_at_once(s: &Server) -> Verdict {
     }
     let request = named.request(Method::GetTask).meta(meta_key::RELATED_TASK, json!({"taskId": other.id}));
     let reply = request.unlawful().send().await?;
-    if !reply.is_result() && !named.get().await?.is_result() {
-        return skip("the task expired meanwhile");
-    }
+    skip_if(!reply.is_result() && !named.get().await?.is_result(), "the task expired meanwhile")?;
     let got = reply.expect_result("tasks/get with another task in _meta")?.get("taskId");
     ensure(
         got == named.id.as_str(),
@@ -153,7 +149,7 @@ async fn cancel_a_task(s: &Server) -> Verdict {
         let reply = task.cancel().await?;
         task.get().await?;
         if Status::of(reply.result()) == Some(Status::Cancelled) {
-            tokio::time::sleep(Timing::TASK_CANCELLED).await;
+            sleep(Timing::TASK_CANCELLED).await;
             task.get().await?;
             if task.status() == Some(Status::Cancelled) {
                 let again = task.cancel().await?;
@@ -174,9 +170,7 @@ pub async fn listed_ids<'a>(list: impl Fn() -> Request<'a>) -> Verdict<Vec<Strin
     let (mut ids, mut request) = (Vec::new(), list());
     for _ in 0..MAX_PAGES {
         let page = request.send().await?;
-        if !page.is_result() {
-            return skip(format!("tasks/list got {page}"));
-        }
+        skip_if(!page.is_result(), format!("tasks/list got {page}"))?;
         let page = page.result();
         ids.extend(
             page.get("tasks").items().filter_map(|task| task.get("taskId").as_str()).map(String::from),
@@ -211,9 +205,7 @@ async fn list_our_tasks(s: &Server) -> Verdict {
 async fn list_tasks_from_a_made_up_cursor(s: &Server) -> Verdict {
     offers(s, "tasks.list")?;
     let first = s.request(Method::ListTasks).send().await?;
-    if !first.is_result() {
-        return skip(format!("even with no cursor, tasks/list got {first}"));
-    }
+    skip_if(!first.is_result(), format!("even with no cursor, tasks/list got {first}"))?;
     let reply =
         s.request(Method::ListTasks).param("cursor", "caliper-no-such-cursor").unlawful().send().await?;
     reply.expect_error(code::INVALID_PARAMS, "tasks/list with a made-up cursor")

@@ -53,9 +53,7 @@ async fn task_tools_without_the_capability(c: &Client) -> Verdict {
 async fn task_with_a_question(c: &Client) -> Verdict {
     follows_tasks(c).await?;
     let (record, job) = launch_with(c, TaskServer::asking(question_for(c)?), ASKING).await?;
-    if job.is_cancelled() {
-        return skip("the client cancelled the task");
-    }
+    skip_if(job.is_cancelled(), "the client cancelled the task")?;
     ensure(job.was_fetched() && !job.was_ignored(), || {
         record
             .violation("the client saw that a task was input_required, but did not send tasks/result")
@@ -76,13 +74,9 @@ async fn task_question_on_the_get_stream(c: &Client) -> Verdict {
     if job.answer(KEY).is_some() {
         return Ok(());
     }
-    if !listens(&record) {
-        return skip("the client opens no GET stream");
-    }
+    skip_if(!listens(&record), "the client opens no GET stream")?;
     let (_, control) = launch_with(c, TaskServer::asking(question_for(c)?), ASKING).await?;
-    if control.answer(KEY).is_none() {
-        return skip("the client answers a task's question on no stream");
-    }
+    skip_if(control.answer(KEY).is_none(), "the client answers a task's question on no stream")?;
     fail(
         record.violation("the client answers a task's question, but not one on its GET stream").unconfirmed(),
     )

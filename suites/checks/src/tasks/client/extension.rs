@@ -1,13 +1,9 @@
 //! A client that declares the tasks extension.
 
-use std::cell::RefCell;
-
-use protocol::http::{header, mirror};
+use protocol::http::mirror;
 use protocol::json::Document;
 use protocol::judge::RequestRule;
 use protocol::model::check_result;
-use protocol::wire::{Conversation, Exchange};
-use reference::scripted::done;
 
 use super::job::Poll;
 use super::server::{TaskServer, is_wanted};
@@ -48,9 +44,7 @@ async fn task_with_two_questions(c: &Client) -> Verdict {
     follows_tasks(c).await?;
     let question = question_for(c)?;
     let (record, job) = launch_with(c, TaskServer::asking(question.clone()), POLLS).await?;
-    if job.is_cancelled() {
-        return skip("the client cancelled the task");
-    }
+    skip_if(job.is_cancelled(), "the client cancelled the task")?;
     for key in ["first", "second"] {
         let Some(answer) = job.answer(key) else {
             if key == "second" && !job.was_ignored() {
@@ -113,9 +107,7 @@ async fn task_for_another_method(c: &Client) -> Verdict {
             false => Err(Refusal::error(code::INTERNAL_ERROR, "Not today")),
         });
     let record = c.launch(scripted).await?;
-    if server.jobs().is_empty() {
-        return skip(format!("the client does not declare the extension in {method}"));
-    }
+    skip_if(server.jobs().is_empty(), format!("the client does not declare the extension in {method}"))?;
     record.of(Method::GetTask).next().map_or(Ok(()), |poll| {
         let followed =
             format!("the client polls a task that it was given for {method}, which cannot have one");

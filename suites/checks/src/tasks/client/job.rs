@@ -1,10 +1,8 @@
 //! One task of a stage. It follows a script, and moves on when it is polled.
 
-use std::cell::{Cell, RefCell};
 use std::time::SystemTime;
 
-use reference::scripted::{Incoming, Outcome, done};
-use tokio::time::{Instant, sleep};
+use reference::scripted::Outcome;
 
 use crate::prelude::*;
 use crate::tasks::state::Status;

@@ -1,9 +1,5 @@
 //! A client of 2025-11-25 that is asked to run sampling or elicitation as a task.
 
-use std::cell::RefCell;
-
-use reference::scripted::{Incoming, done};
-
 use super::{params_of, questions_for};
 use crate::prelude::*;
 use crate::tasks::creation::undeclared;
@@ -76,9 +72,7 @@ async fn task_that_the_client_has_not_declared(c: &Client) -> Verdict {
         done()
     });
     let record = c.launch(scripted).await?;
-    if !answer(&record, "plain")?.is_result() {
-        return skip(format!("the client refuses {method} anyway"));
-    }
+    skip_if(!answer(&record, "plain")?.is_result(), format!("the client refuses {method} anyway"))?;
     let augmented = answer(&record, "augmented")?;
     if state::handle(augmented.result(), c.revision()).is_some() {
         c.record(tasks::CAPABILITY_DECLARED, fail(breach(augmented, undeclared(method))));
@@ -180,9 +174,7 @@ fn cancellation_is_taken(record: &LaunchRecord) -> Verdict {
 
 fn result_is_the_requests_own(record: &LaunchRecord, method: Method) -> Verdict {
     let (state, outcome) = (answer(record, "get-ended")?, answer(record, "result-again"));
-    if Status::of(state.result()) != Some(Status::Completed) {
-        return skip("the client's task did not complete");
-    }
+    skip_if(Status::of(state.result()) != Some(Status::Completed), "the client's task did not complete")?;
     let Ok(outcome) = outcome else {
         return fail(breach(state, "tasks/result for a completed task got no answer").unconfirmed());
     };

@@ -1,10 +1,8 @@
 //! A stage that hands out tasks, in either design.
 
-use std::cell::RefCell;
-
 use protocol::model::TASKS_EXTENSION;
 use reference::intercept::on_capabilities;
-use reference::scripted::{Incoming, Outcome, done};
+use reference::scripted::Outcome;
 
 use super::job::{Job, POLL_INTERVAL, Poll};
 use crate::prelude::*;

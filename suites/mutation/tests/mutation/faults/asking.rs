@@ -1,7 +1,5 @@
-use std::cell::RefCell;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use super::prelude::*;
 use super::tools::{SURVEY, on_call, on_listed, on_success};

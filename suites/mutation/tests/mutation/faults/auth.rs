@@ -1,12 +1,10 @@
-use std::rc::Rc;
-
 use engine::oauth::discovery::RESOURCE_METADATA as RESOURCE_METADATA_PATH;
 use engine::oauth::{
     AUTHORIZATION, Challenge, LOCATION, Params, Scopes, WWW_AUTHENTICATE, bearer_token, s256,
 };
-use protocol::http::{Method as Verb, RequestHead, StatusCode, header};
-use reference::http::layer::{after, around, before, instead};
-use reference::http::{Layer, Request, Response};
+use protocol::http::RequestHead;
+use reference::http::layer::{after, around, before};
+use reference::http::{Layer, Request};
 use reference::oauth::layer::*;
 use reference::oauth::{Issuer, is_safe_redirect, query};
 

@@ -29,4 +29,55 @@ pub fn register(faults: &mut Mutants) {
             })
         })
         .via("walk-each-list");
+
+    let confuses_users_in = |methods: &'static [Method]| {
+        move || {
+            layer::before(move |request| {
+                if methods.iter().any(|method| request.is(*method)) {
+                    request.head.headers.remove(USER_HEADER);
+                }
+            })
+        }
+    };
+    faults.http(caching::SCOPE_NOT_ACCESS_CONTROL, confuses_users_in(&[Method::ReadResource]));
+    faults.http(mrtr::STATE_BOUND_TO_PRINCIPAL, confuses_users_in(&[Method::CallTool]));
+    faults.http(tasks::EXT_AUTH_EACH_REQUEST, confuses_users_in(&[Method::CancelTask]));
+    faults
+        .server(caching::PUBLIC_IS_SHAREABLE, || {
+            on_result(Method::ReadResource, |result| result["cacheScope"] = "public".into())
+        })
+        .over(Transport::Http);
+    faults.server(tasks::BOUND_TO_AUTH, || shares_tasks_in(Method::GetTask)).over(Transport::Http);
+    faults
+        .server(tasks::LIST_SCOPED_TO_AUTH, || shares_tasks_in(Method::ListTasks))
+        .over(Transport::Http)
+        .causes(tasks::NO_LIST_WITHOUT_IDENTITY);
+    faults
+        .server(tasks::NO_LIST_WITHOUT_IDENTITY, || shares_tasks_in(Method::ListTasks))
+        .over(Transport::Http)
+        .causes(tasks::LIST_SCOPED_TO_AUTH);
+
+    // The server streams its answer to any request that it does not know for a poll.
+    let disguise = || {
+        layer::before(|request| {
+            if request.is(Method::GetTask) {
+                request.message["method"] = "disguised".into();
+            }
+        })
+    };
+    faults.http(tasks::GET_AVOIDS_SSE, disguise).via("manage-an-unknown-task");
+}
+
+/// Answers `method` from one store of every session's tasks.
+fn shares_tasks_in(method: Method) -> impl Interceptor {
+    let mut all: Vec<Value> = Vec::new();
+    on_outgoing(move |message, wire| {
+        all.extend(message.pointer("/result/task").cloned());
+        let named = all.iter().find(|task| task["taskId"] == wire.params()["taskId"]);
+        match method {
+            _ if !wire.is_for(method) => None,
+            Method::ListTasks => message.get("result").map(|_| wire.reply(json!({"tasks": all}))),
+            _ => message.get("error").and(named).map(|task| wire.reply(task.clone())),
+        }
+    })
 }

@@ -81,9 +81,7 @@ pub fn register(faults: &mut Mutants) {
         .via(CALLS)
         .named("after-the-response");
     faults
-        .server(logging::REQUEST_STREAM_ONLY, || {
-            crate::faults::subscriptions::tag_with_the_listen(Method::Log)
-        })
+        .server(logging::REQUEST_STREAM_ONLY, || crate::faults::subscribe::tag_with_the_listen(Method::Log))
         .via(CALLS)
         .named("on-a-listen");
     faults

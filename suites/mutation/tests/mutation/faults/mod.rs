@@ -1,43 +1,36 @@
-//! The faults, in modules named after those of the checks that find them.
+//! The faults of servers, each in a file named after the prefix of the id that it breaks.
 
 mod advice;
 pub mod asking;
 mod auth;
-mod batches;
+mod auth_client;
 mod caching;
-mod cancellation;
-mod capabilities;
+mod cancel;
+mod capability;
 pub mod client;
-mod client_auth;
 mod completion;
-mod envelope;
-mod error_codes;
-mod handshake;
-mod hard_input;
 pub mod http;
-mod identities;
-mod ids;
+mod jsonrpc;
+mod jsonrpc_requests;
 mod lifecycle;
 pub mod lists;
 mod logging;
-mod meta_keys;
+mod meta;
+pub mod mrtr;
 pub mod pagination;
 mod ping;
-mod process;
 mod progress;
 pub mod prompts;
 mod reported;
-mod requests;
 pub mod resources;
-pub mod retries;
-mod shapes;
-mod stateless;
+mod robustness;
 mod stdio;
-pub mod subscriptions;
-mod task_extension;
+pub mod subscribe;
 pub mod task_tools;
 mod tasks;
+mod tasks_extension;
 pub mod tools;
+mod version;
 
 use crate::mutant::{Kind, Mutant, Mutants};
 
@@ -71,50 +64,10 @@ pub mod prelude {
 
 pub fn all() -> Vec<Mutant> {
     let mut faults = Mutants::of(Kind::Breach);
-    // The base protocol.
-    envelope::register(&mut faults);
-    shapes::register(&mut faults);
-    ids::register(&mut faults);
-    requests::register(&mut faults);
-    error_codes::register(&mut faults);
-    batches::register(&mut faults);
-    hard_input::register(&mut faults);
-    handshake::register(&mut faults);
-    stateless::register(&mut faults);
-    capabilities::register(&mut faults);
-    meta_keys::register(&mut faults);
-    stdio::register(&mut faults);
-    lifecycle::register(&mut faults);
-    ping::register(&mut faults);
-    process::register(&mut faults);
-
-    // What a server offers.
-    tools::register(&mut faults);
-    progress::register(&mut faults);
-    cancellation::register(&mut faults);
-    advice::register(&mut faults);
-    lists::register(&mut faults);
-    pagination::register(&mut faults);
-    caching::register(&mut faults);
-    resources::register(&mut faults);
-    subscriptions::register(&mut faults);
-    prompts::register(&mut faults);
-    completion::register(&mut faults);
-    logging::register(&mut faults);
-    tasks::register(&mut faults);
-    task_extension::register(&mut faults);
-    identities::register(&mut faults);
-
-    // What a server asks for.
-    asking::register(&mut faults);
-    retries::register(&mut faults);
-
-    // Transports.
-    http::register(&mut faults);
-    auth::register(&mut faults);
-    client_auth::register(&mut faults);
-
-    client::register(&mut faults);
-    reported::register(&mut faults);
+    checks::register! { &mut faults =>
+        jsonrpc, jsonrpc_requests, robustness, version, capability, meta, stdio, lifecycle, ping, tools,
+        progress, cancel, advice, lists, pagination, caching, resources, subscribe, prompts, completion,
+        logging, tasks, tasks_extension, asking, mrtr, http, auth, auth_client, client, reported,
+    }
     faults.0
 }

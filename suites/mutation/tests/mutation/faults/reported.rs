@@ -1,14 +1,12 @@
 //! Bugs that were reported against the official SDKs, each mimicked as it shows on the wire.
 
-use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::rc::Rc;
 
 use futures_util::{StreamExt, stream};
-use protocol::http::{JSON, Method as Verb, StatusCode, header};
+use protocol::http::JSON;
 use reference::client::intercept::{self, ClientInterceptor};
-use reference::http::layer::{instead, on_stream};
-use reference::http::{Layer, Piece, Response};
+use reference::http::layer::on_stream;
+use reference::http::{Layer, Piece};
 use tokio::sync::mpsc;
 
 use super::prelude::*;

@@ -1,8 +1,5 @@
 //! Ways to change what a peer says of its tasks, in either design, for faults and for lawful variants.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
 use super::prelude::*;
 
 pub const CALL: Method = Method::CallTool;

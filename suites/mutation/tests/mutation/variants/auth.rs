@@ -1,13 +1,10 @@
 //! Choices in authorization.
 
-use std::rc::Rc;
-
 use engine::oauth::discovery::OAUTH_METADATA;
 use engine::oauth::{self, AUTHORIZATION, Challenge, Params, WWW_AUTHENTICATE};
-use protocol::http::{StatusCode, header};
 use reference::client::intercept::through;
-use reference::http::layer::{after, around, before, instead};
-use reference::http::{Layer, Request, Response};
+use reference::http::layer::{after, around, before};
+use reference::http::{Layer, Request};
 use reference::oauth::layer::*;
 use reference::oauth::{Issuer, Presented, query, strict};
 

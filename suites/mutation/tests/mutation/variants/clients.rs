@@ -1,7 +1,7 @@
 //! Choices in what a client does.
 
 use base64::prelude::*;
-use protocol::http::{Method as Verb, mirror};
+use protocol::http::mirror;
 use reference::client::Reach;
 
 use crate::faults::client::prelude::*;

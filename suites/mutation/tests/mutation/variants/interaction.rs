@@ -1,13 +1,11 @@
 //! Choices in subscriptions, logging and what a server asks of a client.
 
-use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
-use std::rc::Rc;
 
 use crate::faults::asking::{IS_INSIDE, asks_when_roots_change, on_question, reads_files, setting};
+use crate::faults::mrtr::{in_an_envelope, noting_states, on_state, prompt_with_state, refuse};
 use crate::faults::prelude::*;
-use crate::faults::retries::{in_an_envelope, noting_states, on_state, prompt_with_state, refuse};
-use crate::faults::subscriptions::{ACK, lists_only, on_change, on_listen_cancelled, ticking};
+use crate::faults::subscribe::{ACK, lists_only, on_change, on_listen_cancelled, ticking};
 
 const MOMENT: Duration = Duration::from_millis(200);
 

@@ -1,15 +1,10 @@
 //! Rate limits and caps on sessions, in each way that servers signal them.
 
-use std::cell::Cell;
 use std::collections::VecDeque;
-use std::rc::Rc;
 
 use futures_util::StreamExt;
-use protocol::Transport;
-use protocol::http::{Method as Verb, StatusCode};
-use reference::http::layer::{around, instead};
-use reference::http::{Layer, Request, Response};
-use tokio::time::Instant;
+use reference::http::layer::around;
+use reference::http::{Layer, Request};
 
 use crate::faults::prelude::*;
 

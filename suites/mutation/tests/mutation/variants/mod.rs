@@ -15,13 +15,8 @@ use crate::mutant::{Kind, Mutant, Mutants};
 
 pub fn all() -> Vec<Mutant> {
     let mut variants = Mutants::of(Kind::Lawful);
-    auth::register(&mut variants);
-    base::register(&mut variants);
-    clients::register(&mut variants);
-    features::register(&mut variants);
-    http::register(&mut variants);
-    interaction::register(&mut variants);
-    limits::register(&mut variants);
-    tasks::register(&mut variants);
+    checks::register! { &mut variants =>
+        auth, base, clients, features, http, interaction, limits, tasks,
+    }
     variants.0
 }

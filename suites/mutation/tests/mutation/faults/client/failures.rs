@@ -1,7 +1,5 @@
 //! Clients that make too little of a failed call, or too much.
 
-use protocol::http::StatusCode;
-
 use super::prelude::*;
 
 pub fn register(faults: &mut Mutants) {

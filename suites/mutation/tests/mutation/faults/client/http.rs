@@ -1,5 +1,5 @@
 use futures_util::{StreamExt, stream};
-use protocol::http::{JSON, Method as Verb, StatusCode};
+use protocol::http::JSON;
 use reference::http::Body;
 use reference::http::layer::around;
 

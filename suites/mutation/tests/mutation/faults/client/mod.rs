@@ -1,4 +1,4 @@
-//! The faults of clients, in modules named after those of the checks that find them.
+//! The faults of clients.
 
 mod answers;
 mod caching;
@@ -166,23 +166,8 @@ pub mod prelude {
 }
 
 pub fn register(faults: &mut Mutants) {
-    answers::register(faults);
-    caching::register(faults);
-    eras::register(faults);
-    failures::register(faults);
-    features::register(faults);
-    framing::register(faults);
-    http::register(faults);
-    messages::register(faults);
-    mirroring::register(faults);
-    opening::register(faults);
-    pagination::register(faults);
-    process::register(faults);
-    reported::register(faults);
-    requests::register(faults);
-    results::register(faults);
-    schemas::register(faults);
-    sessions::register(faults);
-    tasks::register(faults);
-    timeouts::register(faults);
+    checks::register! { faults =>
+        answers, caching, eras, failures, features, framing, http, messages, mirroring, opening, pagination,
+        process, reported, requests, results, schemas, sessions, tasks, timeouts,
+    }
 }

@@ -1,9 +1,8 @@
 //! Bugs that were reported against the clients of the official SDKs, each mimicked as it shows on the wire.
 
 use futures_util::{StreamExt, stream};
-use protocol::http::{Method as Verb, StatusCode};
 use reference::http::layer::around;
-use reference::http::{Body, Piece, Response};
+use reference::http::{Body, Piece};
 
 use super::http::reopening;
 use super::prelude::*;

@@ -1,5 +1,3 @@
-use protocol::http::{Method as Verb, StatusCode};
-
 use super::prelude::*;
 
 pub fn register(faults: &mut Mutants) {

@@ -1,6 +1,3 @@
-use std::cell::RefCell;
-use std::rc::Rc;
-
 use protocol::model::TASKS_EXTENSION;
 use reference::client::Habits;
 use reference::http::layer::on_piece;

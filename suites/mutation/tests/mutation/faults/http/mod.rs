@@ -10,12 +10,9 @@ mod streams;
 use super::prelude::*;
 
 pub fn register(faults: &mut Mutants) {
-    replies::register(faults);
-    headers::register(faults);
-    sessions::register(faults);
-    streams::register(faults);
-    resumption::register(faults);
-    reported::register(faults);
+    checks::register! { faults =>
+        replies, headers, sessions, streams, resumption, reported,
+    }
 }
 
 pub mod common {

@@ -1,6 +1,3 @@
-use std::cell::RefCell;
-use std::rc::Rc;
-
 use super::prelude::*;
 
 const VERSION: &str = meta_key::PROTOCOL_VERSION;

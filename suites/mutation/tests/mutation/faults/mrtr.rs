@@ -1,6 +1,4 @@
-use std::cell::RefCell;
 use std::collections::HashSet;
-use std::rc::Rc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 

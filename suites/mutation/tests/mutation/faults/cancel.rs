@@ -1,9 +1,6 @@
-use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
 
 use reference::ServerSession;
-use tokio::time::Instant;
 
 use super::prelude::*;
 use super::tools::{SURVEY, on_call};

@@ -1,4 +1,3 @@
-use protocol::http::header;
 use protocol::model::TASKS_EXTENSION;
 use reference::http::layer::around;
 

@@ -1,15 +1,12 @@
 //! Each is a proxy in front of the reference client. One that has it accept what it should refuse mends the
 //! response before the client sees it.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
 use engine::oauth::discovery::{OAUTH_METADATA, OPENID_METADATA};
 use engine::oauth::{AUTHORIZATION, LOCATION, Params, bearer_token};
-use protocol::http::{Method as Verb, RequestHead, StatusCode, header};
+use protocol::http::RequestHead;
 use reference::client::intercept::through;
 use reference::http::layer::{after, around, before};
-use reference::http::{Body, Layer, Request, Response};
+use reference::http::{Body, Layer, Request};
 use reference::oauth::Presented;
 use reference::oauth::layer::*;
 use url::{Position, Url};

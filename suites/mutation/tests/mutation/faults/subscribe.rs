@@ -1,6 +1,4 @@
-use std::cell::RefCell;
 use std::collections::HashSet;
-use std::rc::Rc;
 
 use futures_util::{StreamExt, stream};
 use reference::http::layer::on_stream;
