@@ -181,7 +181,7 @@ fn a_wrong_option_is_named() {
         (server.clone().revision("2025"), "unknown revision \"2025\""),
         (server.clone().only("tool.shape"), "the nearest is tools.shape"),
         (server.clone().args(["a"]), "`args` is only for `command`"),
-        (server.clone().header("A", "b"), "`header` is only for"),
+        (server.clone().header("A", "b"), "`header` and `token` are only for"),
         (server.clone().baseline("absent.toml"), "cannot read absent.toml"),
         (server.scenario("tools.shape", pings), "another check has the id"),
     ] {

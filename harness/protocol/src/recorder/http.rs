@@ -135,7 +135,11 @@ impl Passage {
 
     fn show(&self, step: Step) {
         let Some(session) = &self.session else { return };
-        let stamp = if matches!(step, Step::Request) { self.exchange.stamp.clone() } else { self.stamp() };
+        let stamp = match step {
+            Step::Request => self.exchange.stamp.clone(),
+            // Our own server redirects and refuses as its script says.
+            _ => Stamp { lawful: !self.sessions.traffic.has_one_client(), ..self.stamp() },
+        };
         session.watched.read(None, |recorder, _| recorder.http(&self.exchange, step, &stamp));
     }
 

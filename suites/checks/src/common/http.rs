@@ -6,7 +6,7 @@ pub use protocol::framing::sse::{Event, Item};
 pub use protocol::judge::HttpRule;
 pub use protocol::wire::{End, Step};
 
-use super::survey::{self, Hint, Survey, Tool};
+use super::survey::{Hint, Survey, Tool};
 
 /// Sends a request, and returns its exchange without waiting.
 pub fn start(request: Request) -> Verdict<Rc<Exchange>> {

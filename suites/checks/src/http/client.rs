@@ -72,7 +72,8 @@ fn accepts(exchange: &Exchange, requirement: Req, types: &[&str], out: &mut Chec
 fn judge_body(exchange: &Exchange, talk: &Conversation, out: &mut Checks) {
     let is_stateless = talk.revision.is_some_and(Revision::is_stateless);
     let may_batch = talk.revision == Some(Revision::V2025_03_26);
-    let is_array = exchange.body.trim_ascii_start().starts_with(b"[");
+    let is_array =
+        exchange.body.trim_ascii_start().starts_with(b"[") || exchange.messages.iter().any(|it| it.batched);
     let flaw = match &exchange.messages[..] {
         _ if is_array && may_batch => None,
         _ if is_array => Some("an array"),

@@ -1,3 +1,5 @@
+use reference::http::{USER_HEADER, layer};
+
 use super::prelude::*;
 
 pub fn register(faults: &mut Mutants) {
