@@ -3,6 +3,8 @@
 mod args;
 mod catalogue;
 mod job_args;
+#[cfg(test)]
+mod manual;
 mod output;
 mod progress;
 mod run_args;

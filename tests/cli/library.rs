@@ -3,26 +3,29 @@
 use std::convert::Infallible;
 use std::task::{Context, Poll};
 use std::time::Duration;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 
 use futures_util::future::BoxFuture;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::{Request, Response};
-use mcp_caliper::{Failure, Report, Server, Session, Status};
+use mcp_caliper::{Failure, Report, Server, Session, Status, Level, Transport};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
 
 use crate::sandbox::{CALIPER, Sandbox};
 
-/// The answer of a server that offers nothing, and that panics in a task of its own at `boom`.
+/// The answer of a server that lists one tool, and that panics in a task of its own at `boom`.
 async fn answer(request: &[u8]) -> Option<String> {
     let request: Value = serde_json::from_slice(request).ok()?;
     let (member, value) = match request["method"].as_str()? {
         "initialize" => {
             let info = json!({"name": "tiny", "version": "1"});
-            ("result", json!({"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": info}))
+            ("result", json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": info}))
         }
         "ping" => ("result", json!({})),
+"tools/list" => ("result", json!({"tools": [{"name": "erase", "inputSchema": {"type": "object"}}]})),
         "boom" => {
             tokio::spawn(async { panic!("the kettle is {}", "empty") });
             std::future::pending().await
@@ -33,8 +36,13 @@ async fn answer(request: &[u8]) -> Option<String> {
 }
 
 async fn serve(stream: DuplexStream) -> std::io::Result<()> {
+serve_noting(stream, |_| ()).await
+}
+
+async fn serve_noting(stream: DuplexStream, note: impl Fn(&str)) -> std::io::Result<()> {
     let mut lines = BufReader::new(stream).lines();
     while let Some(line) = lines.next_line().await? {
+note(&line);
         if let Some(answer) = answer(line.as_bytes()).await {
             lines.get_mut().write_all(format!("{answer}\n").as_bytes()).await?;
         }
@@ -131,13 +139,18 @@ fn scenarios_of_ones_own() {
             Ok(())
         })
         .scenario("own.writes", async |s: &Session| {
-            s.request("tools/call", json!({"name": "erase"})).await.map(drop)
-        })
+            s.request("tools/call", json!({"name": "erase"})).await?.expect_result().map(drop)
+})
+.scenario("own.parses", async |_: &Session| Ok("x".parse::<u8>().map(drop)?))
         .run();
     assert_check(&report, "own.passes", Status::Pass, "");
     assert_check(&report, "own.fails", Status::Fail, "got error -32601");
     assert_check(&report, "own.asserts", Status::Fail, "tomorrow");
-    assert_check(&report, "own.writes", Status::Fail, "`Server::call` allows it");
+    assert_check(&report, "own.writes", Status::Pass, "");
+assert_check(&report, "own.parses", Status::Fail, "invalid digit");
+assert_check(&report, "tools.shape", Status::Pass, "");
+let failure = report.checks().find(|check| check.id == "own.fails").unwrap();
+assert_eq!((failure.level, failure.transport, failure.evidence.len()), (Level::Must, Transport::Stdio, 2));
     assert!(report.to_string().contains(r#""method":"own/unknown""#), "the exchange is shown:\n{report}");
 }
 
@@ -188,4 +201,33 @@ fn a_wrong_option_is_named() {
         let report = server.run();
         assert!(!report.passed() && report.error().unwrap().contains(error), "{report}");
     }
+}
+
+#[test]
+fn a_scenario_opens_no_tool_to_the_suite() {
+    let calls = std::sync::Arc::new(AtomicUsize::new(0));
+    let counted = calls.clone();
+    let server = Server::stdio(move |stream| {
+        let calls = counted.clone();
+        serve_noting(stream, move |line| _ = calls.fetch_add(line.contains("erase").into(), SeqCst))
+    });
+    let erases = async |s: &Session| s.request("tools/call", json!({"name": "erase"})).await.map(drop);
+    let report = server.revision("2025-11-25").timeout(Duration::from_secs(60)).scenario("own.erases", erases).run();
+    assert_check(&report, "own.erases", Status::Pass, "");
+    assert_eq!(calls.load(SeqCst), 1);
+}
+
+#[test]
+fn a_started_url_is_checked_fuzzed_and_compared() {
+    let sandbox = Sandbox::new();
+    let server = Server::url("http://127.0.0.1:{port}/mcp").started_by(CALIPER).args(["reference", "--port", "{port}"]);
+    let server = server.revision("2025-11-25").timeout(Duration::from_secs(60)).jobs(1);
+    let good = server.clone().only("ping.*").json(sandbox.path("good.json")).run();
+    assert_eq!(serde_json::to_value(&good).unwrap(), sandbox.json("good.json"));
+    let fails = async |s: &Session| s.expect(false, "no");
+    let bad = server.clone().only("ping.*").only("own.*").scenario("own.fails", fails).run();
+    assert!(Report::load(sandbox.path("good.json")).unwrap().compare(&bad).has_new_failure());
+    assert!(!bad.compare(&good).has_new_failure());
+    server.corpus(sandbox.path("corpus")).fuzz_for(Duration::from_secs(2)).assert_passed();
+    assert!(sandbox.read_all("corpus").contains("format = 1"));
 }

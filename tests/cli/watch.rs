@@ -8,7 +8,7 @@ use protocol::report::{Report, Run, Status};
 
 use crate::sandbox::Sandbox;
 
-const INITIALIZE: &str = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"desk","version":"2"}}}"#;
+const INITIALIZE: &str = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"host","version":"2"}}}"#;
 const INITIALIZED: &str = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
 
 /// Ended on drop, so that a failed test leaves nothing running.
@@ -88,7 +88,23 @@ fn each_side_is_blamed_for_its_own_faults_when_the_host_sends_term() {
         ["server 2025-06-18 stdio stdio.stdout-clean", "client 2025-06-18 stdio jsonrpc.version-field"]
     );
     let stderr = std::io::read_to_string(watch.0.stderr.take().unwrap()).unwrap();
-    assert!(stderr.starts_with("a-log-line\n") && stderr.contains("desk (client)"), "{stderr}");
+    assert!(stderr.starts_with("a-log-line\n") && stderr.contains("host (client)"), "{stderr}");
+}
+
+#[test]
+fn a_host_that_asks_before_initialize_fails_as_it_does_in_client() {
+    const EARLY: &str = r#"{"jsonrpc":"2.0","id":0,"method":"tools/list"}"#;
+    let sandbox = Sandbox::new();
+    let mut watch = Watch::start(&sandbox, "-- CALIPER reference");
+    watch.ask(EARLY, "jsonrpc");
+    watch.ask(INITIALIZE, "protocolVersion");
+    watch.tell(INITIALIZED);
+    assert_eq!(watch.terminate(), Some(1));
+    assert_eq!(verdicts(&sandbox)[1], "client 2025-06-18 stdio lifecycle.initialize-first");
+
+    sandbox.write("host.sh", &format!("printf '%s\\n' '{EARLY}' '{INITIALIZE}' | \"$1\""));
+    let only = "--transport stdio --revision 2025-06-18 --only lifecycle.initialize-first";
+    sandbox.run(&format!("client {only} -- sh host.sh")).expect(1, "FAIL  lifecycle.initialize-first");
 }
 
 #[test]

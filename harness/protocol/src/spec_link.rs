@@ -12,12 +12,14 @@ const MOVED: &[(&str, &str)] = &[
     ("basic/transports/index", "basic/transports#"),
     ("basic/transports/stdio#shutdown", "basic/lifecycle#shutdown"),
     ("basic/transports/stdio", "basic/transports#stdio"),
-    ("basic/transports/streamable-http", "basic/transports#streamable-http"),
+    ("basic/transports/streamable-http#security", "basic/transports#security-warning"),
+    ("basic/transports/streamable-http#sending", "basic/transports#sending-messages-to-the-server"),
+    ("basic/transports/streamable-http",  "basic/transports#streamable-http"),
     ("basic/versioning", "basic/lifecycle#version-negotiation"),
 ];
 
 impl Requirement {
-    /// Where `revision` states this self.
+    /// Where `revision` states this requirement.
     pub fn link(&self, revision: Revision) -> String {
         let revision = match self.transport {
             // Only the first revision describes HTTP+SSE, whichever is negotiated over it.
@@ -38,7 +40,11 @@ impl Requirement {
             // These revisions have no page for the schema; their overview points to its source.
             (page, anchor) = ("basic", "schema");
         }
-        let page = page.strip_suffix("/index").unwrap_or(page);
+        let is_about_messages = matches!(anchor, "messages" | "requests" | "responses" | "notifications");
+if page == "basic/index" && is_about_messages && revision == Revision::V2024_11_05 {
+(page, anchor) = ("basic/messages", anchor.trim_start_matches("messages"));
+}
+let page = page.strip_suffix("/index").unwrap_or(page);
         match anchor {
             "" => format!("{SITE}/{revision}/{page}"),
             _ => format!("{SITE}/{revision}/{page}#{anchor}"),

@@ -2,7 +2,7 @@
 //!
 //! A [`Case`] is a list of steps. The `search` makes rounds of them with the help of the `guide`, and
 //! plays them in an [`FuzzTarget`]; `triage` turns a symptom into a finding. None of these knows which role the
-//! subject has: `server` and `client` are the two arenas.
+//! subject has: `server` and `client` are the two fuzz targets.
 
 mod case;
 mod client;

@@ -89,10 +89,10 @@ async fn end_of_input_finishes_calls_and_closes_listens() {
 async fn interceptors_compose() {
     let fault =
         on_request(Method::Ping, |request, wire| (request["id"] == 1).then(|| wire.reply_error(1, "no")))
-            .and(on_result(Method::Ping, |result| result["bent"] = true.into()))
+            .and(on_result(Method::Ping, |result| result["edited"] = true.into()))
             .and(exit_on(|message| message["id"] == 3));
     let (lines, ending) = exchange(fault, ["1", "2", "3", "4"].map(ping).concat()).await;
-    assert!(matches!(&lines[..], [first, second] if first.contains("\"no\"") && second.contains("bent")));
+    assert!(matches!(&lines[..], [first, second] if first.contains("\"no\"") && second.contains("edited")));
     assert_eq!(ending, Ending::Crashed);
 
     let late = on_outgoing(|message, _| (message["id"] == 1).then_some(Flow::Delay(Duration::from_secs(1))));

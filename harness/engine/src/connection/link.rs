@@ -1,13 +1,13 @@
 //! What carries the bytes of one connection.
 
 use std::any::Any;
-use std::fmt;
 use std::rc::Rc;
 
 use futures_util::future::LocalBoxFuture;
 use protocol::gate::Author;
 use protocol::wire::{Message, Stamp, Ticket};
 use tokio::time::Instant;
+use derive_more::Display;
 
 use super::Overrides;
 use crate::process::{Exit, Process};
@@ -90,25 +90,15 @@ impl Outgoing {
     }
 }
 
-/// Why a connection ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Why a connection ended. It displays as the end of "the server …".
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
 pub enum Ending {
     Exited(Exit),
     /// The subject closed its end and did not exit.
+    #[display("closed its output")]
     Closed,
     /// What the subject did, as in "the server …": `panicked: oops`, `reset the connection`.
     Broke(String),
     /// What the subject did that ran into one of our limits.
     Limit(String),
-}
-
-/// Completes "the server …".
-impl fmt::Display for Ending {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Exited(exit) => exit.fmt(f),
-            Self::Closed => f.write_str("closed its output"),
-            Self::Broke(what) | Self::Limit(what) => f.write_str(what),
-        }
-    }
 }

@@ -1,4 +1,4 @@
-//! One connection to a subject. Everything that crosses it passes the gate, the monitor and the waiters.
+//! One connection to a subject. Everything that crosses it passes the gate, the recorder and the waiters.
 
 mod budget;
 mod collected;

@@ -1,6 +1,5 @@
 //! The record of one launch: every message, HTTP exchange and server process.
 
-use std::fmt;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -9,6 +8,7 @@ use protocol::recorder::Entry;
 use protocol::report::Evidence;
 use protocol::wire::{Exchange, Message, meta_key};
 use protocol::{Json, Method, Role, Setting};
+use derive_more::Display;
 
 use crate::process::Exit;
 
@@ -45,31 +45,21 @@ pub struct ProcessLife {
     pub ended: Option<Duration>,
 }
 
-/// Why a launch was over.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Why a launch was over. It displays as the end of "the client …".
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
 pub enum End {
     Exited(Exit),
     /// The client did nothing more, and was stopped.
+    #[display("did nothing more until we stopped it")]
     Quiet,
     /// The client never came to an end, and was stopped.
+    #[display("kept going until we stopped it")]
     Busy,
     /// The host had seen enough.
+    #[display("was stopped")]
     Dismissed,
     /// What the client did that ran into one of our limits.
     Limit(String),
-}
-
-/// Completes "the client …".
-impl fmt::Display for End {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Exited(exit) => exit.fmt(f),
-            Self::Quiet => f.write_str("did nothing more until we stopped it"),
-            Self::Busy => f.write_str("kept going until we stopped it"),
-            Self::Dismissed => f.write_str("was stopped"),
-            Self::Limit(what) => f.write_str(what),
-        }
-    }
 }
 
 impl LaunchRecord {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use url::{Url, form_urlencoded};
+use derive_more::Display;
 
 /// Parameters whose values never show in evidence.
 const CONFIDENTIAL: [&str; 7] =
@@ -77,7 +78,8 @@ pub fn masked(url: &str) -> String {
 }
 
 /// A set of scopes, in the order of their first mention.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Display)]
+#[display("{}", _0.join(" "))]
 pub struct Scopes(Vec<String>);
 
 impl Scopes {
@@ -120,12 +122,6 @@ impl<'a> FromIterator<&'a str> for Scopes {
     fn from_iter<I: IntoIterator<Item = &'a str>>(scopes: I) -> Self {
         let mut seen = rustc_hash::FxHashSet::default();
         Self(scopes.into_iter().filter(|scope| seen.insert(*scope)).map(String::from).collect())
-    }
-}
-
-impl fmt::Display for Scopes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.join(" "))
     }
 }
 

@@ -8,7 +8,6 @@ pub(crate) mod shutdown;
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::ffi::OsString;
-use std::fmt;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::rc::Rc;
@@ -21,6 +20,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{mpsc, watch};
 use tokio::task::spawn_local;
 use tokio::time::{sleep, timeout};
+use derive_more::Display;
 
 pub use family::Descendants;
 pub use platform::append_privately;
@@ -88,23 +88,15 @@ impl Command {
     }
 }
 
-/// How a process ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How a process ended. It displays as the end of "the server …".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub enum Exit {
+    #[display("exited with status {_0}")]
     Status(i32),
+    #[display("died of signal {_0}")]
     Signal(i32),
+    #[display("exited")]
     Unknown,
-}
-
-/// Completes "the server …".
-impl fmt::Display for Exit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Status(status) => write!(f, "exited with status {status}"),
-            Self::Signal(signal) => write!(f, "died of signal {signal}"),
-            Self::Unknown => f.write_str("exited"),
-        }
-    }
 }
 
 /// Kills on drop, as the last resort after a panic.

@@ -2,7 +2,6 @@
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
-use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -12,6 +11,7 @@ use protocol::{Level, Req, Setting};
 use rustc_hash::FxHashMap;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::Instant;
+use derive_more::Deref;
 
 use super::{Context, Scenario};
 
@@ -22,7 +22,9 @@ pub const OWN_FAULT: &str = "mcp-caliper's own fault, please report it: it broke
 pub(super) type Once = Rc<OnceCell<Verdict<Rc<dyn Any>>>>;
 
 /// One subject, on one revision and transport.
+#[derive(Deref)]
 pub struct Run {
+    #[deref(forward)]
     pub context: Rc<Context>,
     pub setting: Setting,
     pub findings: RefCell<Findings>,
@@ -36,14 +38,6 @@ pub struct Run {
     pub(super) sent: Cell<u64>,
     pub(super) started: Cell<Instant>,
     notes: RefCell<Vec<String>>,
-}
-
-impl Deref for Run {
-    type Target = Context;
-
-    fn deref(&self) -> &Context {
-        &self.context
-    }
 }
 
 impl Run {

@@ -25,7 +25,7 @@ pub enum Needs {
     OwnOpening,
 }
 
-/// The state in which a scenario may leave a stdio server, the mildest first.
+/// The state in which a scenario may leave a stdio server, the least harmful first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Leaves {
     AsItWas,

@@ -1,33 +1,22 @@
 //! The checks that a runner is given.
 
-use std::ops::{Deref, DerefMut};
 use std::panic::Location;
 use std::rc::Rc;
 
 use protocol::judge::{Reads, Reqs, Rule, RuleEntry, Verdict};
 use protocol::{Req, Role};
 use rustc_hash::FxHashSet;
+use derive_more::{Deref, DerefMut};
 
 use super::{Basics, Client, Context, Options, Rulebook, Scenario, Server};
 
+#[derive(Deref, DerefMut)]
 pub struct Suite {
+    #[deref]
+    #[deref_mut]
     rulebook: Rulebook,
     pub server_scenarios: Vec<Scenario<Server>>,
     pub client_scenarios: Vec<Scenario<Client>>,
-}
-
-impl Deref for Suite {
-    type Target = Rulebook;
-
-    fn deref(&self) -> &Rulebook {
-        &self.rulebook
-    }
-}
-
-impl DerefMut for Suite {
-    fn deref_mut(&mut self) -> &mut Rulebook {
-        &mut self.rulebook
-    }
 }
 
 impl Suite {

@@ -6,6 +6,7 @@ use std::fmt;
 use bytes::Bytes;
 use http::{Method, StatusCode};
 use url::{Host, Url};
+use derive_more::Display;
 
 use crate::text::escape_invalid;
 
@@ -140,7 +141,8 @@ impl fmt::Display for Headers {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
+#[display("{method} {target}{headers}")]
 pub struct RequestHead {
     pub method: Method,
     /// The path and query.
@@ -164,13 +166,8 @@ impl RequestHead {
     }
 }
 
-impl fmt::Display for RequestHead {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}{}", self.method, self.target, self.headers)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
+#[display("HTTP {}{headers}", status.as_u16())]
 pub struct ResponseHead {
     pub status: StatusCode,
     pub headers: Headers,
@@ -221,12 +218,6 @@ impl ResponseHead {
             401 => false,
             status => status >= 400 && self.headers.has("Retry-After"),
         }
-    }
-}
-
-impl fmt::Display for ResponseHead {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "HTTP {}{}", self.status.as_u16(), self.headers)
     }
 }
 

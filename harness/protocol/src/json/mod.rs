@@ -15,6 +15,7 @@ use std::fmt;
 
 use serde::ser::{Serialize, Serializer};
 use serde_json::{Number, Value};
+use derive_more::Display;
 
 pub use document::{Document, MAX_DEPTH};
 pub use parse::parsers_agree;
@@ -22,32 +23,25 @@ pub use parse::parsers_agree;
 use document::Node;
 
 /// The type of a [`Json`] value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub enum Type {
+    #[display("missing")]
     Missing,
+    #[display("null")]
     Null,
+    #[display("a boolean")]
     Boolean,
+    #[display("a number")]
     Number,
+    #[display("a string")]
     String,
+    #[display("an array")]
     Array,
+    #[display("an object")]
     Object,
     /// Nested deeper than [`MAX_DEPTH`], and so not read. Judge nothing about it.
+    #[display("nested too deep to read")]
     Unread,
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Missing => "missing",
-            Self::Null => "null",
-            Self::Boolean => "a boolean",
-            Self::Number => "a number",
-            Self::String => "a string",
-            Self::Array => "an array",
-            Self::Object => "an object",
-            Self::Unread => "nested too deep to read",
-        })
-    }
 }
 
 /// A value inside a parsed text, or the absence of one.

@@ -16,7 +16,7 @@ pub struct Finding {
     /// The evidence of the first pass.
     pub proof: Vec<Evidence>,
     pub breaches: u64,
-    /// The first breach under each key, mild ones last.
+    /// The first breach under each key, warnings last.
     pub violations: Vec<Violation>,
     pub skipped: Option<Skip>,
 }

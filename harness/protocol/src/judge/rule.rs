@@ -1,8 +1,9 @@
 //! Rules: passive checks that read every connection.
 
-use std::ops::Deref;
 use std::panic::Location;
 use std::rc::Rc;
+
+use derive_more::Deref;
 
 use super::{Findings, Reqs, Violation};
 use crate::report::Evidence;
@@ -67,7 +68,9 @@ pub enum Reads {
 }
 
 /// A message in its context. The conversation already takes it into account.
+#[derive(Deref)]
 pub struct Seen<'a> {
+    #[deref(forward)]
     pub message: &'a Rc<Message>,
     pub pairing: &'a Pairing,
     pub talk: &'a Conversation,
@@ -88,14 +91,6 @@ impl<'a> Seen<'a> {
     /// Whether it is a result, not an error, for a lawful request of `method`.
     pub fn is_result_of(&self, method: Method) -> bool {
         self.is_result() && self.method() == Some(method)
-    }
-}
-
-impl Deref for Seen<'_> {
-    type Target = Message;
-
-    fn deref(&self) -> &Message {
-        self.message
     }
 }
 

@@ -46,6 +46,17 @@ pub fn skip<T>(reason: impl Into<Skip>) -> Verdict<T> {
     Err(Stop::Skip(reason.into()))
 }
 
+/// For something that a scenario cannot do without.
+pub trait OrSkip<T> {
+    fn or_skip(self, reason: impl Into<Skip>) -> Verdict<T>;
+}
+
+impl<T> OrSkip<T> for Option<T> {
+    fn or_skip(self, reason: impl Into<Skip>) -> Verdict<T> {
+        self.map_or_else(|| skip(reason), Ok)
+    }
+}
+
 pub fn skip_if(condition: bool, reason: impl Into<Skip>) -> Verdict {
     if condition { skip(reason) } else { Ok(()) }
 }

@@ -2,11 +2,14 @@
 
 use std::fmt;
 
+use derive_more::Display;
+
 use crate::Revisions;
 use crate::json::Type;
 
 /// One place where params or a result break the revision's schema.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Display)]
+#[display("{path} {problem}")]
 pub struct ShapeError {
     /// From `params` or `result` down: `result.tools[2].inputSchema`.
     pub path: String,
@@ -53,12 +56,6 @@ impl ShapeError {
             !(in_index && c.is_ascii_digit())
         };
         self.path.chars().filter(outside_an_index).collect()
-    }
-}
-
-impl fmt::Display for ShapeError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.path, self.problem)
     }
 }
 

@@ -1,9 +1,10 @@
 //! Connections that someone else opens: those of a client under test, or of a real host.
 
 use std::cell::{Cell, RefCell, RefMut};
-use std::ops::Deref;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
+
+use derive_more::Deref;
 
 use super::{Observed, Recorder};
 use crate::judge::Rules;
@@ -19,8 +20,9 @@ pub enum Clients {
 }
 
 /// A message in its place.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deref)]
 pub struct Entry {
+    #[deref(forward)]
     pub message: Rc<Message>,
     /// How many came before it, on any connection.
     pub index: usize,
@@ -32,14 +34,6 @@ pub struct Entry {
     pub exchange: Option<usize>,
     /// The revision that was in force, as the wire showed it.
     pub revision: Option<Revision>,
-}
-
-impl Deref for Entry {
-    type Target = Message;
-
-    fn deref(&self) -> &Message {
-        &self.message
-    }
 }
 
 /// Why some traffic was not judged.

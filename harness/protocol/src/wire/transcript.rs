@@ -7,7 +7,7 @@ use super::Message;
 use crate::report::Evidence;
 
 const ENTRIES: usize = 256;
-/// A longer message is kept as an exhibit: its head and its length.
+/// A longer message is kept as evidence: its head and its length.
 const WHOLE_BYTES: usize = 16 << 10;
 
 #[derive(Debug)]

@@ -1,7 +1,6 @@
 //! Calls and prompts that leave out `arguments`, as hosts do when they have none to give.
 
-use crate::common::inventory::List;
-use crate::common::survey::{self, Outcome};
+use crate::common::survey::Outcome;
 use crate::prelude::*;
 use crate::prompts::server::listed_prompts;
 

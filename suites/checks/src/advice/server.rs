@@ -2,8 +2,7 @@
 
 use protocol::text::words;
 
-use crate::common::inventory::List;
-use crate::common::survey::{self, Outcome, Tool};
+use crate::common::survey::Outcome;
 use crate::prelude::*;
 use crate::tools::messages::{about, completed};
 

@@ -3,8 +3,7 @@
 use wildmatch::WildMatch;
 
 use super::{Until, Work, drive};
-use crate::common::inventory::List;
-use crate::common::survey::{self, Outcome, Tool};
+use crate::common::survey::Outcome;
 use crate::prelude::*;
 
 const FRAMES: [(&str, usize); 3] =

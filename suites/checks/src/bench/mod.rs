@@ -113,14 +113,14 @@ impl Bench {
     }
 
     fn judge_rate(&self, load: &Load) -> Verdict {
-        let Some(least) = self.min_rate else { return skip("no limit is set; --min-rate sets one") };
+        let least = self.min_rate.or_skip("no limit is set; --min-rate sets one")?;
         ensure(load.per_second >= least, || {
             breach(load, format!("was served {} times a second, and --min-rate is {least}", load.per_second))
         })
     }
 
     fn judge_latency(&self, load: &Load, measure: &Measure) -> Verdict {
-        let Some(most) = self.max_p99 else { return skip("no limit is set; --max-p99 sets one") };
+        let most = self.max_p99.or_skip("no limit is set; --max-p99 sets one")?;
         ensure(load.served > 0, || breach(load, "was never served, so it cannot meet --max-p99".into()))?;
         let p99 = measure.latency(0.99);
         ensure(p99 <= most, || breach(load, format!("has a p99 of {p99:.2?}, and --max-p99 is {most:?}")))

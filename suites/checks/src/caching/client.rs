@@ -5,8 +5,6 @@ use reference::Wire;
 use reference::scripted::Outcome;
 
 use crate::common::asking::is_retry;
-use crate::common::inventory::List;
-use crate::common::steps::{first_call, needs_calls, needs_request, shown};
 use crate::pagination::client::{even, paged};
 use crate::prelude::*;
 

@@ -2,7 +2,6 @@
 
 use protocol::http::Headers;
 
-use crate::common::inventory::List;
 use crate::common::prose::Prose;
 use crate::prelude::*;
 use crate::resources::server::{MAX_READ, payload, read};

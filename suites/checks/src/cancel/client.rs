@@ -3,7 +3,6 @@
 use engine::launch::End;
 
 use crate::common::asking::{Answer, declared_questions};
-use crate::common::steps::{expect_next_step, first_call, shown};
 use crate::jsonrpc::client::needs_server_requests;
 use crate::lifecycle::client_timeouts::patient;
 use crate::prelude::*;

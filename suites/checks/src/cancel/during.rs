@@ -6,7 +6,7 @@
 use engine::connection::Watch;
 use futures_util::future::try_join;
 
-use crate::common::survey::{self, Hint, Outcome, Tool};
+use crate::common::survey::Outcome;
 use crate::prelude::*;
 
 const NO_RESPONSE: [Req; 3] = [cancel::NO_RESPONSE, cancel::HTTP_DISCONNECT, cancel::NO_RESPONSE_LEGACY];

@@ -66,7 +66,7 @@ impl Rule for NamesALiveRequest {
             None => {
                 let message =
                     format!("a cancellation names request {id}, which never came from the {issuer}");
-                out.fail(requirement, Violation { warn_only: may_be_unseen, ..Violation::new(message) });
+                out.fail(requirement, Violation::new(message).warn_only_if(may_be_unseen));
             }
         }
     }

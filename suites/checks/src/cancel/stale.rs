@@ -92,7 +92,7 @@ async fn cancel(s: &Server, target: &str, params: Value) -> Verdict<Evidence> {
         // A malformed one may pass for an invalid request, and HTTP has a check of its own for an error under 2xx.
         let warn_only = is_malformed || s.transport() != Transport::Stdio;
         let violation = reply.violation(format!("{what} got {reply}")).key(target).unconfirmed();
-        s.record(jsonrpc::NOTIFICATION_NO_REPLY, fail(Violation { warn_only, ..violation }))?;
+        s.record(jsonrpc::NOTIFICATION_NO_REPLY, fail(violation.warn_only_if(warn_only)))?;
     }
     Ok(sent.quote())
 }

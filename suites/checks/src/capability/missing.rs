@@ -1,7 +1,7 @@
 //! A call that needs a capability which the client did not declare.
 
 use crate::common::answers::{input_requests, needs_input};
-use crate::common::survey::{self, Outcome, Tool};
+use crate::common::survey::Outcome;
 use crate::mrtr::rules::{MAX_TOOLS, lost_with};
 use crate::prelude::*;
 

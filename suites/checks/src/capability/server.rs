@@ -2,7 +2,6 @@
 
 use protocol::model::TASKS_EXTENSION;
 
-use crate::common::inventory::List;
 use crate::common::requests::{control, ordinary};
 use crate::meta::keys::Key;
 use crate::prelude::*;
@@ -105,7 +104,7 @@ fn extension_ids_have_a_prefix(m: &Seen, out: &mut Checks) {
         let key = Key::parse(id).filter(|key| key.prefix.is_some());
         out.check(capability::EXTENSION_ID_FORMAT, key.as_ref().is_some_and(|key| key.is_plain), || {
             let message = format!("the extension id {:?} is not of the form com.example/name", clip(id, 80));
-            Violation { warn_only: key.is_some(), ..Violation::new(message).key(id) }
+            Violation::new(message).key(id).warn_only_if(key.is_some())
         });
     }
 }

@@ -8,7 +8,7 @@ use engine::peer::{plain_answer, response_to};
 use engine::runner::ClientSide;
 use values::Values;
 
-use crate::prelude::*;
+use super::base::*;
 
 /// The most times that one request is retried with input.
 pub const MAX_ROUNDS: usize = 10;
@@ -63,7 +63,7 @@ impl<'a> Question<'a> {
         gate.is_none_or(|gate| gate.is_open(capabilities))
     }
 
-    /// A valid answer that commits us to nothing. A model that is lent tools uses one, once.
+    /// A valid answer that commits us to nothing. A model that is offered tools uses one, once.
     pub fn plain_answer(self) -> Value {
         match self.method {
             Method::Elicit => json!({"action": "decline"}),
@@ -93,7 +93,7 @@ impl<'a> Question<'a> {
         Values::new(&schema.to_value()).ok().filter(|values| values.plain().is_object())
     }
 
-    /// An answer in which the model uses the first tool that it is lent, if it may.
+    /// An answer in which the model uses the first tool that it is offered, if it may.
     pub fn tool_use(self) -> Option<Value> {
         let tool =
             Some(self.params.get("tools").at(0)).filter(|_| self.params.path("toolChoice.mode") != "none")?;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fmt;
 
 use super::steps::first_call;
-use crate::prelude::*;
+use super::base::*;
 
 pub trait Asking {
     /// Adds the tool `name`, whose call asks one question under that id or key.
@@ -48,9 +48,7 @@ impl<'v> Answer<'v> {
         if !record.setting.revision.is_stateless() {
             return Self::to_request(record, &name.into());
         }
-        let Some(question) = record.response_to(call) else {
-            return skip("the client left before it was asked");
-        };
+        let question = record.response_to(call).or_skip("the client left before it was asked")?;
         let input = |retry: &'v Entry| retry.params().get("inputResponses").get(name);
         let reply = record.after(question).find(|retry| input(retry).exists());
         Ok(Self { question, reply, result: reply.map_or(Json::MISSING, input) })
@@ -59,7 +57,7 @@ impl<'v> Answer<'v> {
     /// The response to our request with this id.
     pub fn to_request(record: &'v LaunchRecord, id: &Id) -> Verdict<Self> {
         let question = record.by_server().find(|entry| entry.is_request() && entry.id.as_ref() == Some(id));
-        let Some(question) = question else { return skip("the client left before it was asked") };
+        let question = question.or_skip("the client left before it was asked")?;
         let reply = record.response_to(question);
         let result = reply.filter(|reply| reply.is_result()).map_or(Json::MISSING, |reply| reply.result());
         Ok(Self { question, reply, result })

@@ -4,7 +4,7 @@ use engine::peer::{plain_answer, response_to};
 
 use super::answers::{self, Question, input_requests, needs_input};
 use super::survey::{self, Hint, Outcome, Survey, Tool};
-use crate::prelude::*;
+use super::base::*;
 
 /// The most tools of one kind that a scenario goes through.
 const MAX_TOOLS: usize = 4;

@@ -6,11 +6,11 @@ pub use protocol::framing::sse::{Event, Item};
 pub use protocol::judge::HttpRule;
 pub use protocol::wire::{End, Step};
 
-use super::survey::{Hint, Survey, Tool};
+use super::survey::Survey;
 
 /// Sends a request, and returns its exchange without waiting.
 pub fn start(request: Request) -> Verdict<Rc<Exchange>> {
-    request.start()?.exchange().map_or_else(|| skip("it needs an HTTP transport"), Ok)
+    request.start()?.exchange().or_skip("it needs an HTTP transport")
 }
 
 /// The status, which is owed within the time-out.
@@ -26,7 +26,7 @@ pub async fn knock(s: &Peer, verb: Verb, overrides: Overrides) -> Verdict<(u16, 
     Ok((status, exchange))
 }
 
-/// How long a prompt server takes to begin or end a response. A verdict that rests on it is tentative.
+/// How long a prompt server takes to begin or end a response. A verdict that rests on it is unconfirmed.
 pub fn a_moment(s: &Peer) -> Duration {
     (s.grace() * 2).max(Timing::MOMENT)
 }
@@ -58,7 +58,7 @@ pub async fn get_stream(s: &Peer) -> Verdict<Rc<Exchange>> {
     // The GET leaves ahead of any later request.
     s.barrier().await?;
     let stream = s.http()?.listening().filter(|stream| stream.is_stream());
-    stream.map_or_else(|| skip("the server offers no GET stream"), Ok)
+    stream.or_skip("the server offers no GET stream")
 }
 
 /// Makes a breach only warn if `is_weak`.

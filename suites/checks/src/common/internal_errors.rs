@@ -1,6 +1,6 @@
 //! Telling a failure inside the server from a refusal.
 
-use crate::prelude::*;
+use super::base::*;
 
 /// What frameworks put on an exception that nobody caught. Unlike a code of the server's own, none has a meaning.
 const CATCH_ALL: [i64; 5] = [0, 1, -1, 500, -32000];

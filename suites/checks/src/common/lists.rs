@@ -2,7 +2,7 @@
 
 use super::inventory::List;
 use super::prose::Prose;
-use crate::prelude::*;
+use super::base::*;
 
 pub async fn is_answered(s: &Server, list: List) -> Verdict {
     list.declared(s).await?;
@@ -17,7 +17,7 @@ pub async fn is_answered(s: &Server, list: List) -> Verdict {
             _ if matches!(reply.http_status, Some(401 | 403)) => true,
             _ => list == List::Resources || Prose::of(&reply).is_outage(),
         };
-        Violation { warn_only: may_be_transient, ..violation }
+        violation.warn_only_if(may_be_transient)
     })
 }
 

@@ -16,3 +16,4 @@ pub mod steps;
 pub mod survey;
 pub(crate) mod words;
 pub(crate) mod work;
+pub(crate) mod base;

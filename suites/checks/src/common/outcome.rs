@@ -3,7 +3,7 @@
 use engine::process::Exit;
 
 use super::steps::{expect_next_step, first_call, needs_calls};
-use crate::prelude::*;
+use super::base::*;
 
 /// What the driver does once a call has got an ordinary error.
 pub struct AfterError {

@@ -1,7 +1,7 @@
 //! What a server asks of its client: sampling, roots and elicitation, in either era.
 
 use super::answers::{Question, input_requests};
-use crate::prelude::*;
+use super::base::*;
 
 /// Where questions turn up: as requests in the handshake era, and inside results after it.
 pub const QUESTIONS: Reads = {

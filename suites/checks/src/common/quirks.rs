@@ -1,13 +1,13 @@
 //! Trying many oddities for the price of one launch: all at once, and one by one only if the client trips.
 //!
-//! Most bend the way in which the list of tools arrives, so a call of a listed tool proves that it was read.
+//! Most change the way in which the list of tools arrives, so a call of a listed tool proves that it was read.
 
 use protocol::judge::Reqs;
 use reference::Wire;
 
 use super::outcome::reports_failure;
 use super::steps::{needs_calls, shown};
-use crate::prelude::*;
+use super::base::*;
 
 const WIDE_TOOL: &str = "wide_text";
 /// Characters of two, three and four bytes, often enough that any even cut falls inside one.
@@ -24,7 +24,7 @@ pub struct Quirk {
 }
 
 impl Quirk {
-    /// For one that bends what no later step depends on, such as the result of a call.
+    /// For one that changes what no later step depends on, such as the result of a call.
     pub fn by_status(self) -> Self {
         Self { needs_status: true, ..self }
     }

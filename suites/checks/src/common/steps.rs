@@ -2,7 +2,7 @@
 
 use engine::launch::End;
 
-use crate::prelude::*;
+use super::base::*;
 
 /// Whether the client got as far as it does in its plain run.
 pub fn went_on(c: &Client, record: &LaunchRecord) -> bool {
@@ -45,7 +45,7 @@ pub fn needs_request(c: &Client, method: Method) -> Verdict {
 }
 
 pub fn first_call<'v>(record: &'v LaunchRecord, tool: &str) -> Verdict<&'v Entry> {
-    record.calls(tool).next().map_or_else(|| skip(format!("the driver did not call the tool {tool}")), Ok)
+    record.calls(tool).next().or_skip(format!("the driver did not call the tool {tool}"))
 }
 
 /// Passes if the client, which exits by itself in its plain run, did so after `input` too.

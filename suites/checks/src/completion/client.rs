@@ -1,6 +1,5 @@
 //! How a client uses tools, resources and completion.
 
-use crate::common::steps::{needs_request, shown};
 use crate::prelude::*;
 
 pub fn register(suite: &mut Suite) {

@@ -58,7 +58,7 @@ async fn offered(s: &Server) -> Verdict<Vec<Target>> {
     let has_capability = s.revision() >= V2025_03_26;
     skip_if(has_capability && !s.declares("completions"), "the server does not declare completions")?;
     let targets = targets(s).await?;
-    let Some(first) = targets.first() else { return skip("no listed prompt or template has an argument") };
+    let first = targets.first().or_skip("no listed prompt or template has an argument")?;
     if !has_capability && !first.complete(s, "").send().await?.is_result() {
         return skip("the server does not complete arguments");
     }
@@ -161,5 +161,5 @@ async fn served(s: &Server) -> Verdict<Target> {
         }
         answered = answered.or(reply.is_result().then_some(target));
     }
-    answered.map_or_else(|| skip(NONE_SERVED), Ok)
+    answered.or_skip(NONE_SERVED)
 }

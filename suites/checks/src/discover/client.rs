@@ -1,6 +1,5 @@
 //! What a client makes of `server/discover`.
 
-use crate::common::steps::{is_operation, is_stateless, needs_operations, needs_request, shown};
 use crate::prelude::*;
 use crate::version::client::FUTURE_VERSION;
 
@@ -12,9 +11,7 @@ async fn no_version_in_common(c: &Client) -> Verdict {
     needs_request(c, Method::Discover).and(needs_operations(c))?;
     let future = on_result(Method::Discover, |result| result["supportedVersions"] = json!([FUTURE_VERSION]));
     let record = c.launch(ScriptedServer::new().intercept(future).unlawful().brief()).await?;
-    let Some(result) = record.by_server().find(|entry| entry.is_result()) else {
-        return skip("nothing was discovered");
-    };
+    let result = record.by_server().find(|entry| entry.is_result()).or_skip("nothing was discovered")?;
     let version = |entry: &Entry| entry.meta().get(meta_key::PROTOCOL_VERSION).to_value();
     let stray = record
         .after(result)

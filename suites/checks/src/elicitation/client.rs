@@ -2,10 +2,7 @@
 
 use values::{Fit, Schema};
 
-use crate::common::asking::{
-    ANSWERS, Answer, Asking, EachAnswer, declares_what_it_serves, form, needs_capability, takes_forms,
-};
-use crate::common::steps::{expect_next_step, first_call, shown};
+use crate::common::asking::{ANSWERS, Answer, Asking, EachAnswer, declares_what_it_serves, form, needs_capability, takes_forms};
 use crate::prelude::*;
 
 const PAGE: &str = "/elicited-page";
@@ -45,7 +42,7 @@ async fn undeclared_elicitation(c: &Client) -> Verdict {
     declares_what_it_serves(c, "elicitation", (Method::Elicit, params), is_accepted).await.map(drop)
 }
 
-/// The review judges the content.
+/// A rule judges the content.
 async fn form_with_each_kind_of_field(c: &Client) -> Verdict {
     skip_if(!takes_forms(c), "the client does not declare elicitation by form")?;
     let mut properties = json!({
@@ -122,7 +119,7 @@ async fn each_declared_mode(c: &Client) -> Verdict {
         Some((what, answer)) => {
             let violation =
                 answer.violation(format!("{what} got {answer}, though the client declares that mode"));
-            fail(Violation { warn_only: serves_one, ..violation })
+            fail(violation.warn_only_if(serves_one))
         }
         None if serves_one => Ok(()),
         None => skip("the client gave no result; the driver has to answer by itself, at once"),

@@ -5,7 +5,6 @@ use values::Miss;
 use crate::common::answers::Question;
 use crate::common::dialogue::{Answer, Dialogue, Script, tools_asking};
 use crate::common::questions::{QUESTIONS, questions};
-use crate::common::survey::{self, Hint, Tool};
 use crate::common::words;
 use crate::prelude::*;
 

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::routing::asked_for;
 use crate::common::http::*;
 use crate::common::requests::ordinary;
-use crate::common::survey::{self, Hint, Survey, Tool};
+use crate::common::survey::Survey;
 
 const REMEMBERED: usize = 64;
 const LOGGING_TOOLS: usize = 3;
@@ -153,7 +153,7 @@ fn is_not_on_both(round: &Round, get: &Exchange) -> Verdict {
     let message = format!("the same {method:.60} came on the stream of a request and on the GET stream");
     // A tool may announce by hand what its SDK announces too, but hardly several things.
     let warn_only = twins.iter().all(|other| other == twin);
-    fail(Violation { warn_only, ..about(get, message).key("POST and GET").remedy(REMEDY) })
+    fail(about(get, message).key("POST and GET").remedy(REMEDY).warn_only_if(warn_only))
 }
 
 fn is_dealt_out(alone: &Round, together: &Round, gets: [&Exchange; 2]) -> Verdict {
@@ -171,5 +171,5 @@ fn is_dealt_out(alone: &Round, together: &Round, gets: [&Exchange; 2]) -> Verdic
     let violation =
         Violation::new(message).key("two GETs").showing(gets.into_iter().flat_map(Exchange::evidence));
     // What we did not draw may be a heartbeat that each stream has for itself.
-    fail(Violation { warn_only: before == 0, ..violation }.remedy(REMEDY).unconfirmed())
+    fail(violation.warn_only_if(before == 0).remedy(REMEDY).unconfirmed())
 }

@@ -65,7 +65,7 @@ fn accepts(exchange: &Exchange, requirement: Req, types: &[&str], out: &mut Chec
         let message =
             format!("{} has {found}, which does not list {}", exchange.describe(), missing.unwrap_or(&""));
         // A wildcard is not what the text asks for, but HTTP gives it the same meaning.
-        Violation { warn_only: lists("*/*"), ..exchange.violation(message).key(exchange.describe()) }
+        exchange.violation(message).key(exchange.describe()).warn_only_if(lists("*/*"))
     });
 }
 

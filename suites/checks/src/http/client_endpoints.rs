@@ -26,6 +26,6 @@ async fn unusual_url(c: &Client) -> Verdict {
     posts.find(|post| post.request().target != given).map_or(Ok(()), |astray| {
         let message = format!("{} went to {}, not to {given}", astray.describe(), astray.request().target);
         // The text calls the endpoint a path, and is silent on its query.
-        fail(Violation { warn_only: astray.request().path() == PATH, ..astray.violation(message) })
+        fail(astray.violation(message).warn_only_if(astray.request().path() == PATH))
     })
 }

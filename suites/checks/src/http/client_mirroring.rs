@@ -4,7 +4,6 @@ use protocol::http::mirror::{self, Param};
 use protocol::json::Document;
 use protocol::judge::RequestRule;
 
-use crate::common::steps::{expect_next_step, first_call, needs_calls, shown};
 use crate::prelude::*;
 
 const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
@@ -162,7 +161,7 @@ fn judge_param(c: &Client, exchange: &Exchange, param: &Param, call: &Entry) {
     }
 }
 
-/// The review judges `Mcp-Name`. A client may well drop a tool with such a name.
+/// A rule judges `Mcp-Name`. A client may well drop a tool with such a name.
 async fn names_unfit_for_a_header(c: &Client) -> Verdict {
     needs_calls(c)?;
     let names = ["=?base64?bmFtZQ==?=", "grüße", "天気"];

@@ -36,7 +36,7 @@ async fn client_in_a_web_page(s: &Server) -> Verdict {
     let invitation = preflight
         .response()
         .filter(|head| head.status.is_success() && covers(&head.headers, ALLOW_ORIGIN, PAGE));
-    let Some(invitation) = invitation else { return skip(format!("the server offers no CORS to {PAGE}")) };
+    let invitation = invitation.or_skip(format!("the server offers no CORS to {PAGE}"))?;
     let missing: Vec<_> =
         needed.into_iter().filter(|name| !covers(&invitation.headers, ALLOW_HEADERS, name)).collect();
     ensure(missing.is_empty(), || {

@@ -3,7 +3,6 @@
 use engine::http::Delivery;
 
 use crate::common::http::*;
-use crate::common::survey;
 
 /// The server may not have noticed yet that the socket of the last GET is closed.
 const TRIES: usize = 3;

@@ -1,7 +1,6 @@
 //! Two clients of one server, which must not get each other's messages.
 
 use crate::common::http::*;
-use crate::common::survey;
 use crate::resume::replay::event_ids;
 
 pub fn register(suite: &mut Suite) {

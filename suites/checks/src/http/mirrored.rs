@@ -5,8 +5,6 @@ use protocol::http::mirror;
 
 use super::bodies::expect_any_case;
 use crate::common::http::*;
-use crate::common::inventory::List;
-use crate::common::survey;
 use crate::tasks::ids::NO_SUCH_TASK;
 use crate::tasks::running::{Running, task_tools};
 

@@ -94,7 +94,7 @@ async fn mistaken_openings(s: &Server) -> Verdict {
 fn post(s: &Peer, body: String, overrides: Overrides) -> Verdict<Rc<Exchange>> {
     let http = Some(Box::new(Overrides { unjudged: true, ..overrides }));
     let exchange = s.raw(Outgoing { http, ..Outgoing::unlawful(body) })?.exchange();
-    exchange.map_or_else(|| skip("it needs an HTTP transport"), Ok)
+    exchange.or_skip("it needs an HTTP transport")
 }
 
 async fn judge(s: &Server, what: &str, exchange: &Exchange) -> Verdict {

@@ -6,7 +6,7 @@ use values::Values;
 
 use super::mirrored::{expect_invalid, expect_mismatch, expect_no_mismatch, raw_forms};
 use crate::common::http::*;
-use crate::common::survey::{self, Survey, Tool};
+use crate::common::survey::Survey;
 
 pub fn register(suite: &mut Suite) {
     let encodings = [http::HEADER_VALUE_DECODED, http::HEADER_INVALID_CHARS];

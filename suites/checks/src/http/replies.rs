@@ -4,7 +4,6 @@ use protocol::http::JSON;
 use protocol::wire::{Flaw, Flawed, Item as Framed};
 
 use crate::common::http::*;
-use crate::common::survey;
 
 const SINGLE_ENDPOINT: [Req; 2] = [http::SINGLE_ENDPOINT_LEGACY, http::SINGLE_ENDPOINT];
 /// What a body or an event that holds no proper message breaks.
@@ -41,7 +40,7 @@ fn requests_are_served_here(exchange: &Exchange, step: Step, _: &Conversation, o
         let keeps_the_path = location.is_some_and(|location| location.ends_with(&exchange.request().target));
         // The same path on another host is no second path, and 302 and 303 most often lead to a login page.
         let warn_only = keeps_the_path || matches!(status.as_u16(), 302 | 303);
-        out.fail(SINGLE_ENDPOINT, Violation { warn_only, ..Violation::new(message).key(method.as_str()) });
+        out.fail(SINGLE_ENDPOINT, Violation::new(message).key(method.as_str()).warn_only_if(warn_only));
     }
 }
 
@@ -89,7 +88,7 @@ fn events_are_well_formed(_: &Exchange, step: Step, talk: &Conversation, out: &m
                 "a message came in an event of type {name:.40}, which clients ignore"
             ));
             // Only HTTP+SSE names the type of event.
-            Violation { warn_only: talk.transport == Transport::Http, ..violation }.key("event type")
+            violation.warn_only_if(talk.transport == Transport::Http).key("event type")
         }
         _ => return,
     };

@@ -11,27 +11,22 @@ requirements! {
 
     /// Origin is checked on every incoming request.
     ORIGIN_VALIDATED = "http.origin-validated", Must, Server, Http, since(V2025_03_26),
-        "#security-%26-endpoint" until V2025_11_25 "basic/transports#security-warning";
+        "#security-%26-endpoint";
 
     /// A request with a bad Origin is refused with 403.
-    ORIGIN_403 = "http.origin-403", Must, Server, Http, since(V2025_11_25), "#security-%26-endpoint"
-        until V2025_11_25 "basic/transports#security-warning";
+    ORIGIN_403 = "http.origin-403", Must, Server, Http, since(V2025_11_25), "#security-%26-endpoint";
 
     /// A locally run server listens on loopback only.
-    BIND_LOOPBACK = "http.bind-loopback", Should, Server, Http, since(V2025_03_26), "#security-%26-endpoint"
-        until V2025_11_25 "basic/transports#security-warning";
+    BIND_LOOPBACK = "http.bind-loopback", Should, Server, Http, since(V2025_03_26), "#security-%26-endpoint";
 
     /// Connections are authenticated.
-    AUTHENTICATES = "http.authenticates", Advice, Server, Http, since(V2025_03_26), "#security-%26-endpoint"
-        until V2025_11_25 "basic/transports#security-warning";
+    AUTHENTICATES = "http.authenticates", Advice, Server, Http, since(V2025_03_26), "#security-%26-endpoint";
 
     /// Each client message (in 2025-03-26, or batch) is its own POST to the endpoint.
-    POST_EACH_MESSAGE = "http.post-each-message", Must, Client, Http, since(V2025_03_26), "#sending-messages"
-        until V2025_11_25 "basic/transports#sending-messages-to-the-server";
+    POST_EACH_MESSAGE = "http.post-each-message", Must, Client, Http, since(V2025_03_26), "#sending-messages";
 
     /// Accept on a POST lists application/json and text/event-stream.
-    POST_ACCEPT = "http.post-accept", Must, Client, Http, since(V2025_03_26), "#sending-messages"
-        until V2025_11_25 "basic/transports#sending-messages-to-the-server";
+    POST_ACCEPT = "http.post-accept", Must, Client, Http, since(V2025_03_26), "#sending-messages";
 
     /// A POST body is one request, notification or response (2025-03-26 also allows a batch).
     POST_BODY_LEGACY = "http.post-body-legacy", Must, Client, Http, between(V2025_03_26, V2025_11_25),
@@ -41,20 +36,18 @@ requirements! {
     POST_BODY = "http.post-body", Must, Client, Http, STATELESS, "#sending-messages";
 
     /// An accepted notification (before 2026-07-28 also a response) gets 202 and no body.
-    ACCEPTED_202 = "http.accepted-202", Must, Server, Http, since(V2025_03_26), "#sending-messages"
-        until V2025_11_25 "basic/transports#sending-messages-to-the-server";
+    ACCEPTED_202 = "http.accepted-202", Must, Server, Http, since(V2025_03_26), "#sending-messages";
 
     /// A notification or response that the server cannot accept gets an HTTP error status.
     REFUSED_ERROR_STATUS = "http.refused-error-status", Must, Server, Http, since(V2025_03_26),
-        "#sending-messages" until V2025_11_25 "basic/transports#sending-messages-to-the-server";
+        "#sending-messages";
 
     /// A request is answered as application/json holding one message, or as text/event-stream.
     RESPONSE_CONTENT_TYPE = "http.response-content-type", Must, Server, Http, since(V2025_03_26),
-        "#sending-messages" until V2025_11_25 "basic/transports#sending-messages-to-the-server";
+        "#sending-messages";
 
     /// The client handles JSON replies and SSE replies.
-    CLIENT_READS_BOTH = "http.client-reads-both", Must, Client, Http, since(V2025_03_26), "#sending-messages"
-        until V2025_11_25 "basic/transports#sending-messages-to-the-server";
+    CLIENT_READS_BOTH = "http.client-reads-both", Must, Client, Http, since(V2025_03_26), "#sending-messages";
 
     /// The client supports SSE replies, and so skips their comment lines.
     CLIENT_IGNORES_COMMENTS = "http.client-ignores-comments", Must, Client, Http, STATELESS,
@@ -261,12 +254,11 @@ requirements! {
         because("the old endpoints have a URL of their own: check that one with --url as well");
 
     /// A body is read whole and as UTF-8, in whatever pieces or chunks it arrives.
-    BODY_IN_PIECES = "http.body-in-pieces", Robustness, Server, Http, since(V2025_03_26), "#sending-messages"
-        until V2025_11_25 "basic/transports#sending-messages-to-the-server";
+    BODY_IN_PIECES = "http.body-in-pieces", Robustness, Server, Http, since(V2025_03_26), "#sending-messages";
 
     /// Accept and Content-Type are understood in any lawful spelling: another order or case, a charset, a weight.
     MEDIA_TYPE_VARIANTS = "http.media-type-variants", Robustness, Server, Http, since(V2025_03_26),
-        "#sending-messages" until V2025_11_25 "basic/transports#sending-messages-to-the-server";
+        "#sending-messages";
 
     /// Each client gets its own messages and no other's, even where two use the same request id.
     CLIENTS_ISOLATED = "http.clients-isolated", Robustness, Server, Http, since(V2025_03_26),
@@ -274,7 +266,7 @@ requirements! {
 
     /// The server goes on serving after a client hangs up inside a body, during a call or on the GET stream.
     SURVIVES_DISCONNECT = "http.survives-disconnect", Robustness, Server, Http, since(V2025_03_26),
-        "#sending-messages" until V2025_11_25 "basic/transports#sending-messages-to-the-server";
+        "#sending-messages";
 
     /// The events of a stream arrive as they are sent: neither the server nor a proxy holds them back.
     STREAM_NOT_BUFFERED = "http.stream-not-buffered", Advice, Server, Http, since(V2025_03_26),

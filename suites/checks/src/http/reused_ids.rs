@@ -1,7 +1,6 @@
 //! A client that reuses the id of a running request, as some hosts do against the rules.
 
 use crate::common::http::*;
-use crate::common::survey::{self, Hint};
 
 const ID: &str = "used-twice";
 

@@ -3,7 +3,6 @@
 use futures_util::future::try_join;
 
 use crate::common::http::*;
-use crate::common::survey;
 
 const RELATED: [Req; 2] = [http::STREAM_RELATED_LEGACY, http::STREAM_RELATED];
 

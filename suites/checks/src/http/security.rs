@@ -66,7 +66,7 @@ async fn expect_refused(s: &Peer, exchange: &Exchange, what: &str) -> Verdict {
         let violation = about(exchange, format!("{what} with the foreign Origin {origin} was served with HTTP {status}"))
             .remedy("refuse with 403 each Origin that is not on your list, or any web page can reach the server by DNS rebinding");
         // A public server may mean to allow every origin.
-        Violation { warn_only: !is_local, ..violation }
+        violation.warn_only_if(!is_local)
     })
 }
 

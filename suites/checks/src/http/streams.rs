@@ -3,7 +3,6 @@
 use protocol::wire::Ticket;
 
 use crate::common::http::*;
-use crate::common::survey;
 
 pub const STREAMS: &str = "a request that is answered with a stream";
 
@@ -132,9 +131,7 @@ async fn stream_ends_with_its_response(s: &Server) -> Verdict {
 }
 
 async fn has_ended(s: &Server, reply: &Reply) -> Verdict {
-    let Some(stream) = reply.exchange.as_ref().filter(|exchange| exchange.is_stream()) else {
-        return skip("the server answers with JSON, not with streams");
-    };
+    let stream = reply.exchange.as_ref().filter(|exchange| exchange.is_stream()).or_skip("the server answers with JSON, not with streams")?;
     let wait = a_moment(s);
     ensure(s.awaits(stream, wait, |stream| stream.end().is_some()).await?, || {
         about(stream, format!("a stream is still open {:.1} s after {reply}", wait.as_secs_f64()))

@@ -60,7 +60,7 @@ async fn empty_batch(s: &Server) -> Verdict {
         // Streamable HTTP asks for 202 where a body has only notifications, of any number.
         let warn_only = s.transport() == Transport::Http;
         let violation = Violation::new("an empty batch got no error, where JSON-RPC asks for -32600");
-        return fail(Violation { warn_only, ..violation }.unconfirmed());
+        return fail(violation.warn_only_if(warn_only).unconfirmed());
     };
     ensure(!reply.response.as_ref().is_some_and(|response| response.batched), || {
         reply.violation("an empty batch got an array, not a single error")

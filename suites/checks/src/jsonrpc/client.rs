@@ -3,7 +3,6 @@
 use futures_util::future::join_all;
 
 use crate::common::asking::{Answer, Asking, declared_questions};
-use crate::common::steps::{first_call, needs_calls, shown};
 use crate::prelude::*;
 
 pub fn register(suite: &mut Suite) {
@@ -228,7 +227,7 @@ fn sending(scripted: ScriptedServer, tool: &str, frame: impl ToString) -> Script
 fn replies_during<'v>(record: &'v LaunchRecord, tool: &str) -> Verdict<Vec<&'v Entry>> {
     let during = record.after(first_call(record, tool)?).take_while(|entry| !entry.is(Method::CallTool));
     let is_barrier =
-        |entry: &Entry| entry.json().get("id").as_str().is_some_and(|id| id.starts_with("stage-"));
+        |entry: &Entry| entry.json().get("id").as_str().is_some_and(|id| id.starts_with("scripted-"));
     Ok(during.filter(|entry| entry.is_response() && !is_barrier(entry)).collect())
 }
 

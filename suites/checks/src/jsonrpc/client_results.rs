@@ -4,7 +4,6 @@ use reference::intercept::on_outgoing;
 
 use crate::common::outcome::{needs_telling_status, succeeded};
 use crate::common::quirks::{quirk, understands};
-use crate::common::steps::{first_call, needs_calls, shown};
 use crate::prelude::*;
 
 const UNKNOWN_TYPE: &str = "com.example/unheard-of";
@@ -37,9 +36,7 @@ async fn unknown_result_type(c: &Client) -> Verdict {
             .unlawful()
     };
     let record = c.launch(with_unknown(Method::ListTools).brief()).await?;
-    let Some(list) = record.of(Method::ListTools).find_map(|list| record.response_to(list)) else {
-        return skip("the client did not list the tools");
-    };
+    let list = record.of(Method::ListTools).find_map(|list| record.response_to(list)).or_skip("the client did not list the tools")?;
     if let Some(call) = record.calls(NEXT_STEP).next() {
         return fail(shown(
             "the client called a tool from a list whose resultType it cannot know",

@@ -2,8 +2,6 @@
 
 use protocol::gate::NO_SUCH_TOOL;
 
-use crate::common::inventory::List;
-use crate::common::survey;
 use crate::prelude::*;
 use crate::robustness::server::{NOT_JSON, survives};
 

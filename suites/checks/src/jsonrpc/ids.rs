@@ -82,7 +82,7 @@ async fn in_flight_together(s: &Server, work: &Work) -> Verdict {
                 "file requests under the id itself, not its text: a number and a string are different ids",
             );
         // A refusal is a response, and may have another reason.
-        return fail(Violation { warn_only: outcome.is_some(), ..violation }.unconfirmed());
+        return fail(violation.warn_only_if(outcome.is_some()).unconfirmed());
     }
     Ok(())
 }
@@ -142,7 +142,7 @@ fn judge_stray_response(m: &Seen, out: &mut Checks) {
     if let Some(request) = carrier_of(m).filter(|_| !is_refusal_of_input) {
         // An error with no id may come from a layer that never read the request.
         let warn_only = is_anonymous && m.is_error();
-        return out.fail(jsonrpc::RESPONSE_ID_ECHO, Violation { warn_only, ..misaddressed(request) });
+        return out.fail(jsonrpc::RESPONSE_ID_ECHO, misaddressed(request).warn_only_if(warn_only));
     }
     let waiting = oldest_owed(m, asker);
     if m.is_error() && (is_refusal_of_input || m.talk.sent_unlawful(asker)) {

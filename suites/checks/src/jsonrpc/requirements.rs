@@ -2,61 +2,52 @@ requirements! {
     page "basic/index";
 
     /// Each message is a JSON object whose jsonrpc member is the string "2.0" (JSON-RPC 4, 5).
-    VERSION_FIELD = "jsonrpc.version-field", Must, Both, Any, ALL, "#messages"
-        until V2024_11_05 "basic/messages";
+    VERSION_FIELD = "jsonrpc.version-field", Must, Both, Any, ALL, "#messages";
 
     /// Message bytes are UTF-8.
     UTF8 = "jsonrpc.utf8", Must, Both, Any, since(V2025_03_26), "basic/transports/index#messages";
 
     /// Requests and notifications name their method with a string (JSON-RPC 4).
-    METHOD_STRING = "jsonrpc.method-string", Must, Both, Any, ALL, "#messages"
-        until V2024_11_05 "basic/messages";
+    METHOD_STRING = "jsonrpc.method-string", Must, Both, Any, ALL, "#messages";
 
     /// If params is sent, it is an object (MCP drops JSON-RPC's positional form).
-    PARAMS_OBJECT = "jsonrpc.params-object", Must, Both, Any, ALL, "#requests"
-        until V2024_11_05 "basic/messages#requests";
+    PARAMS_OBJECT = "jsonrpc.params-object", Must, Both, Any, ALL, "#requests";
 
     /// Method names starting "rpc." are kept for JSON-RPC's own extensions (JSON-RPC 4).
-    RPC_PREFIX_RESERVED = "jsonrpc.rpc-prefix-reserved", Must, Both, Any, ALL, "#messages"
-        until V2024_11_05 "basic/messages";
+    RPC_PREFIX_RESERVED = "jsonrpc.rpc-prefix-reserved", Must, Both, Any, ALL, "#messages";
 
     /// Messages of spec-defined methods have the shape that the revision's schema.ts gives them.
     MATCHES_SCHEMA = "jsonrpc.matches-schema", Must, Both, Any, ALL, "#schema";
 
     /// A request's id is a string or an integer, and never null.
-    REQUEST_ID_TYPE = "jsonrpc.request-id-type", Must, Both, Any, ALL, "#requests"
-        until V2024_11_05 "basic/messages#requests";
+    REQUEST_ID_TYPE = "jsonrpc.request-id-type", Must, Both, Any, ALL, "#requests";
 
     /// A sender never reuses one of its request ids within a session.
-    REQUEST_ID_UNIQUE_LEGACY = "jsonrpc.request-id-unique-legacy", Must, Both, Any, HANDSHAKE, "#requests"
-        until V2024_11_05 "basic/messages#requests";
+    REQUEST_ID_UNIQUE_LEGACY = "jsonrpc.request-id-unique-legacy", Must, Both, Any, HANDSHAKE, "#requests";
 
     /// A request id differs from those of the sender's still unanswered requests.
     REQUEST_ID_UNIQUE = "jsonrpc.request-id-unique", Must, Client, Any, STATELESS, "#requests";
 
     /// Every well-formed request receives a response (JSON-RPC 5).
-    REQUEST_ANSWERED = "jsonrpc.request-answered", Must, Both, Any, ALL, "#messages"
-        until V2024_11_05 "basic/messages";
+    REQUEST_ANSWERED = "jsonrpc.request-answered", Must, Both, Any, ALL, "#messages";
 
     /// A response carries exactly the id of its request.
-    RESPONSE_ID_ECHO = "jsonrpc.response-id-echo", Must, Both, Any, ALL, "#responses"
-        until V2024_11_05 "basic/messages#responses";
+    RESPONSE_ID_ECHO = "jsonrpc.response-id-echo", Must, Both, Any, ALL, "#responses";
 
     /// Each response answers a request that was really sent, and does so once (JSON-RPC 5).
-    RESPONSE_SOLICITED = "jsonrpc.response-solicited", Must, Both, Any, ALL, "#messages"
-        until V2024_11_05 "basic/messages";
+    RESPONSE_SOLICITED = "jsonrpc.response-solicited", Must, Both, Any, ALL, "#messages";
 
     /// A response holds either result or error, exactly one of them (JSON-RPC 5).
     RESULT_XOR_ERROR = "jsonrpc.result-xor-error", Must, Both, Any, ALL, "#messages"
-        until V2025_06_18 "basic/index#responses" until V2024_11_05 "basic/messages#responses";
+        until V2025_06_18 "basic/index#responses";
 
     /// A result is a JSON object.
     RESULT_OBJECT = "jsonrpc.result-object", Must, Both, Any, ALL, "#result-responses"
-        until V2025_06_18 "basic/index#responses" until V2024_11_05 "basic/messages#responses";
+        until V2025_06_18 "basic/index#responses";
 
     /// An error is an object with an integer code and a string message.
     ERROR_SHAPE = "jsonrpc.error-shape", Must, Both, Any, ALL, "#error-responses"
-        until V2025_06_18 "basic/index#responses" until V2024_11_05 "basic/messages#responses";
+        until V2025_06_18 "basic/index#responses";
 
     /// An error's message is one short sentence (also JSON-RPC 5.1).
     ERROR_MESSAGE_CONCISE = "jsonrpc.error-message-concise", Should, Both, Any, ALL, "schema#error"
@@ -64,19 +55,17 @@ requirements! {
 
     /// An error for input whose id cannot be read does not invent one (JSON-RPC 5).
     ERROR_UNREADABLE_ID = "jsonrpc.error-unreadable-id", Must, Both, Any, ALL, "#error-responses"
-        until V2025_06_18 "basic/index#responses" until V2024_11_05 "basic/messages#responses";
+        until V2025_06_18 "basic/index#responses";
 
     /// Notifications have no id member.
-    NOTIFICATION_NO_ID = "jsonrpc.notification-no-id", Must, Both, Any, ALL, "#notifications"
-        until V2024_11_05 "basic/messages#notifications";
+    NOTIFICATION_NO_ID = "jsonrpc.notification-no-id", Must, Both, Any, ALL, "#notifications";
 
     /// A notification is never answered, not even with an error (JSON-RPC 4.1).
     NOTIFICATION_NO_REPLY = "jsonrpc.notification-no-reply", Must, Both, Any, ALL, "#notifications"
         until V2024_11_05 "basic/messages";
 
     /// A call to a method that does not exist ends in an error response (JSON-RPC 5, 5.1).
-    UNKNOWN_METHOD_ERROR = "jsonrpc.unknown-method-error", Must, Both, Any, ALL, "#messages"
-        until V2024_11_05 "basic/messages";
+    UNKNOWN_METHOD_ERROR = "jsonrpc.unknown-method-error", Must, Both, Any, ALL, "#messages";
 
     /// The error for a nonexistent method has code -32601 (JSON-RPC 5.1).
     UNKNOWN_METHOD_CODE = "jsonrpc.unknown-method-code", Should, Both, Any, ALL, "#error-codes"
@@ -180,10 +169,8 @@ requirements! {
         "basic/transports/index#custom-transports", NOT_ON_THE_WIRE;
 
     /// An integer id beyond 2^53 is echoed exactly, refused or ignored, but not rounded to another id.
-    HUGE_ID_NOT_ROUNDED = "jsonrpc.huge-id-not-rounded", Advice, Both, Any, ALL, "#responses"
-        until V2024_11_05 "basic/messages#responses";
+    HUGE_ID_NOT_ROUNDED = "jsonrpc.huge-id-not-rounded", Advice, Both, Any, ALL, "#responses";
 
     /// A request is served whatever characters its strings hold, U+2028 and other line separators included.
-    UNICODE_TEXT = "jsonrpc.unicode-text", Must, Both, Any, ALL, "#messages"
-        until V2024_11_05 "basic/messages";
+    UNICODE_TEXT = "jsonrpc.unicode-text", Must, Both, Any, ALL, "#messages";
 }

@@ -4,7 +4,6 @@ use reference::intercept::on_capabilities;
 use reference::{Features, Flow};
 
 use crate::common::outcome::expect_success;
-use crate::common::steps::{expect_an_end, is_operation, is_stateless, method_of, needs_operations, shown};
 use crate::prelude::*;
 
 pub fn register(suite: &mut Suite) {
@@ -48,7 +47,7 @@ async fn slow_initialize(c: &Client) -> Verdict {
 pub fn handshake(record: &LaunchRecord) -> Verdict<(&Entry, &Entry)> {
     let answered =
         record.of(Method::Initialize).find_map(|opening| Some((opening, record.response_to(opening)?)));
-    answered.map_or_else(|| skip("the client sent no initialize"), Ok)
+    answered.or_skip("the client sent no initialize")
 }
 
 /// What the client sent after `response` that takes the handshake for complete.
@@ -65,7 +64,7 @@ pub fn previous(revision: Revision) -> Option<Revision> {
 
 /// A client may give up. One that goes on has to take that revision's results.
 async fn older_version(c: &Client) -> Verdict {
-    let Some(older) = previous(c.revision()) else { return skip("there is no older revision to offer") };
+    let older = previous(c.revision()).or_skip("there is no older revision to offer")?;
     let record = c.launch(ScriptedServer::plain().speaking(Revisions::only(older))).await?;
     expect_an_end(c, &record, "the counter-offer of an older revision")?;
     match record.by_client().any(|entry| is_operation(entry) && !is_stateless(entry)) {
@@ -93,9 +92,7 @@ async fn refused_initialize(c: &Client) -> Verdict {
 async fn no_capabilities(c: &Client) -> Verdict {
     let record = c.launch(ScriptedServer::new().offering(Features::NONE)).await?;
     let declaration = record.by_server().find(|entry| entry.result().get("capabilities").exists());
-    let Some(declaration) = declaration else {
-        return skip("the client does not ask what the server offers");
-    };
+    let declaration = declaration.or_skip("the client does not ask what the server offers")?;
     let asked =
         record.after(declaration).find(|entry| entry.is(Method::ListPrompts) || entry.is(Method::GetPrompt));
     let verdict = match asked {

@@ -5,7 +5,6 @@ use engine::launch::End;
 use reference::Wire;
 
 use super::timeouts::overdue;
-use crate::common::steps::{expect_next_step, first_call, needs_calls, shown};
 use crate::prelude::*;
 
 const STALLS: &str = "stalls";
@@ -145,7 +144,7 @@ fn judge_cancellation(c: &Client, record: &LaunchRecord, call: &Entry) {
 }
 
 fn ignores_late_response(c: &Client, record: &LaunchRecord, call: &Entry) -> Verdict {
-    let Some(late) = record.response_to(call) else { return skip("no late response could reach the client") };
+    let late = record.response_to(call).or_skip("no late response could reach the client")?;
     let own = record.calls(FOLLOWS).find_map(|next| record.response_to(next));
     let hasty = record
         .calls(NEXT_STEP)

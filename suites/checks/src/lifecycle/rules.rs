@@ -1,6 +1,5 @@
 //! The order in which a client makes the handshake.
 
-use crate::common::steps::{is_operation, is_stateless, method_of};
 use crate::prelude::*;
 
 pub fn register(suite: &mut Suite) {

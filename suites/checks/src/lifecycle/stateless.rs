@@ -1,8 +1,6 @@
 //! A stateless server keeps nothing from one request or connection to the next.
 
-use crate::common::inventory::List;
 use crate::common::requests::{control, ordinary};
-use crate::common::survey::{self, Hint};
 use crate::mrtr::askers::{self, Ending, Step};
 use crate::mrtr::server::resumes_after_another;
 use crate::prelude::*;

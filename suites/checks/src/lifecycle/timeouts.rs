@@ -4,7 +4,7 @@ use engine::connection::Watch;
 use engine::peer::{plain_answer, response_to};
 
 use crate::common::answers::Question;
-use crate::common::survey::{self, Survey};
+use crate::common::survey::Survey;
 use crate::prelude::*;
 
 pub fn register(suite: &mut Suite) {

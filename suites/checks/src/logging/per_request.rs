@@ -120,7 +120,7 @@ impl RequestLevels {
                 // A server that speaks both eras cannot know ours as it starts.
                 out.fail(
                     logging::ONLY_WHEN_REQUESTED,
-                    Violation { warn_only: !self.has_answered, ..violation },
+                    violation.warn_only_if(!self.has_answered),
                 );
             }
             // Beside other work it may be late or unasked. The scenario, which makes one call at a time, tells which.

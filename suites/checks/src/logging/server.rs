@@ -2,8 +2,6 @@
 
 use super::per_request::{asked_level, too_late, unasked};
 use super::rules::LEVELS;
-use crate::common::inventory::List;
-use crate::common::survey::{self, Hint, Tool};
 use crate::prelude::*;
 use crate::subscribe::filters::every_list;
 use crate::subscribe::listening::Listening;

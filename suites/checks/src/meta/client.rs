@@ -2,7 +2,6 @@
 //! checks read its exit status, once a failing call has shown that the status tells.
 
 use crate::common::outcome::{needs_telling_status, succeeded};
-use crate::common::steps::{first_call, method_of, needs_calls};
 use crate::prelude::*;
 
 const TOOL: &str = "structured";

@@ -2,7 +2,6 @@
 
 use reference::http::layer::after;
 
-use crate::common::steps::needs_request;
 use crate::prelude::*;
 
 const OWN: &str = "/icons/own.png";

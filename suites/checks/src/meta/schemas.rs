@@ -3,7 +3,7 @@
 use values::{Undeclared, Unusable, dialect_of};
 
 use crate::common::questions::{QUESTIONS, questions};
-use crate::common::survey::{self, Outcome};
+use crate::common::survey::Outcome;
 use crate::prelude::*;
 use crate::robustness::arguments::candidates;
 

@@ -5,7 +5,7 @@ use std::fmt;
 use values::is_extreme;
 
 use crate::common::answers::{self, Question, input_requests, needs_input};
-use crate::common::survey::{self, Hint, Outcome, Tool};
+use crate::common::survey::Outcome;
 use crate::prelude::*;
 
 /// The most tools that are put through each scenario. One prompt and one resource join them.

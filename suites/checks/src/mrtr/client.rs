@@ -7,7 +7,6 @@ use reference::scripted::Outcome;
 
 use crate::common::asking::declared_questions;
 use crate::common::outcome::{needs_telling_status, succeeded};
-use crate::common::steps::{first_call, method_of, shown};
 use crate::prelude::*;
 
 const TOOL: &str = "several_rounds";

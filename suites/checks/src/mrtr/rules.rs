@@ -2,7 +2,6 @@
 
 use crate::common::answers::{self, needs_input};
 use crate::common::questions::{offered, questions};
-use crate::common::survey;
 use crate::prelude::*;
 
 pub const MAX_TOOLS: usize = 8;

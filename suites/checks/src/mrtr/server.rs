@@ -100,7 +100,7 @@ pub async fn resumes_after_another(s: &Server, asker: &Asker, proper: &Proper) -
 async fn abandoned_calls(s: &Server) -> Verdict {
     const WHAT: &str = "requests that asked for input and were never retried";
     let askers = askers::all(s).await?;
-    let Some(asker) = askers.first() else { return skip("no request asks for input") };
+    let asker = askers.first().or_skip("no request asks for input")?;
     let mut abandoned = vec![asker.first.clone()];
     let reply = loop {
         let reply = asker.request(s).send().await.map_err(|stop| stop.after(WHAT))?;
@@ -122,7 +122,7 @@ async fn abandoned_calls(s: &Server) -> Verdict {
     if !was_waiting && s.timing.confirming && s.transport() == Transport::Stdio {
         return skip(format!("{asker} got {got} whether or not earlier requests were retried"));
     }
-    fail(Violation { warn_only: !was_waiting || count > FEW, ..violation.unconfirmed() })
+    fail(violation.unconfirmed().warn_only_if(!was_waiting || count > FEW))
 }
 
 async fn retry_with_an_extra_answer(s: &Server) -> Verdict {
@@ -144,7 +144,7 @@ async fn retry_with_an_extra_answer(s: &Server) -> Verdict {
 async fn retry_without_the_answers(s: &Server) -> Verdict {
     judge_each(s, mrtr::MISSING_INPUT_ASKED_AGAIN, async |s, asker| {
         let keys: Vec<_> = input_requests(asker.first.result()).map(|(key, _)| key).collect();
-        let Some(last) = keys.last() else { return skip(format!("{asker} asks no question")) };
+        let last = keys.last().or_skip(format!("{asker} asks no question"))?;
         let proper = asker.control(s).await?;
         let omissions = [("its answers", None), ("one of its answers", Some(*last))];
         for (what, only) in omissions.into_iter().take(keys.len()) {

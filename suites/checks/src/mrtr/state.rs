@@ -7,7 +7,6 @@ use super::askers::{self, Asker, Ending, Proper, Step, judge_each, send_plainly,
 use crate::caching::server::Stranger;
 use crate::common::answers::{self, needs_input};
 use crate::common::dialogue::is_success;
-use crate::common::survey::{self, Hint};
 use crate::prelude::*;
 
 /// The most values in readable state that are edited, one at a time.
@@ -209,7 +208,7 @@ async fn retry_too_late(s: &Server) -> Verdict {
         return skip("it needs timeouts.request-state in caliper.toml, and waits for that long");
     };
     let askers = askers::all(s).await?;
-    let Some(asker) = askers.first() else { return skip("no request asks for input") };
+    let asker = askers.first().or_skip("no request asks for input")?;
     let stateful = Stateful::of(s, asker).await?;
     stateful.needed()?;
     let asked = asker.ask(s).await?;

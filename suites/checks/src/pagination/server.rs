@@ -1,6 +1,6 @@
 //! Walks over every list that the server declares.
 
-use crate::common::inventory::{End, List, Listing};
+use crate::common::inventory::{End, Listing};
 use crate::prelude::*;
 
 const ONE_PAGE: &str = "every list fits on one page";

@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 
 use protocol::wire::Ticket;
 
-use crate::common::survey::{self, Hint, Tool};
 use crate::prelude::*;
 
 const MAX_ACTIVE: usize = 8192;

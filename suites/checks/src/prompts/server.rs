@@ -5,7 +5,7 @@ use values::{PromptArguments, formats};
 
 use crate::common::answers;
 use crate::common::internal_errors::internal_failures_have_their_code;
-use crate::common::inventory::{List, Listing};
+use crate::common::inventory::Listing;
 use crate::common::lists::{is_answered, is_declared};
 use crate::prelude::*;
 

@@ -1,7 +1,6 @@
 //! How a client reads resources.
 
 use crate::caching::client::{contents, reads, shelving};
-use crate::common::steps::needs_request;
 use crate::prelude::*;
 
 pub fn register(suite: &mut Suite) {

@@ -5,7 +5,6 @@ use values::{Template, formats};
 
 use crate::common::answers;
 use crate::common::internal_errors::internal_failures_have_their_code;
-use crate::common::inventory::List;
 use crate::common::lists::{is_answered, is_declared};
 use crate::common::prose::Prose;
 use crate::prelude::*;
@@ -62,7 +61,7 @@ fn uris_are_valid(m: &Seen, out: &mut Checks) {
                 // The MUST is about custom schemes, and not about what follows them.
                 out.fail(
                     uri_syntax(),
-                    Violation { warn_only: !formats::has_malformed_scheme(uri), ..violation },
+                    violation.warn_only_if(!formats::has_malformed_scheme(uri)),
                 );
             }
         }
@@ -199,7 +198,7 @@ async fn is_not_found(s: &Server, reply: &Reply) -> Verdict {
         code if read_first(s).await?.is_some_and(|listed| listed.error_code() == code) => {
             skip(format!("reading a listed resource also got {reply}"))
         }
-        Some(_) => fail(Violation { warn_only: Prose::of(reply).is_outage(), ..violation() }),
+        Some(_) => fail(violation().warn_only_if(Prose::of(reply).is_outage())),
     }
 }
 
@@ -244,7 +243,7 @@ async fn read_invalid_uris(s: &Server) -> Verdict {
     let is_proof = uri.as_str().is_none()
         && !uri.is_array()
         && read_first(s).await?.is_some_and(|listed| payload(&listed) == payload(reply));
-    fail(Violation { warn_only: !is_proof, ..violation })
+    fail(violation.warn_only_if(!is_proof))
 }
 
 /// The text or blob of the first contents.

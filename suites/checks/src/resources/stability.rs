@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::server::read_each;
-use crate::common::inventory::{End, List, Listing};
-use crate::common::survey;
+use crate::common::inventory::{End, Listing};
 use crate::prelude::*;
 use crate::prompts::server::get_each;
 use crate::tools::listing::same_order;
@@ -172,7 +171,7 @@ async fn compare(used: &Server, fresh: &Server, since: Instant, history: &Histor
         let message = format!("{method} has {:?} on only one of two connections", clip(odd, 80));
         // On stdio two connections are two processes, and each may have something of its own to list.
         let is_proof = !is_stdio || (before.odd_one(after).is_some() && before.odd_one(&second).is_none());
-        return fail(Violation { warn_only: !is_proof, ..after.differing(&second, message) });
+        return fail(after.differing(&second, message).warn_only_if(!is_proof));
     }
     let Some(name) = after.redefined(&second) else { return Ok(()) };
     // The text speaks of the set, which may be taken for the names alone.

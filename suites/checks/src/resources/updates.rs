@@ -2,7 +2,6 @@
 
 use protocol::Method::{ResourceUpdated, Subscribe, Unsubscribe};
 
-use crate::common::inventory::List;
 use crate::prelude::*;
 use crate::subscribe::filters::{IN_FLIGHT, MAX_SUBSCRIPTIONS, are_related};
 

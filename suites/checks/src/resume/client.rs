@@ -5,7 +5,6 @@ use protocol::framing::sse::Event;
 use reference::http::Piece;
 
 use crate::common::outcome::after_error;
-use crate::common::steps::{expect_next_step, first_call, needs_calls, shown};
 use crate::http::client::{is_bare_get, needs_get_stream};
 use crate::prelude::*;
 
@@ -65,7 +64,7 @@ fn interrupting(parts: Vec<Vec<Piece>>) -> ScriptedServer {
 
 /// The exchange of the call, and each try to resume it.
 fn attempts<'v>(c: &Client, record: &'v LaunchRecord) -> Verdict<(&'v Exchange, Vec<&'v Exchange>)> {
-    let Some(at) = first_call(record, TOOL)?.exchange else { return skip("the call came by no exchange") };
+    let at = first_call(record, TOOL)?.exchange.or_skip("the call came by no exchange")?;
     // As many as in the plain run are for the stream that belongs to no request. One may have come too late for it.
     let mut usual = c.plain().mcp_exchanges().filter(|exchange| is_bare_get(exchange)).count().max(1);
     let mut attempts = Vec::new();

@@ -3,7 +3,6 @@
 use bytes::Bytes;
 
 use crate::common::http::*;
-use crate::common::survey::{self, Hint};
 
 pub fn register(suite: &mut Suite) {
     suite.server(resume::ACCEPTED, resume_the_get_stream).also(resume::NO_CROSS_STREAM_REPLAY).alone();
@@ -24,12 +23,12 @@ async fn resume_the_get_stream(s: &Server) -> Verdict {
     if let Some(tool) = survey::of(s).await?.quick().find(|tool| tool.does(Hint::Logs)) {
         tool.call(s).send().await?;
     }
-    let Some(from) = event_ids(&get).pop() else { return skip("no event of the GET stream has an id") };
+    let from = event_ids(&get).pop().or_skip("no event of the GET stream has an id")?;
     get.abandon();
     let input = "a client closed its GET stream";
     s.barrier().await.map_err(|stop| stop.after(input).blaming(http::SURVIVES_DISCONNECT))?;
     let resumed = resume_from(s, from, None, s.grace() * 2, has_response).await?;
-    let Some(head) = resumed.response() else { return skip("the resumed GET stream stayed silent") };
+    let head = resumed.response().or_skip("the resumed GET stream stayed silent")?;
     ensure(head.is_stream(), || about(&resumed, format!("resuming the GET stream got {}", head.summary())))?;
     let strayed =
         || about(&resumed, "on resuming the GET stream, the server replayed the response to a POST");

@@ -78,7 +78,7 @@ impl Rule for EventIds {
             // A replay may write the same message in another way.
             out.fail(
                 resume::EVENT_ID_UNIQUE,
-                Violation { warn_only: exchange.is_resumption(), ..Violation::new(message) },
+                Violation::new(message).warn_only_if(exchange.is_resumption()),
             );
         }
     }

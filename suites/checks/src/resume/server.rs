@@ -6,7 +6,6 @@ use bytes::Bytes;
 use futures_util::future::try_join;
 
 use crate::common::http::*;
-use crate::common::survey::{self, Tool};
 
 /// A longer stream is cut at its first boundaries, and at its last.
 const MAX_BOUNDARIES: usize = 6;
@@ -217,7 +216,7 @@ impl Resumed {
             self.token
         ));
         // Progress whose own stream is cut may be sent anew on any that is open, which is no replay.
-        fail(Violation { warn_only: !is_response(stray), ..violation })
+        fail(violation.warn_only_if(!is_response(stray)))
     }
 
     fn repeats_nothing(&self) -> Verdict {

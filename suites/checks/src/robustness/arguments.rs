@@ -2,8 +2,7 @@
 
 use values::is_extreme;
 
-use crate::common::inventory::List;
-use crate::common::survey::{self, Outcome, Survey, Tool};
+use crate::common::survey::{Outcome, Survey};
 use crate::prelude::*;
 
 /// The most tools whose edges are explored. Each of the others still gets the misses that it cannot use.

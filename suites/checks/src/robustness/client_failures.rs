@@ -9,7 +9,6 @@ use tokio::sync::Notify;
 use super::SURVIVES_FAILED_CALL;
 use crate::common::outcome::after_error;
 use crate::common::quirks::understands;
-use crate::common::steps::{expect_an_end, expect_next_step, first_call, needs_calls, needs_request, shown};
 use crate::prelude::*;
 use crate::stdio::client::logging;
 
@@ -46,7 +45,7 @@ fn is_the_call(request: &HttpRequest) -> bool {
     request.message["params"]["name"] == TOOL
 }
 
-/// What goes wrong, and the stage on which it does.
+/// What goes wrong, and the scripted server that does it.
 fn failures(transport: Transport) -> Vec<(&'static str, ScriptedServer)> {
     let with = |response: fn() -> Response| {
         ScriptedServer::new().layer(instead(move |it| is_the_call(it).then(response)))

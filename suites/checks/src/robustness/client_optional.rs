@@ -6,7 +6,6 @@ use reference::http::layer::around;
 use crate::common::asking::{Answer, Asking, declared_questions};
 use crate::common::outcome::after_error;
 use crate::common::quirks::{quirk, understands};
-use crate::common::steps::{expect_an_end, expect_next_step, went_on};
 use crate::http::client::needs_get_stream;
 use crate::prelude::*;
 

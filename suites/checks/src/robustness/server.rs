@@ -1,6 +1,6 @@
 //! Input on which the specification is silent. Any answer or none passes, if the server goes on serving.
 
-use crate::common::survey::{self, Hint, Outcome};
+use crate::common::survey::Outcome;
 use crate::prelude::*;
 
 const MARK: &str = "@caliper@";

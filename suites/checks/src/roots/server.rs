@@ -5,7 +5,6 @@ use protocol::text::words;
 use crate::common::answers::Question;
 use crate::common::dialogue::{Answer, Script, stand_by, tools_asking};
 use crate::common::questions::{QUESTIONS, offered, questions};
-use crate::common::survey::{self, Hint, Tool};
 use crate::prelude::*;
 
 const GONE: &str = "a root that does not exist";

@@ -1,7 +1,6 @@
 //! Sampling, as a client serves it.
 
 use crate::common::asking::{Answer, Asking, declares_what_it_serves, needs_capability, sampling as request};
-use crate::common::steps::first_call;
 use crate::prelude::*;
 
 /// The code that the specification gives to a refusal by the user.

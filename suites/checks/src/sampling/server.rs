@@ -5,7 +5,6 @@ use values::{Fit, Schema};
 use crate::common::answers::{Question, sampled};
 use crate::common::dialogue::{Answer, Script, tools_asking};
 use crate::common::questions::{QUESTIONS, offered, questions};
-use crate::common::survey::{self, Hint, Tool};
 use crate::prelude::*;
 
 /// More rounds of tool use than any limit that is meant as one.
@@ -193,6 +192,6 @@ async fn endless_tool_use(s: &Server, tool: &Tool) -> Verdict {
                 .key(&*tool.name),
         ),
         _ if dialogue.answered > 0 && dialogue.reply.is_some() => Ok(()),
-        _ => skip("it needs a tool that lends tools to the model"),
+        _ => skip("it needs a tool that offers tools to the model"),
     }
 }

@@ -6,7 +6,6 @@ use reference::http::layer::around;
 use reference::http::{Layer, Request as HttpRequest};
 
 use crate::common::outcome::{after_error, succeeded};
-use crate::common::steps::{first_call, is_operation, is_stateless, needs_calls};
 use crate::prelude::*;
 
 pub fn register(suite: &mut Suite) {
@@ -118,7 +117,7 @@ async fn session_that_expires(c: &Client) -> Verdict {
         record.exchange_of(first_call(&record, "expires")?).into_iter().chain(record.mcp_exchanges());
     let refused = candidates
         .find(|exchange| exchange.code() == Some(404) && exchange.request().headers.has(header::SESSION_ID));
-    let Some(refused) = refused else { return skip("the call named no session") };
+    let refused = refused.or_skip("the call named no session")?;
     let mut later = record
         .mcp_exchanges()
         .skip_while(|exchange| !std::ptr::eq(*exchange, refused))

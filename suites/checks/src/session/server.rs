@@ -35,7 +35,7 @@ fn id_is_visible_ascii(exchange: &Exchange, step: Step, _: &Conversation, out: &
 }
 
 fn session_id(s: &Peer) -> Verdict<Bytes> {
-    s.http()?.session_id().map_or_else(|| skip("the server issues no session id"), Ok)
+    s.http()?.session_id().or_skip("the server issues no session id")
 }
 
 async fn several_session_ids(s: &Server) -> Verdict {
@@ -106,9 +106,7 @@ async fn ended_session(s: &Server) -> Verdict {
 }
 
 async fn unknown_session(s: &Server, known: &Bytes) -> Verdict {
-    let Some((status, exchange)) = refusal_under(s, look_alike(known)).await? else {
-        return skip("the server serves a session id that it never issued");
-    };
+    let (status, exchange) = refusal_under(s, look_alike(known)).await?.or_skip("the server serves a session id that it never issued")?;
     ensure(status == 404, || {
         let message = format!("a request with an unknown session id was refused with HTTP {status}, not 404");
         about(&exchange, format!("{message}, so clients do not recover after a restart")).remedy(REMEDY_404)
@@ -132,7 +130,7 @@ fn look_alike(id: &[u8]) -> Bytes {
 /// The status with which a request under `id` is refused, or `None` if it is served.
 async fn refusal_under(s: &Server, id: Bytes) -> Verdict<Option<(u16, Rc<Exchange>)>> {
     let mut pending = s.cheap_request().header(header::SESSION_ID, id).unlawful().start()?;
-    let Some(exchange) = pending.exchange() else { return skip("it needs an HTTP transport") };
+    let exchange = pending.exchange().or_skip("it needs an HTTP transport")?;
     let status = status_of(s, &exchange).await?;
     let is_served = status < 300
         && pending

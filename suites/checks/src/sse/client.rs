@@ -3,7 +3,6 @@
 use reference::http::layer::{before, on_event};
 use reference::http::{MESSAGES_PATH, SSE_PATH};
 
-use crate::common::steps::{is_stateless, went_on};
 use crate::http::client_endpoints::QUERY;
 use crate::prelude::*;
 
@@ -71,9 +70,7 @@ async fn unusual_endpoint(c: &Client) -> Verdict {
 }
 
 fn posts_to_the_endpoint(c: &Client, record: &LaunchRecord, spelling: Spelling) -> Verdict {
-    let Some(stream) = record.exchanges.iter().position(|exchange| !exchange.events().is_empty()) else {
-        return skip("the client opened no stream");
-    };
+    let stream = record.exchanges.iter().position(|exchange| !exchange.events().is_empty()).or_skip("the client opened no stream")?;
     let (announced, path) = spelling.of(&record.origin);
     let endpoints =
         record.exchanges.iter().filter_map(|exchange| exchange.events().first()?.event.data.clone());
@@ -95,5 +92,5 @@ fn posts_to_the_endpoint(c: &Client, record: &LaunchRecord, spelling: Spelling) 
             .unconfirmed(),
     };
     // The text speaks of a URI, which a relative reference is only in a wide sense.
-    fail(Violation { warn_only: spelling == Spelling::Relative, ..violation })
+    fail(violation.warn_only_if(spelling == Spelling::Relative))
 }

@@ -94,7 +94,7 @@ async fn post_after_the_stream_closed(s: &Server) -> Verdict {
 }
 
 async fn transport_is_deprecated(s: &Server) -> Verdict {
-    let Some(stream) = s.http()?.listening() else { return skip("the server opened no stream") };
+    let stream = s.http()?.listening().or_skip("the server opened no stream")?;
     let message =
         format!("the server speaks {} over HTTP+SSE, which that revision has deprecated", s.revision());
     fail(about(&stream, message).remedy("offer Streamable HTTP, and keep this URL only for old clients"))

@@ -5,7 +5,6 @@ use reference::Flow;
 use reference::intercept::{on_outgoing_frame, on_response};
 
 use crate::common::quirks::{Quirk, quirk, understands, with_wide_text};
-use crate::common::steps::{expect_an_end, first_call, is_operation, needs_calls, shown};
 use crate::http::client_framing::line_separators;
 use crate::prelude::*;
 
@@ -73,12 +72,10 @@ async fn server_that_exits(c: &Client) -> Verdict {
 fn listens_again(record: &LaunchRecord, fatal: &Entry) -> Verdict {
     let is_open =
         |listen: &&Entry| listen.connection == fatal.connection && record.cancellation_of(listen).is_none();
-    let Some(lost) = record.of(Method::Listen).find(is_open) else {
-        return skip("the driver had no subscription open");
-    };
+    let lost = record.of(Method::Listen).find(is_open).or_skip("the driver had no subscription open")?;
     let mut later =
         record.by_client().filter(|entry| entry.connection > fatal.connection && is_operation(entry));
-    let Some(first) = later.clone().next() else { return skip("the client did not start the server again") };
+    let first = later.clone().next().or_skip("the client did not start the server again")?;
     // One that the driver opens later in its plain run too is no replacement.
     let filter = |listen: &Entry| listen.params().get("notifications").to_value();
     let covers = |listen: &Entry| {

@@ -115,7 +115,7 @@ async fn end_of_input(s: &Server) -> Verdict {
 }
 
 async fn leaves_none_of(s: &Server, descendants: Option<Descendants>) -> Verdict {
-    let Some(descendants) = descendants else { return skip("the server has started no child process") };
+    let descendants = descendants.or_skip("the server has started no child process")?;
     // A child that reads from the server notices its end only a moment later.
     let deadline = Instant::now() + Duration::from_secs(if s.timing.confirming { 3 } else { 1 });
     while let Some(name) = descendants.survivors().first() {
@@ -140,7 +140,7 @@ async fn end_of_input_while_listening(s: &Server) -> Verdict {
 }
 
 async fn exits_at_end_of_input(s: &Server, circumstance: &str) -> Verdict {
-    let Some(link) = s.connection.link() else { return skip("the connection has no link") };
+    let link = s.connection.link().or_skip("the connection has no link")?;
     // Leaving costs a runtime about what starting does, and both slow down alike under load.
     let scaled = (s.run().profile.start_up * 4).max(Timing::LEAST_EXIT);
     let scaled = if s.timing.confirming { scaled * 2 } else { scaled }.min(s.timing.timeout);

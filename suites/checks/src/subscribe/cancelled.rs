@@ -5,8 +5,6 @@ use engine::connection::Watch;
 use super::filters::{ENDED_BY_THE_SERVER, everything, has_changes_to_tell};
 use super::listening::Listening;
 use super::topics;
-use crate::common::inventory::List;
-use crate::common::survey;
 use crate::prelude::*;
 
 pub const ENDS: [Req; 2] = [subscribe::ENDS_WHEN_CANCELLED, subscribe::ENDS_ON_DISCONNECT];
@@ -87,9 +85,7 @@ async fn cancel_a_listen(s: &Server) -> Verdict {
     skip_if(!has_changes_to_tell(s), "the server has nothing to subscribe to")?;
     let listing = List::Resources.listing(s).await?;
     let filter = everything(&topics::watchable(s, &listing));
-    let Some(mut open) = Listening::if_accepted(s, filter.clone()).await? else {
-        return skip("no listen was accepted");
-    };
+    let mut open = Listening::if_accepted(s, filter.clone()).await?.or_skip("no listen was accepted")?;
     let cancelled = Cancelled::listen(s, filter).await?;
     let survey = survey::of(s).await?;
     if let Some(cancelled) = &cancelled

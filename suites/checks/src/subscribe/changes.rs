@@ -7,8 +7,7 @@ use super::cancelled::{Cancelled, ENDS, after_cancelling};
 use super::filters::{ENDED_BY_THE_SERVER, NEVER_ENDED, are_related, everything, has_changes_to_tell};
 use super::listening::Listening;
 use super::topics::{self, States, Topic};
-use crate::common::inventory::List;
-use crate::common::survey::{self, Hint, Outcome, Tool};
+use crate::common::survey::Outcome;
 use crate::prelude::*;
 
 /// The most tools that are tried.

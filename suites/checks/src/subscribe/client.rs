@@ -2,7 +2,6 @@
 
 use reference::intercept::on_sent;
 
-use crate::common::steps::{expect_next_step, needs_request, shown};
 use crate::prelude::*;
 
 pub fn register(suite: &mut Suite) {

@@ -4,8 +4,6 @@ use super::cancelled::{Cancelled, ENDS};
 use super::filters::{NEVER_ENDED, every_list, everything, has_changes_to_tell};
 use super::listening::{Listening, Opening};
 use crate::common::http::*;
-use crate::common::inventory::List;
-use crate::common::survey::{self, Hint};
 
 pub fn register(suite: &mut Suite) {
     suite.server(subscribe::NO_REQUEST_SCOPED, progress_beside_a_listen);
@@ -51,9 +49,7 @@ fn refused(s: &Server, reply: &Reply) -> Verdict {
 
 async fn listen_until_end_of_input(s: &Server) -> Verdict {
     skip_if(s.transport() != Transport::Stdio || !has_changes_to_tell(s), NEVER_ENDED)?;
-    let Some(mut listening) = Listening::if_accepted(s, every_list()).await? else {
-        return skip(NEVER_ENDED);
-    };
+    let mut listening = Listening::if_accepted(s, every_list()).await?.or_skip(NEVER_ENDED)?;
     // A server that says goodbye to this one too has kept it open.
     let cancelled = Cancelled::listen(s, every_list()).await?;
     s.close().await;
@@ -71,9 +67,7 @@ async fn listen_until_end_of_input(s: &Server) -> Verdict {
 async fn progress_beside_a_listen(s: &Server) -> Verdict {
     let survey = survey::of(s).await?;
     let tool = survey.find(Hint::Progress)?;
-    let Some(_listening) = Listening::if_accepted(s, every_list()).await? else {
-        return skip("no listen was accepted");
-    };
+    let _listening = Listening::if_accepted(s, every_list()).await?.or_skip("no listen was accepted")?;
     survey::briefly(tool.call(s).meta(meta_key::PROGRESS_TOKEN, "beside-a-listen")).await?;
     Err(survey.lacks("reports progress"))
 }
@@ -91,7 +85,7 @@ pub fn listen(s: &Peer) -> Verdict<Request<'_>> {
 
 async fn listen_is_a_stream(s: &Server) -> Verdict {
     let mut pending = listen(s)?.start()?;
-    let Some(exchange) = pending.exchange() else { return skip("it needs an HTTP transport") };
+    let exchange = pending.exchange().or_skip("it needs an HTTP transport")?;
     let head = s.head_of(&exchange).await?;
     if head.is_stream() {
         return pending.cancel();

@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::filters::{are_related, filter_key};
-use crate::common::inventory::{List, Listing};
+use crate::common::inventory::Listing;
 use crate::prelude::*;
 use crate::resources::server::{MAX_READ, read};
 

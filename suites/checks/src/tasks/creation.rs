@@ -1,9 +1,7 @@
 //! When a task may be handed out, and how it begins.
 
 use super::receiver::NEEDS;
-use super::state::{
-    self, ListedSupport, Status, Support, augmenting, has_extension, is_augmented, is_declared,
-};
+use super::state::{self, ListedSupport, Status, Support, augmenting, has_extension, is_augmented, is_declared};
 use crate::prelude::*;
 
 pub fn register(suite: &mut Suite) {
@@ -49,7 +47,7 @@ impl Rule for Creation {
                 let warn_only = ["content", "action"].into_iter().any(|name| m.result().get(name).exists());
                 let unasked =
                     Violation::new(format!("{method} with no params.task was answered with a task"));
-                out.fail(tasks::CREATE_RETURNS_TASK, Violation { warn_only, ..unasked });
+                out.fail(tasks::CREATE_RETURNS_TASK, unasked.warn_only_if(warn_only));
             }
             None if !m.is_result() || m.result().get("isError").is_true() => {}
             None if declared && runs_as_task && is_augmented(request) => out.fail(

@@ -6,7 +6,7 @@ use super::ids::{NO_SUCH_TASK, UNKNOWN, expect_code};
 use super::running::{Running, about, declared, declaring, task_tools};
 use super::state::{Status, has_extension};
 use crate::common::answers::Question;
-use crate::common::survey::{Hint, Outcome, Tool};
+use crate::common::survey::Outcome;
 use crate::prelude::*;
 use crate::subscribe::filters::tag_of;
 use crate::subscribe::listening::Listening;
@@ -39,7 +39,7 @@ async fn follow_tasks(s: &Server) -> Verdict {
                 format!("{tool} fails in its own work, but its task is failed, not completed with isError");
             // The plain call may have failed for being plain, and a hint does not say in which way a tool fails.
             let violation =
-                Violation { warn_only: !(is_hinted && gave_tool_error), ..tool.violation(state, message) };
+                tool.violation(state, message).warn_only_if(!(is_hinted && gave_tool_error));
             s.record(tasks::EXT_TOOL_ERROR_IS_COMPLETED, fail(violation))?;
         }
     }
@@ -103,7 +103,7 @@ async fn answer(s: &Server, task: &Running<'_>, answers: &[(&str, Value)]) -> Ve
         // The text asks for an acknowledgement only on success, and our answer may not suit the tool.
         let warn_only = reply.error_code() != Some(code::METHOD_NOT_FOUND);
         let refused = reply.violation(format!("the answer to a task's question got {reply}"));
-        return s.record(tasks::EXT_UPDATE_ACKED, fail(Violation { warn_only, ..refused }));
+        return s.record(tasks::EXT_UPDATE_ACKED, fail(refused.warn_only_if(warn_only)));
     }
     s.record(tasks::EXT_STRAY_INPUT_IGNORED, ignored)?;
     let repeat = update(&answers[..1]).unlawful().send().await?;
@@ -175,7 +175,7 @@ fn names_the_extension(reply: &Reply, tool: &Tool) -> Verdict {
         let message =
             format!("without the extension, {tool}, which runs only as a task, got {got}, not error -32021");
         // A tool error may have a cause of its own.
-        Violation { warn_only: reply.is_result(), ..reply.violation(message) }
+        reply.violation(message).warn_only_if(reply.is_result())
     })?;
     ensure(has_extension(reply.error().path("data.requiredCapabilities")), || {
         reply.violation(format!("the requiredCapabilities of error -32021 do not name {TASKS_EXTENSION}"))
@@ -225,9 +225,7 @@ async fn listen_without_the_extension(s: &Server) -> Verdict {
     }
     listen.cancel()?;
     let acknowledged = watch.received(|m| m.is(Method::ListenAcknowledged) && tag_of(m) == Some(listen.id()));
-    let Some(acknowledgement) = acknowledged.first() else {
-        return skip("the listen was neither refused nor acknowledged in time");
-    };
+    let acknowledgement = acknowledged.first().or_skip("the listen was neither refused nor acknowledged in time")?;
     let violation = Violation::new(format!("{WHAT} was accepted, not refused with error -32021"));
     fail(violation.showing([listen.quote(), acknowledgement.quote()]))
 }
@@ -259,7 +257,7 @@ async fn listen_to_a_task(s: &Server) -> Verdict {
     if s.declares("logging") {
         call = call.meta(meta_key::LOG_LEVEL, "debug");
     }
-    let Some(task) = Running::send(s, call).await? else { return skip("no call was answered with a task") };
+    let task = Running::send(s, call).await?.or_skip("no call was answered with a task")?;
     let listen =
         declaring(s, s.request(Method::Listen).param("notifications", json!({"taskIds": [task.id]})));
     let listening = Listening::unless_refused(s, listen).await?;

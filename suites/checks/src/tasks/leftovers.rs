@@ -2,7 +2,6 @@
 
 use super::running::{Running, about, declared, declaring, task_tools};
 use super::state::{self, METHODS};
-use crate::common::survey;
 use crate::prelude::*;
 
 pub fn register(suite: &mut Suite) {

@@ -167,7 +167,7 @@ impl Lifetime {
         let exchanges = self.creation.iter().chain(m.request()).chain([m.message]);
         let violation = Violation::new("two tasks have the same id, so one of them is out of reach")
             .showing(exchanges.map(|message| message.quote()));
-        out.fail(tasks::ID_UNIQUE, Violation { warn_only: may_be_the_same || may_be_gone, ..violation });
+        out.fail(tasks::ID_UNIQUE, violation.warn_only_if(may_be_the_same || may_be_gone));
     }
 
     fn not_found(&self, m: &Seen, out: &mut Checks) {

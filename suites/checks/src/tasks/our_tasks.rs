@@ -4,8 +4,6 @@ use engine::peer::response_to;
 
 use super::state::{Status, augmenting};
 use crate::common::answers::Question;
-use crate::common::inventory::List;
-use crate::common::survey::{self, Hint, Tool};
 use crate::prelude::*;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);

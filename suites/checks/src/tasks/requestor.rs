@@ -213,7 +213,7 @@ impl Answering {
         let names_task = target.as_str().is_some_and(|task| self.calls.contains_key(task));
         if names_task || self.followed.iter().any(|task| self.calls.get(task) == Some(&id)) {
             // The cancellation of a call may be only late, with tasks/cancel still to come.
-            let violation = Violation { warn_only: !names_task, ..Violation::new(WRONGLY_CANCELLED) };
+            let violation = Violation::new(WRONGLY_CANCELLED).warn_only_if(!names_task);
             out.fail(tasks::EXT_NO_CANCEL_NOTIFICATION, violation);
         }
     }

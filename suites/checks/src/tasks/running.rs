@@ -5,8 +5,7 @@ use protocol::model::TASKS_EXTENSION;
 use super::receiver::NEEDS;
 use super::state::{self, Status, Support, has_extension};
 use crate::common::answers;
-use crate::common::inventory::List;
-use crate::common::survey::{self, Hint, Outcome, Tool};
+use crate::common::survey::Outcome;
 use crate::prelude::*;
 
 /// The most tools whose tasks are followed.

@@ -2,9 +2,8 @@
 
 use protocol::gate::NO_SUCH_TOOL;
 
-use crate::common::inventory::List;
 use crate::common::prose::Prose;
-use crate::common::survey::{self, Hint, Outcome, Tool};
+use crate::common::survey::Outcome;
 use crate::prelude::*;
 
 pub fn register(suite: &mut Suite) {

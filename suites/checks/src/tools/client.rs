@@ -1,6 +1,5 @@
 //! How a client calls tools and reads their results.
 
-use crate::common::steps::{first_call, needs_calls};
 use crate::meta::client::validates;
 use crate::prelude::*;
 

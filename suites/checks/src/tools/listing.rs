@@ -6,7 +6,7 @@ use rustc_hash::FxBuildHasher;
 use values::{Schema, Undeclared, Unusable, dialect_of};
 
 use super::messages::{about, listed};
-use crate::common::inventory::{List, Listing};
+use crate::common::inventory::Listing;
 use crate::common::lists::{is_answered, is_declared};
 use crate::prelude::*;
 

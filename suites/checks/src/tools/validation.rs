@@ -7,7 +7,7 @@ use values::{Miss, NearMiss, is_extreme};
 
 use super::messages::is_final;
 use crate::common::prose::Prose;
-use crate::common::survey::{self, Hint, Outcome, Tool};
+use crate::common::survey::Outcome;
 use crate::prelude::*;
 use crate::robustness::arguments::{MAX_EXPLORED, candidates, for_each};
 

@@ -5,7 +5,6 @@ use reference::Flow;
 use reference::intercept::{on_incoming, on_outgoing};
 
 use crate::common::outcome::expect_success;
-use crate::common::steps::{expect_an_end, is_stateless, method_of, needs_calls, shown};
 use crate::prelude::*;
 
 pub const FUTURE_VERSION: &str = "2099-01-01";
@@ -24,9 +23,7 @@ pub fn register(suite: &mut Suite) {
 }
 
 async fn first_request(c: &Client) -> Verdict {
-    let Some(first) = c.plain().by_client().find(|entry| entry.is_request()) else {
-        return skip("it sent no request");
-    };
+    let first = c.plain().by_client().find(|entry| entry.is_request()).or_skip("it sent no request")?;
     ensure(first.is(Method::Discover), || {
         shown(format!("the client opened with {}, not server/discover", method_of(first)), [first])
     })
@@ -121,9 +118,7 @@ async fn handshake_server(c: &Client) -> Verdict {
     const WHAT: &str = "results with no resultType, from a server of the handshake era";
     needs_both_eras(c).and(needs_calls(c))?;
     let record = c.launch(ScriptedServer::plain().speaking(Revisions::HANDSHAKE).unlawful()).await?;
-    let Some(opening) = record.of(Method::Initialize).next() else {
-        return skip("the client did not fall back");
-    };
+    let opening = record.of(Method::Initialize).next().or_skip("the client did not fall back")?;
     let probes: Vec<_> =
         record.after(opening).filter(|entry| entry.is_request() && is_stateless(entry)).collect();
     let message =

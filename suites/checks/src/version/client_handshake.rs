@@ -1,6 +1,5 @@
 //! How a client agrees on a version in `initialize`.
 
-use crate::common::steps::{method_of, shown};
 use crate::lifecycle::client::{carried_on, handshake, previous};
 use crate::prelude::*;
 
@@ -68,9 +67,7 @@ async fn unknown_version(c: &Client) -> Verdict {
 
 fn offers_latest(c: &Client, takes_anything: bool) -> Verdict {
     let (opening, _) = handshake(c.plain())?;
-    let Some(offer) = opening.params().get("protocolVersion").as_str() else {
-        return skip("it offers no version");
-    };
+    let offer = opening.params().get("protocolVersion").as_str().or_skip("it offers no version")?;
     match c.run().speaks.iter().filter(|known| !known.is_stateless() && known.as_str() > offer).max() {
         Some(_) if takes_anything => skip("the client goes along with any version, so its newest is unknown"),
         Some(newer) => fail(shown(format!("the client offers {offer}, but also accepts {newer}"), [opening])),

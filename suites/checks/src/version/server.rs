@@ -48,7 +48,7 @@ async fn advertised_versions(s: &Server) -> Verdict {
             format!("server/discover lists the version {version:?}, but the server does not accept it");
         // That revision's HTTP transport has an endpoint of its own.
         let warn_only = version <= "2024-11-05" && reply.http_status.is_some();
-        Violation { warn_only, ..reply.violation(message).key(version) }
+        reply.violation(message).key(version).warn_only_if(warn_only)
     };
     for version in newer {
         let request = s.request(Method::Discover).meta(meta_key::PROTOCOL_VERSION, version);
@@ -76,9 +76,7 @@ async fn initialize_is_refused_helpfully(s: &Server) -> Verdict {
 }
 
 async fn handshake_selects_the_older_era(s: &Server) -> Verdict {
-    let Some(older) = s.run().profile.newest_of(Era::Handshake) else {
-        return skip("the server speaks only one era");
-    };
+    let older = s.run().profile.newest_of(Era::Handshake).or_skip("the server speaks only one era")?;
     let session = s.unopened(older).await?;
     session.open_as_before().await?;
     let reply = session.request(Method::Ping).send().await?;

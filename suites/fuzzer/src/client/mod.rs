@@ -1,4 +1,4 @@
-//! A client as the subject of a search. Each round is one launch, against a stage that plays the round.
+//! A client as the subject of a search. Each round is one launch, against a scripted server that plays the round.
 
 mod framing;
 mod generate;

@@ -1,6 +1,6 @@
 //! Playing steps to a client, which decides when we may speak.
 //!
-//! The stage lists as many tools as the steps need. Steps are played in order while the client waits for
+//! The scripted server lists as many tools as the steps need. Steps are played in order while the client waits for
 //! a call, up to one that answers that call. A step that answers another method waits for its request.
 
 use std::cell::{Cell, RefCell};

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use engine::runner::Selection;
 use libtest_mimic::{Failed, Trial};
 use reference::client::{ClientInterceptor, intercept};
-use reference::http::{Layer, layer};
+use reference::http::layer;
 
 use crate::faults::prelude::*;
 use crate::mutant::{Kind, Mutant};

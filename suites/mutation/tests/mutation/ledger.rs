@@ -18,7 +18,8 @@ pub fn trials(faults: &[Mutant], variants: &[Mutant]) -> Vec<Trial> {
     vec![
         Trial::test("ledger::every-check-has-a-fault", move || complain(without_a_fault(&covered))),
         Trial::test("ledger::a-requirement-has-a-check-or-a-reason", || complain(misfiled())),
-        Trial::test("ledger::names-are-unique", move || {
+        Trial::test("ledger::an-id-leads-to-its-code", || complain(in_another_folder())),
+Trial::test("ledger::names-are-unique", move || {
             let ids = requirements::all().map(|requirement| requirement.id.to_owned());
             let scenarios = suite().server_scenarios.into_iter().flat_map(|s| {
                 let eras = s.era.map_or(vec![Era::Handshake, Era::Stateless], |era| vec![era]);
@@ -53,4 +54,16 @@ fn misfiled() -> Vec<String> {
 fn repeated(names: impl Iterator<Item = String>) -> Vec<String> {
     let mut seen = HashSet::new();
     names.filter(|name| !seen.insert(name.clone())).map(|name| format!("{name} is used twice")).collect()
+}
+
+/// Each rule and scenario is in the folder of one of the requirements that it judges.
+fn in_another_folder() -> Vec<String> {
+    let suite = suite();
+    let rules = suite.rules.all().iter().map(|rule| (rule.source, rule.judges.clone()));
+    let servers = suite.server_scenarios.iter().map(|it| (it.source, it.requirements().collect()));
+    let clients = suite.client_scenarios.iter().map(|it| (it.source, it.requirements().collect()));
+    let is_at_home = |file: &str, it: &Req| file.replace('\\', "/").contains(&format!("/src/{}/", it.area()));
+    let all = rules.chain(servers).chain(clients);
+    let strays = all.filter(|(source, judges)| !judges.iter().any(|it| is_at_home(source.file(), it)));
+    strays.map(|(source, judges)| format!("{source} belongs in the folder {}", judges[0].area())).collect()
 }

@@ -49,7 +49,7 @@ pub struct Mutant {
     pub mended: Option<Intercept>,
     /// A shell script that serves in place of the reference server.
     pub script: Option<&'static str>,
-    /// Bends the server's HTTP.
+    /// Changes the server's HTTP.
     pub http: Arc<dyn Fn(HttpServer) -> HttpServer + Send + Sync>,
     /// Set for a fault of the client.
     pub intercept: Option<Arc<dyn Fn() -> ClientInterceptor + Send + Sync>>,

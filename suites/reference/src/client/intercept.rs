@@ -1,4 +1,4 @@
-//! Bending the reference client from outside.
+//! Changing the reference client from outside.
 //!
 //! ```text
 //! client → sending → sending_frame → requesting → bytes

@@ -1,4 +1,4 @@
-//! The reference client's OAuth side, and the proxy through which a fault bends it.
+//! The reference client's OAuth side, and the proxy through which a fault changes it.
 
 use std::rc::Rc;
 use std::time::Duration;

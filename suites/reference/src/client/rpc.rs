@@ -137,13 +137,13 @@ impl Agent {
         self.tasks.borrow_mut().spawn_local(work);
     }
 
-    /// Sends a message that is not tampered with again.
+    /// Sends a message that is not intercepted again.
     pub fn send(self: &Rc<Self>, message: Value) {
         let agent = self.clone();
         self.spawn(async move { drop(agent.carry(&message).await) });
     }
 
-    /// Acts as if the server had sent `message`, which is not tampered with again.
+    /// Acts as if the server had sent `message`, which is not intercepted again.
     pub fn hear(self: &Rc<Self>, message: Value) {
         let agent = self.clone();
         self.spawn(async move { agent.dispatch(message) });

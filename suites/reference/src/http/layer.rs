@@ -1,4 +1,4 @@
-//! Bending the reference server's HTTP from outside.
+//! Changing the reference server's HTTP from outside.
 //!
 //! ```
 //! # use protocol::http::header;

@@ -4,7 +4,7 @@
 //! socket → observer → layers → endpoint → session, with its interceptor
 //! ```
 //!
-//! A [`Layer`] bends HTTP itself, as an [`Interceptor`] bends messages.
+//! A [`Layer`] changes HTTP itself, as an [`Interceptor`] changes messages.
 
 mod endpoint;
 mod exchange;

@@ -15,7 +15,7 @@ async fn an_observer_sees_each_exchange_as_the_client_has_it() {
     let log = Rc::new(RefCell::new(Vec::new()));
     let seen = log.clone();
     let server = HttpServer::new(Server::default(), ())
-        .layer(layer::on_event(|_, event| event.id = Some("bent".into())))
+        .layer(layer::on_event(|_, event| event.id = Some("edited".into())))
         .observed(move |number, step| {
             let step = match step {
                 Seen::Request(request) => request.head.method.to_string(),
@@ -41,6 +41,6 @@ async fn an_observer_sees_each_exchange_as_the_client_has_it() {
         tokio::time::sleep(std::time::Duration::from_secs(1)).await;
     };
     LocalSet::new().run_until(exchanges).await;
-    let expected = r#"0 POST, 0 200, 0 b"bent", 0 b"bent", 0 Ended, 1 GET, 1 200, 1 b"bent", 1 Abandoned"#;
+    let expected = r#"0 POST, 0 200, 0 b"edited", 0 b"edited", 0 Ended, 1 GET, 1 200, 1 b"edited", 1 Abandoned"#;
     assert_eq!(log.borrow().join(", "), expected);
 }

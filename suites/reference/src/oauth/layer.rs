@@ -1,4 +1,4 @@
-//! Bending OAuth from outside: for a scenario that misleads a client, and for a fault.
+//! Changing OAuth from outside: for a scenario that misleads a client, and for a fault.
 
 use engine::oauth::{Challenge, LOCATION, Params, WWW_AUTHENTICATE};
 use protocol::http::StatusCode;

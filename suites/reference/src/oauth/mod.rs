@@ -1,6 +1,6 @@
 //! The other side of OAuth: an authorization server, and a guard that protects the reference server.
 //!
-//! Both are [`Layer`]s, so they run wherever the reference server does, and other layers bend them.
+//! Both are [`Layer`]s, so they run wherever the reference server does, and other layers change them.
 
 mod grants;
 mod guard;

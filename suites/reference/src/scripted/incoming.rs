@@ -1,6 +1,5 @@
 //! A request from the client, in the hands of the scenario that answers it.
 
-use std::ops::Deref;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -8,6 +7,7 @@ use engine::launch::Launch;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
+use derive_more::Deref;
 
 use super::Outcome;
 use crate::Wire;
@@ -19,23 +19,17 @@ pub fn done() -> Outcome {
 }
 
 /// The work on it is dropped if the client cancels it. See [`Wire`] for how to send.
+#[derive(Deref)]
 pub struct Incoming {
+    #[deref]
     pub(super) wire: Wire,
     pub launch: Rc<Launch>,
-}
-
-impl Deref for Incoming {
-    type Target = Wire;
-
-    fn deref(&self) -> &Wire {
-        &self.wire
-    }
 }
 
 impl Incoming {
     /// Sends a request under a new id, and waits a while for the whole response.
     pub async fn ask(&self, method: impl Into<Value>, params: Value) -> Option<Value> {
-        let id = format!("stage-{}", self.server().serial());
+        let id = format!("scripted-{}", self.server().serial());
         self.ask_as(id, method, params).await
     }
 

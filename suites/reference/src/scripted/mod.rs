@@ -1,4 +1,4 @@
-//! The server that a client under test visits: the reference server, bent by a scenario.
+//! The server that a client under test connects to: the reference server, changed by a scenario.
 //!
 //! Its tools are those that the scenario adds, and then [`NEXT_STEP`]. A driver calls each tool that it is
 //! shown, so a tool is both the place where a scenario acts and the proof that the client understood.
@@ -21,7 +21,7 @@ pub use incoming::{Incoming, done};
 use crate::http::{self, Layer};
 use crate::{Features, Interceptor};
 
-/// The last tool of every stage. A client that calls it has come through all before it.
+/// The last tool of every scripted server. A client that calls it has come through all before it.
 pub const NEXT_STEP: &str = "next_step";
 type Act = Rc<dyn Fn(Incoming) -> LocalBoxFuture<'static, Outcome>>;
 type Preparation = Box<dyn FnOnce(ScriptedServer, &Rc<Launch>) -> ScriptedServer>;
@@ -29,7 +29,6 @@ type Preparation = Box<dyn FnOnce(ScriptedServer, &Rc<Launch>) -> ScriptedServer
 #[must_use]
 pub struct ScriptedServer {
     tools: Vec<(Value, Act)>,
-    own_tools: bool,
     is_brief: bool,
     methods: Vec<(Method, Act)>,
     interceptors: Vec<Box<dyn Interceptor>>,
@@ -45,7 +44,6 @@ impl Default for ScriptedServer {
     fn default() -> Self {
         Self {
             tools: Vec::new(),
-            own_tools: true,
             is_brief: false,
             methods: Vec::new(),
             interceptors: Vec::new(),
@@ -65,7 +63,7 @@ impl ScriptedServer {
         Self::default()
     }
 
-    /// The stage of the plain run, against which all others are compared.
+    /// The server of the plain run, against which all others are compared.
     pub fn plain() -> Self {
         let text =
             json!({"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]});
@@ -96,11 +94,6 @@ impl ScriptedServer {
     pub fn answering(mut self, method: Method, act: impl AsyncFn(Incoming) -> Outcome + 'static) -> Self {
         self.methods.push((method, boxed(act)));
         self
-    }
-
-    /// Shows the reference server's own tools, in place of the stage's.
-    pub fn reference_tools(self) -> Self {
-        Self { own_tools: false, ..self }
     }
 
     /// All processes and sessions of the launch share the one interceptor.

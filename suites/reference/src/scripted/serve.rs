@@ -1,4 +1,4 @@
-//! A stage at work, on every transport.
+//! A scripted server at work, on every transport.
 
 use std::any::Any;
 use std::cell::RefCell;
@@ -38,7 +38,7 @@ impl Serving {
     pub fn new(scripted: ScriptedServer, launch: &Rc<Launch>) -> Self {
         let revisions = scripted.revisions.unwrap_or(Revisions::only(launch.setting.revision));
         let config = Config { revisions, features: scripted.features, ..Config::default() };
-        let tools = (scripted.own_tools && scripted.features.tools).then_some(scripted.tools);
+        let tools = scripted.features.tools.then_some(scripted.tools);
         let parts = Rc::new(Parts { config, tools, methods: scripted.methods, launch: launch.clone() });
         let interceptor = repair::messages(revisions.first).and(scripted.interceptors).shared();
         let http = HttpServer::new(parts.server(), interceptor.clone()).options(scripted.http);

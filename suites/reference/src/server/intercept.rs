@@ -1,4 +1,4 @@
-//! Bending the reference server from outside, on any transport.
+//! Changing the reference server from outside, on any transport.
 //!
 //! ```text
 //! bytes → chunk → frame → incoming → server → outgoing → outgoing_frame → bytes

@@ -65,7 +65,7 @@ fn asking() -> Vec<Tool> {
         Tool::new("sample", "Asks the client's model.", Later(|call| Box::pin(sampling::sample(call)))),
         Tool::new(
             "sample_with_tools",
-            "Lends the model a tool.",
+            "Offers the model a tool.",
             Later(|call| Box::pin(sampling::tool_loop(call))),
         )
         .only_in(since(V2025_11_25)),

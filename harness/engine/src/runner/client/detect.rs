@@ -1,4 +1,4 @@
-//! Finding out which transports and revisions a client speaks, by letting it visit a plain server of each.
+//! Finding out which transports and revisions a client speaks, by launching it against a plain server of each.
 
 use std::rc::Rc;
 use std::sync::Arc;

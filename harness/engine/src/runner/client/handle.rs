@@ -49,7 +49,7 @@ impl Client {
         self.run.setting.transport
     }
 
-    /// What the client does with a server that is not bent in any way.
+    /// What the client does with an ordinary server.
     pub fn plain(&self) -> &LaunchRecord {
         &self.run.plain
     }

@@ -1,32 +1,26 @@
 //! The state of one run: one client, on one revision and transport.
 
-use std::ops::Deref;
 use std::rc::Rc;
 
 use protocol::judge::{Findings, Violation};
 use protocol::report::{self, Identity};
 use protocol::text::clip;
 use protocol::{Revision, Role};
+use derive_more::Deref;
 
 use crate::launch::{Driver, End, LaunchRecord, Setup, TestServer};
 use crate::runner::{Context, Run};
 use crate::{Timing, Unreachable};
 
+#[derive(Deref)]
 pub struct ClientRun {
+    #[deref]
     run: Run,
     driver: Rc<dyn Driver>,
     /// What the client does with a server that is not changed in any way.
     pub plain: Rc<LaunchRecord>,
     /// The revisions that it was seen to speak on this transport. Older ones may not have been tried.
     pub speaks: Vec<Revision>,
-}
-
-impl Deref for ClientRun {
-    type Target = Run;
-
-    fn deref(&self) -> &Run {
-        &self.run
-    }
 }
 
 impl ClientRun {

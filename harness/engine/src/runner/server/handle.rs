@@ -1,11 +1,11 @@
 //! The handle that a server scenario is given.
 
 use std::any::{Any, TypeId};
-use std::ops::Deref;
 use std::rc::Rc;
 
 use protocol::Revision;
 use protocol::judge::{Reqs, Stop, Verdict, skip};
+use derive_more::Deref;
 
 use super::ServerRun;
 use super::attempt::Attempt;
@@ -13,17 +13,11 @@ use super::lane::State;
 use crate::peer::Peer;
 
 /// A connection to the server under test. See [`Peer`] for how to send and wait.
+#[derive(Deref)]
 pub struct Server {
+    #[deref]
     peer: Peer,
     attempt: Rc<Attempt>,
-}
-
-impl Deref for Server {
-    type Target = Peer;
-
-    fn deref(&self) -> &Peer {
-        &self.peer
-    }
 }
 
 impl Server {

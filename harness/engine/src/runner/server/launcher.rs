@@ -1,12 +1,12 @@
 //! One server under test: every connection to it is opened here, and no more copies run than the user allows.
 
 use std::cell::RefCell;
-use std::ops::Deref;
 use std::rc::Rc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use protocol::{Revision, Role, Setting, limits};
+use derive_more::Deref;
 
 use crate::Unreachable;
 use crate::connection::{Connection, Ending, Safeguards};
@@ -15,22 +15,16 @@ use crate::process::allow_open_files;
 use crate::runner::Context;
 use crate::transport::ServerSubject;
 
+#[derive(Deref)]
 pub struct Launcher {
     pub subject: Rc<dyn ServerSubject>,
+    #[deref(forward)]
     pub context: Rc<Context>,
     pub safeguards: Rc<Safeguards>,
     /// The stdio servers that may still be running, oldest first. They outlive a future that is dropped.
     running: RefCell<Vec<Rc<Connection>>>,
     /// The last process of detection, if a run can go on with it.
     spare: RefCell<Option<Peer>>,
-}
-
-impl Deref for Launcher {
-    type Target = Context;
-
-    fn deref(&self) -> &Context {
-        &self.context
-    }
 }
 
 impl Launcher {

@@ -2,7 +2,6 @@
 
 use std::any::TypeId;
 use std::cell::{Cell, RefCell};
-use std::ops::Deref;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -10,6 +9,7 @@ use protocol::gate::Gate;
 use protocol::judge::{Skip, Stop};
 use protocol::{Method, Revision, Role, Setting, report};
 use tokio::sync::OnceCell;
+use derive_more::Deref;
 
 use super::{Launcher, Profile};
 use crate::connection::Connection;
@@ -38,7 +38,9 @@ impl Measured {
     }
 }
 
+#[derive(Deref)]
 pub struct ServerRun {
+    #[deref]
     run: Run,
     pub subject: Rc<dyn ServerSubject>,
     pub profile: Rc<Profile>,
@@ -54,14 +56,6 @@ pub struct ServerRun {
     /// How many time-outs have been confirmed.
     pub(super) time_outs: Cell<usize>,
     open: RefCell<Vec<Rc<Connection>>>,
-}
-
-impl Deref for ServerRun {
-    type Target = Run;
-
-    fn deref(&self) -> &Run {
-        &self.run
-    }
 }
 
 impl ServerRun {

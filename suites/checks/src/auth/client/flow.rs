@@ -1,4 +1,4 @@
-//! What a client did on one course.
+//! What a client did in one launch.
 
 use engine::oauth::discovery::{OAUTH_METADATA, OPENID_METADATA, RESOURCE_METADATA};
 use engine::oauth::{Params, Scopes, masked};
@@ -43,7 +43,7 @@ impl Flow {
     pub fn first(&self, endpoint: &str) -> Verdict<Step<'_>> {
         self.at(endpoint)
             .next()
-            .map_or_else(|| skip(format!("this time the client did not get as far as /{endpoint}")), Ok)
+            .or_skip(format!("this time the client did not get as far as /{endpoint}"))
     }
 
     pub fn fetched(&self, path: &str) -> Option<Step<'_>> {
@@ -54,7 +54,7 @@ impl Flow {
         self.steps().any(|step| self.issuer.has_metadata_at(step.exchange.request()))
     }
 
-    /// For a lawful course. `despite` completes "the client did not …, when".
+    /// For a lawful setup. `despite` completes "the client did not …, when".
     pub fn expect_reached(&self, endpoint: &str, despite: &str) -> Verdict {
         let what = if endpoint == "token" { "redeem its code" } else { "ask for authorization" };
         ensure(self.at(endpoint).next().is_some(), || {
@@ -62,7 +62,7 @@ impl Flow {
         })
     }
 
-    /// For a course on which the client has to discard the authorization response.
+    /// For a setup in which the client has to discard the authorization response.
     pub fn expect_code_unused(&self, despite: &str) -> Verdict {
         self.first("authorize")?;
         match self.at("token").find(|step| step.params.get("code").is_some()) {

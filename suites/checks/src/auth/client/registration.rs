@@ -87,9 +87,7 @@ async fn client_id_as_a_url(c: &Client) -> Verdict {
     let flow = AuthSetup::new().policy(|policy| policy.takes_documents = true).run(c).await?;
     let step = flow.first("authorize")?;
     let Some(id) = step.params.get("client_id").filter(|id| is_url(id)) else {
-        let Some(registration) = flow.at("register").next() else {
-            return skip("the client has an id of its own");
-        };
+        let registration = flow.at("register").next().or_skip("the client has an id of its own")?;
         return fail(flow.up_to(
             &registration,
             "the client registered dynamically, though client ID metadata documents are supported",
@@ -258,7 +256,7 @@ async fn server_changes_its_issuer(c: &Client) -> Verdict {
     });
     let old = setup.lead(c).await?;
     old.at("register").next().map_or_else(|| skip("the client has an id of its own"), |_| Ok(()))?;
-    let Some(issuer) = second.take() else { return skip("the client was not launched") };
+    let issuer = second.take().or_skip("the client was not launched")?;
     let new = Flow { record: old.record.clone(), issuer };
     for step in new.at("authorize").chain(new.at("token")) {
         let id = Presented::of(&step.exchange.request().headers, &step.params).id;

@@ -77,9 +77,7 @@ fn server_url(flow: &Flow) -> Url {
 
 fn proves_the_challenge(flow: &Flow, step: &Step) -> Verdict {
     let asked = step.params.get("code").and_then(|code| flow.issuer.request_behind(code)).unwrap_or_default();
-    let Some(challenge) = asked.get("code_challenge") else {
-        return skip("no code with a challenge was redeemed");
-    };
+    let challenge = asked.get("code_challenge").or_skip("no code with a challenge was redeemed")?;
     let Some(verifier) = step.params.get("code_verifier") else {
         return fail(step.violation("the token request has no code_verifier"));
     };

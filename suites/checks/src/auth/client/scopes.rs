@@ -61,7 +61,7 @@ fn asks_for(flow: &Flow, expected: &str, source: &str) -> Verdict {
 fn first_403(flow: &Flow) -> Verdict<Step<'_>> {
     flow.steps()
         .find(|step| step.exchange.code() == Some(403))
-        .map_or_else(|| skip(format!("the client did not call {TOOL}")), Ok)
+        .or_skip(format!("the client did not call {TOOL}"))
 }
 
 async fn tool_needs_more_scope(c: &Client) -> Verdict {

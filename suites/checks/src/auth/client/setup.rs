@@ -70,7 +70,7 @@ impl AuthSetup {
         Self { is_refused: true, ..self }
     }
 
-    /// Runs it if the client gets through the ordinary course.
+    /// Runs it if the client gets through the ordinary flow.
     pub async fn lead(self, c: &Client) -> Verdict<Flow> {
         usual_flow(c).await?;
         self.run(c).await
@@ -111,7 +111,7 @@ impl AuthSetup {
     }
 }
 
-/// What the client does on the most ordinary course, if it does OAuth at all.
+/// What the client does in the most ordinary setup, if it does OAuth at all.
 pub async fn first_flow(c: &Client) -> Verdict<Rc<Flow>> {
     c.once(async |c| {
         let flow = AuthSetup::new().run(c).await?;
@@ -123,7 +123,7 @@ pub async fn first_flow(c: &Client) -> Verdict<Rc<Flow>> {
     .await
 }
 
-/// The same, if it got as far as asking for a token. Only then does a stop on another course mean anything.
+/// The same, if it got as far as asking for a token. Only then does a stop in another setup mean anything.
 pub async fn usual_flow(c: &Client) -> Verdict<Rc<Flow>> {
     let flow = first_flow(c).await?;
     match ["register", "authorize", "token"].map(|endpoint| flow.at(endpoint).next().is_some()) {

@@ -80,9 +80,7 @@ fn renews_its_token(flow: &Flow) -> Verdict {
     let is_expiry = |step: &Step| {
         step.exchange.is_mcp && step.exchange.code() == Some(401) && flow.issuer.has_token_in(&step.text())
     };
-    let Some(refusal) = flow.steps().find(is_expiry) else {
-        return skip(format!("the client did not call {TOOL}"));
-    };
+    let refusal = flow.steps().find(is_expiry).or_skip(format!("the client did not call {TOOL}"))?;
     // To tell the user and stop may count as responding appropriately.
     ensure(flow.steps().skip(refusal.index).any(|step| step.is_oauth()), || {
         flow.stopped("when its token ran out, the client neither refreshed it nor logged in again")

@@ -1,10 +1,7 @@
 //! What an authorization server does with requests. No redirect that leaves it is followed.
 
 use engine::oauth::discovery::Metadata;
-use engine::oauth::{
-    Authorization, Browser, Error, Fetched, Flow, Params, Provider, Registration, Scopes, Tokens, s256,
-    unguessable,
-};
+use engine::oauth::{Authorization, Browser, Error, Fetched, Flow, Params, Provider, Registration, Scopes, Tokens, s256, unguessable};
 use protocol::http::JSON;
 use protocol::text::counted;
 
@@ -283,9 +280,7 @@ async fn form_of_a_grant(s: &Server) -> Verdict {
 
 async fn token_lifetime(s: &Server) -> Verdict {
     let response = &approval(s).await?.tokens.response;
-    let Some(seconds) = response.json["expires_in"].as_u64() else {
-        return skip("the token response has no expires_in");
-    };
+    let seconds = response.json["expires_in"].as_u64().or_skip("the token response has no expires_in")?;
     let lasting = || format!("an access token lasts {}", counted((seconds / DAY) as usize, "day"));
     showing(ensure(seconds < 2 * DAY, lasting), Some(response))
 }

@@ -75,7 +75,7 @@ struct Protection {
 impl Protection {
     async fn find(s: &Server) -> Verdict<Self> {
         let (protected, refusal) = first_refusal(s).await?;
-        let Some(agent) = access(s)?.agent() else { return skip("the server has not been reached") };
+        let agent = access(s)?.agent().or_skip("the server has not been reached")?;
         let challenge = challenge_in(&refusal).unwrap_or_default();
         let resource = Search::for_resource(&agent, &challenge).await;
         let root = Search::run(&agent, [at_origin(&agent.server, OAUTH_METADATA)]).await;
@@ -152,7 +152,7 @@ fn access(s: &Server) -> Verdict<Rc<Access>> {
 async fn accepted_token(s: &Server) -> Verdict<String> {
     struct Accepted;
     let (found, access) = (protection(s).await?, access(s)?);
-    let token = || access.token().map_or_else(|| skip("it needs a valid token; pass --login or --token"), Ok);
+    let token = || access.token().or_skip("it needs a valid token; pass --login or --token");
     token()?;
     s.once(async |s| match found.protected.knock(s, Overrides::default()).await? {
         reply if found.turns_away(&reply) => skip(format!("our own token gets {}", outcome(&reply))),
@@ -169,7 +169,7 @@ async fn test_issuer<'a>(s: &Server, access: &'a Access) -> Verdict<(&'a dyn Tes
     }
     access
         .test_issuer()
-        .map_or_else(|| skip("it needs tokens made to order; have the server trust --test-issuer"), Ok)
+        .or_skip("it needs tokens made to order; have the server trust --test-issuer")
 }
 
 /// Skips where `reply` is just the wrong answer that a made-up token gets, which is reported once.

@@ -15,7 +15,7 @@ pub use protocol::settings::Hint;
 pub use tool::{Outcome, Tool};
 
 use super::inventory::List;
-use crate::prelude::*;
+use super::base::*;
 
 /// The most tools that a run calls.
 pub const MAX_TOOLS: usize = 40;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Hint, Outcome, Tool};
 use crate::common::answers;
-use crate::prelude::*;
+use crate::common::base::*;
 
 /// A call that goes on for this long after a later request was answered can be cancelled in time.
 const SLOW: Duration = Duration::from_millis(75);

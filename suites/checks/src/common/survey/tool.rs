@@ -5,7 +5,7 @@ use protocol::settings::Hint;
 use protocol::text::words;
 use values::{Unusable, Values};
 
-use crate::prelude::*;
+use crate::common::base::*;
 
 /// What the official conformance suite calls its fixtures. The names count as hints.
 const FIXTURES: &[(&str, Hint)] = &[

@@ -1,7 +1,5 @@
 //! Following a task of 2025-11-25 to its end, with its questions held back until its status has been seen.
 
-use crate::common::inventory::List;
-use crate::common::survey::Tool;
 use crate::prelude::*;
 use crate::tasks::running::{Running, task_tools};
 use crate::tasks::state::{Status, related_task};

@@ -6,8 +6,7 @@ use super::creation::undeclared;
 use super::ids::{NO_SUCH_TASK, UNKNOWN, expect_code};
 use super::running::{Running, about, declared, task_tools};
 use super::state::{self, Status, Support};
-use crate::common::inventory::{List, MAX_PAGES};
-use crate::common::survey::{self, Hint, Tool};
+use crate::common::inventory::MAX_PAGES;
 use crate::prelude::*;
 
 const RUNS_TASKS: &str = "tasks.requests.tools.call";
@@ -96,9 +95,7 @@ async fn augment_a_plain_tool(s: &Server) -> Verdict {
 
 async fn call_a_task_tool_plainly(s: &Server) -> Verdict {
     let tools = task_tools(s).await?;
-    let Some(tool) = tools.iter().find(|tool| tool.only_as_task).map(|tool| &tool.tool) else {
-        return skip("no tool that we may call requires a task");
-    };
+    let tool = tools.iter().find(|tool| tool.only_as_task).map(|tool| &tool.tool).or_skip("no tool that we may call requires a task")?;
     let reply = tool.call(s).unlawful().send().await?;
     disown(s, &reply);
     let violation = || {

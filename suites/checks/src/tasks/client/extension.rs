@@ -8,7 +8,6 @@ use protocol::model::check_result;
 use super::job::Poll;
 use super::server::{TaskServer, is_wanted};
 use super::{USUAL, expect_settled, first_launch, follows_tasks, launch_with, question_for};
-use crate::common::steps::{expect_next_step, went_on};
 use crate::prelude::*;
 use crate::tasks::requestor::WRONGLY_CANCELLED;
 
@@ -115,7 +114,7 @@ async fn task_for_another_method(c: &Client) -> Verdict {
     })
 }
 
-/// Only the whole visit shows that no `tasks/cancel` goes with a notification.
+/// Only the whole launch shows that no `tasks/cancel` goes with a notification.
 async fn task_that_takes_long(c: &Client) -> Verdict {
     follows_tasks(c).await?;
     let (record, job) = launch_with(c, TaskServer::new(), &[Poll::Lasting, Poll::Completed]).await?;

@@ -1,4 +1,4 @@
-//! One task of a stage. It follows a script, and moves on when it is polled.
+//! One task of a scripted server. It follows a script, and moves on when it is polled.
 
 use std::time::SystemTime;
 
@@ -130,7 +130,7 @@ impl Job {
         was_running
     }
 
-    /// The beat to show now, once those that have had their time are passed.
+    /// The poll result to show now, once those that have had their time are passed.
     fn next_poll(&self, incoming: &Incoming) -> Poll {
         let (age, timeout) = (self.created.0.elapsed(), incoming.launch.timing.timeout);
         match self.current() {

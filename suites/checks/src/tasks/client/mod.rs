@@ -6,7 +6,6 @@ pub(crate) mod job;
 pub(crate) mod receiving;
 pub(crate) mod server;
 
-use crate::common::steps::expect_next_step;
 use crate::prelude::*;
 use job::{Job, Poll};
 use server::TaskServer;
@@ -18,7 +17,7 @@ pub fn register(suite: &mut Suite) {
 /// Long enough to show the pace of a client's polls.
 const USUAL: &[Poll] = &[Poll::Working, Poll::Working, Poll::Working, Poll::Working, Poll::Completed];
 
-/// A client's visit to a server whose tasks go well. The other scenarios build on it.
+/// A launch against a server whose tasks go well. The other scenarios build on it.
 struct FirstLaunch {
     record: Rc<LaunchRecord>,
     jobs: Vec<Rc<Job>>,

@@ -23,7 +23,7 @@ fn runs_as_task(c: &Client, method: Method) -> bool {
 
 fn task_method(c: &Client) -> Verdict<Method> {
     let method = questions_for(c).filter(|method| runs_as_task(c, *method)).last();
-    method.map_or_else(|| skip("the client declares no request that it runs as a task"), Ok)
+    method.or_skip("the client declares no request that it runs as a task")
 }
 
 fn as_task(method: Method) -> Value {
@@ -44,7 +44,7 @@ async fn manage(incoming: &Incoming, step: &str, method: Method, task: &Value) -
 
 fn answer<'v>(record: &'v LaunchRecord, step: &str) -> Verdict<&'v Entry> {
     let found = record.by_client().find(|entry| entry.is_response() && entry.json().get("id") == step);
-    found.map_or_else(|| skip(format!("the client did not get as far as answering {step:?}")), Ok)
+    found.or_skip(format!("the client did not get as far as answering {step:?}"))
 }
 
 fn breach(answer: &Entry, message: impl Into<String>) -> Violation {
@@ -63,9 +63,7 @@ fn expect_invalid_params(record: &LaunchRecord, step: &str, what: &str) -> Verdi
 /// The text binds only those who run tasks.
 async fn task_that_the_client_has_not_declared(c: &Client) -> Verdict {
     task_method(c)?;
-    let Some(method) = questions_for(c).find(|method| !runs_as_task(c, *method)) else {
-        return skip("the client runs all that it can be asked as a task");
-    };
+    let method = questions_for(c).find(|method| !runs_as_task(c, *method)).or_skip("the client runs all that it can be asked as a task")?;
     let scripted = ScriptedServer::new().unlawful().tool("asks_twice", async move |incoming| {
         incoming.ask_as("plain", method, params_of(method)).await;
         incoming.ask_as("augmented", method, as_task(method)).await;
@@ -84,7 +82,7 @@ async fn task_that_the_client_has_not_declared(c: &Client) -> Verdict {
             "{method} is not declared as a task, so params.task is to be ignored, but it got error {code}"
         );
         // Its user may have turned down the second request, and that has a code of its own.
-        Violation { warn_only: augmented.error_code() == Some(USER_REFUSED), ..breach(augmented, message) }
+        breach(augmented, message).warn_only_if(augmented.error_code() == Some(USER_REFUSED))
     })
 }
 
@@ -181,7 +179,7 @@ fn result_is_the_requests_own(record: &LaunchRecord, method: Method) -> Verdict 
     ensure(outcome.is_result(), || {
         let refused = breach(outcome, "tasks/result for a completed task got an error");
         let may_have_expired = state::ttl(state.result()).is_some_and(|ttl| ttl < outcome.stamp.at);
-        Violation { warn_only: may_have_expired, ..refused }
+        refused.warn_only_if(may_have_expired)
     })?;
     let errors = protocol::model::check_result(method, record.setting.revision, outcome.result());
     errors.first().map_or(Ok(()), |error| {

@@ -1,4 +1,4 @@
-//! A stage that hands out tasks, in either design.
+//! A scripted server that hands out tasks, in either design.
 
 use protocol::model::TASKS_EXTENSION;
 use reference::intercept::on_capabilities;
@@ -30,7 +30,7 @@ impl TaskServer {
         self.jobs.borrow().clone()
     }
 
-    /// A stage that declares tasks and serves their methods.
+    /// A scripted server that declares tasks and serves their methods.
     pub fn scripted(&self) -> ScriptedServer {
         let methods = [Method::GetTask, Method::TaskResult, Method::UpdateTask, Method::CancelTask];
         let serve = |scripted: ScriptedServer, method| {

@@ -1,7 +1,5 @@
 use std::collections::HashMap;
 
-use reference::http::layer::after;
-
 use super::prelude::*;
 
 pub fn register(faults: &mut Mutants) {

@@ -35,10 +35,12 @@ mod version;
 use crate::mutant::{Kind, Mutant, Mutants};
 
 pub mod prelude {
-    pub use std::time::Duration;
+    
 
     pub use checks::prelude::*;
-    pub use reference::intercept::*;
+    pub use reference::http::Layer;
+pub use reference::http::layer::{after, around, before};
+pub use reference::intercept::*;
     pub use reference::{Config, Features, Wire};
 
     pub use crate::mutant::Mutants;

@@ -6,7 +6,7 @@ use futures_util::{StreamExt, stream};
 use protocol::http::JSON;
 use reference::client::intercept::{self, ClientInterceptor};
 use reference::http::layer::on_stream;
-use reference::http::{Layer, Piece};
+use reference::http::Piece;
 use tokio::sync::mpsc;
 
 use super::prelude::*;

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use futures_util::{StreamExt, stream};
 use reference::http::layer::on_stream;
-use reference::http::{Layer, Options, Replies};
+use reference::http::{Options, Replies};
 use tokio::sync::mpsc;
 use tokio::sync::mpsc::error::SendError;
 

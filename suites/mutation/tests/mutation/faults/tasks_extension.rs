@@ -1,5 +1,4 @@
 use protocol::model::TASKS_EXTENSION;
-use reference::http::layer::around;
 
 use super::prelude::*;
 use super::task_tools::*;

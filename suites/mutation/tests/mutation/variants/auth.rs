@@ -3,8 +3,7 @@
 use engine::oauth::discovery::OAUTH_METADATA;
 use engine::oauth::{self, AUTHORIZATION, Challenge, Params, WWW_AUTHENTICATE};
 use reference::client::intercept::through;
-use reference::http::layer::{after, around, before};
-use reference::http::{Layer, Request};
+use reference::http::Request;
 use reference::oauth::layer::*;
 use reference::oauth::{Issuer, Presented, query, strict};
 

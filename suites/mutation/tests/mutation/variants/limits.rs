@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 
 use futures_util::StreamExt;
-use reference::http::layer::around;
-use reference::http::{Layer, Request};
+use reference::http::Request;
 
 use crate::faults::prelude::*;
 

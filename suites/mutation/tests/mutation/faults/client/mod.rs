@@ -23,12 +23,10 @@ mod timeouts;
 use crate::mutant::Mutants;
 
 pub mod prelude {
-    pub use std::cell::{Cell, RefCell};
-    pub use std::rc::Rc;
-    pub use std::time::Duration;
+    
 
     pub use checks::prelude::*;
-    pub use protocol::http::header;
+    
     pub use reference::Flow;
     pub use reference::client::Agent;
     pub use reference::client::intercept::*;

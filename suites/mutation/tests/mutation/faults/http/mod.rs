@@ -16,13 +16,13 @@ pub fn register(faults: &mut Mutants) {
 }
 
 pub mod common {
-    pub use std::cell::RefCell;
+    
     pub use std::collections::{HashMap, HashSet};
-    pub use std::rc::Rc;
+    
 
     pub use futures_util::{Stream, StreamExt, stream};
     pub use protocol::framing::sse::Event;
-    pub use protocol::http::{Method as Verb, StatusCode, header};
+    
     pub use reference::http::layer::*;
     pub use reference::http::{Body, Options, Piece, Pieces, Replies, Request, Response};
 
