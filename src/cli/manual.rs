@@ -35,7 +35,8 @@ fn the_manual_is_up_to_date() {
     for (command, rows) in &commands {
         page += &format!("| `{command}` | {} |\n", command.get_about().unwrap());
         for row in rows {
-            let takers = commands.iter().filter(|(_, rows)| rows.contains(row)).map(|(it, _)| format!("`{it}`"));
+            let takers =
+                commands.iter().filter(|(_, rows)| rows.contains(row)).map(|(it, _)| format!("`{it}`"));
             let takers = takers.collect::<Vec<_>>().join(", ");
             match groups.iter_mut().find(|(it, _)| *it == takers) {
                 Some((_, table)) => table.extend((!table.contains(row)).then_some(row.as_str())),
@@ -43,7 +44,9 @@ fn the_manual_is_up_to_date() {
             }
         }
     }
-    page.extend(groups.iter().map(|(of, table)| format!("\n## {of}\n\n| option | meaning |\n| --- | --- |\n{table}")));
+    page.extend(
+        groups.iter().map(|(of, table)| format!("\n## {of}\n\n| option | meaning |\n| --- | --- |\n{table}")),
+    );
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/cli.md");
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path, &page).unwrap();

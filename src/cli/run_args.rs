@@ -65,20 +65,8 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
 
 impl RunArgs {
     pub fn plan(&self) -> Result<Plan, UnknownRevision> {
-        let Self {
-            revision,
-            only,
-            skip,
-            scenario,
-            call,
-            no_calls,
-            disposable,
-            timeout,
-            jobs,
-            seed,
-            settings,
-            output,
-        } = self.clone();
+        let Self { revision, only, skip, scenario, call, settings, output, .. } = self.clone();
+        let Self { no_calls, disposable, timeout, jobs, seed, .. } = *self;
         let mut plan = Plan { settings, output: output.files(), is_command_line: true, ..Plan::default() };
         let options = &mut plan.options;
         revision.iter().try_for_each(|revision| options.revisions.add(revision))?;

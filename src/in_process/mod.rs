@@ -52,9 +52,9 @@ where
     S: tower_service::Service<hyper::Request<Incoming>, Response = hyper::Response<B>>,
     S: Clone + Send + Sync + 'static,
     S::Future: Send,
-    S::Error: Into<Box<dyn std::error::Error + Send + Sync>>,
+    S::Error: Into<Box<dyn Error + Send + Sync>>,
     B: Body<Data: Send> + Send + 'static,
-    B::Error: Into<Box<dyn std::error::Error + Send + Sync>>,
+    B::Error: Into<Box<dyn Error + Send + Sync>>,
 {
     Arc::new(move || {
         let service = TowerToHyperService::new(make());

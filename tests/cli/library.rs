@@ -1,16 +1,16 @@
 //! The library, on small servers of its own. `examples/rmcp` tries it on a real one.
 
 use std::convert::Infallible;
-use std::task::{Context, Poll};
-use std::time::Duration;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::task::{Context, Poll};
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::{Request, Response};
-use mcp_caliper::{Failure, Report, Server, Session, Status, Level, Transport};
+use mcp_caliper::{Failure, Level, Report, Server, Session, Status, Transport};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
 
@@ -22,10 +22,13 @@ async fn answer(request: &[u8]) -> Option<String> {
     let (member, value) = match request["method"].as_str()? {
         "initialize" => {
             let info = json!({"name": "tiny", "version": "1"});
-            ("result", json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": info}))
+            (
+                "result",
+                json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": info}),
+            )
         }
         "ping" => ("result", json!({})),
-"tools/list" => ("result", json!({"tools": [{"name": "erase", "inputSchema": {"type": "object"}}]})),
+        "tools/list" => ("result", json!({"tools": [{"name": "erase", "inputSchema": {"type": "object"}}]})),
         "boom" => {
             tokio::spawn(async { panic!("the kettle is {}", "empty") });
             std::future::pending().await
@@ -36,13 +39,13 @@ async fn answer(request: &[u8]) -> Option<String> {
 }
 
 async fn serve(stream: DuplexStream) -> std::io::Result<()> {
-serve_noting(stream, |_| ()).await
+    serve_noting(stream, |_| ()).await
 }
 
 async fn serve_noting(stream: DuplexStream, note: impl Fn(&str)) -> std::io::Result<()> {
     let mut lines = BufReader::new(stream).lines();
     while let Some(line) = lines.next_line().await? {
-note(&line);
+        note(&line);
         if let Some(answer) = answer(line.as_bytes()).await {
             lines.get_mut().write_all(format!("{answer}\n").as_bytes()).await?;
         }
@@ -66,13 +69,7 @@ impl tower_service::Service<Request<Incoming>> for Service {
         Box::pin(async move {
             let (is_post, body) = (request.method() == "POST", request.collect().await.unwrap().to_bytes());
             let answer = answer(&body).await;
-            let status = if !is_post {
-                405
-            } else if answer.is_some() {
-                200
-            } else {
-                202
-            };
+            let status = if is_post { answer.as_ref().map_or(202, |_| 200) } else { 405 };
             let response = Response::builder().status(status).header("Content-Type", "application/json");
             Ok(response.body(answer.unwrap_or_default()).unwrap())
         })
@@ -140,17 +137,20 @@ fn scenarios_of_ones_own() {
         })
         .scenario("own.writes", async |s: &Session| {
             s.request("tools/call", json!({"name": "erase"})).await?.expect_result().map(drop)
-})
-.scenario("own.parses", async |_: &Session| Ok("x".parse::<u8>().map(drop)?))
+        })
+        .scenario("own.parses", async |_: &Session| Ok("x".parse::<u8>().map(drop)?))
         .run();
     assert_check(&report, "own.passes", Status::Pass, "");
     assert_check(&report, "own.fails", Status::Fail, "got error -32601");
     assert_check(&report, "own.asserts", Status::Fail, "tomorrow");
     assert_check(&report, "own.writes", Status::Pass, "");
-assert_check(&report, "own.parses", Status::Fail, "invalid digit");
-assert_check(&report, "tools.shape", Status::Pass, "");
-let failure = report.checks().find(|check| check.id == "own.fails").unwrap();
-assert_eq!((failure.level, failure.transport, failure.evidence.len()), (Level::Must, Transport::Stdio, 2));
+    assert_check(&report, "own.parses", Status::Fail, "invalid digit");
+    assert_check(&report, "tools.shape", Status::Pass, "");
+    let failure = report.checks().find(|check| check.id == "own.fails").unwrap();
+    assert_eq!(
+        (failure.level, failure.transport, failure.evidence.len()),
+        (Level::Must, Transport::Stdio, 2)
+    );
     assert!(report.to_string().contains(r#""method":"own/unknown""#), "the exchange is shown:\n{report}");
 }
 
@@ -212,7 +212,8 @@ fn a_scenario_opens_no_tool_to_the_suite() {
         serve_noting(stream, move |line| _ = calls.fetch_add(line.contains("erase").into(), SeqCst))
     });
     let erases = async |s: &Session| s.request("tools/call", json!({"name": "erase"})).await.map(drop);
-    let report = server.revision("2025-11-25").timeout(Duration::from_secs(60)).scenario("own.erases", erases).run();
+    let report =
+        server.revision("2025-11-25").timeout(Duration::from_secs(60)).scenario("own.erases", erases).run();
     assert_check(&report, "own.erases", Status::Pass, "");
     assert_eq!(calls.load(SeqCst), 1);
 }
@@ -220,7 +221,11 @@ fn a_scenario_opens_no_tool_to_the_suite() {
 #[test]
 fn a_started_url_is_checked_fuzzed_and_compared() {
     let sandbox = Sandbox::new();
-    let server = Server::url("http://127.0.0.1:{port}/mcp").started_by(CALIPER).args(["reference", "--port", "{port}"]);
+    let server = Server::url("http://127.0.0.1:{port}/mcp").started_by(CALIPER).args([
+        "reference",
+        "--port",
+        "{port}",
+    ]);
     let server = server.revision("2025-11-25").timeout(Duration::from_secs(60)).jobs(1);
     let good = server.clone().only("ping.*").json(sandbox.path("good.json")).run();
     assert_eq!(serde_json::to_value(&good).unwrap(), sandbox.json("good.json"));

@@ -14,7 +14,7 @@ const MOVED: &[(&str, &str)] = &[
     ("basic/transports/stdio", "basic/transports#stdio"),
     ("basic/transports/streamable-http#security", "basic/transports#security-warning"),
     ("basic/transports/streamable-http#sending", "basic/transports#sending-messages-to-the-server"),
-    ("basic/transports/streamable-http",  "basic/transports#streamable-http"),
+    ("basic/transports/streamable-http", "basic/transports#streamable-http"),
     ("basic/versioning", "basic/lifecycle#version-negotiation"),
 ];
 
@@ -41,10 +41,10 @@ impl Requirement {
             (page, anchor) = ("basic", "schema");
         }
         let is_about_messages = matches!(anchor, "messages" | "requests" | "responses" | "notifications");
-if page == "basic/index" && is_about_messages && revision == Revision::V2024_11_05 {
-(page, anchor) = ("basic/messages", anchor.trim_start_matches("messages"));
-}
-let page = page.strip_suffix("/index").unwrap_or(page);
+        if page == "basic/index" && is_about_messages && revision == Revision::V2024_11_05 {
+            (page, anchor) = ("basic/messages", anchor.trim_start_matches("messages"));
+        }
+        let page = page.strip_suffix("/index").unwrap_or(page);
         match anchor {
             "" => format!("{SITE}/{revision}/{page}"),
             _ => format!("{SITE}/{revision}/{page}#{anchor}"),

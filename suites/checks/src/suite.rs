@@ -64,14 +64,8 @@ pub fn suite() -> Suite {
 
 /// A client sends no schema, and turns only tool calls into tasks. From 2026-07-28 it sends no response either.
 fn beyond_clients() -> Vec<Req> {
-    use jsonrpc::{CODE_DEFINED_MEANING, CODE_OLD_SUBRANGE, CODE_RETIRED, CODE_SPEC_SUBRANGE};
-    let in_responses = [
-        CODE_OLD_SUBRANGE,
-        CODE_SPEC_SUBRANGE,
-        CODE_DEFINED_MEANING,
-        CODE_RETIRED,
-        capability::EXTENSION_FALLBACK,
-    ];
-    let others = [meta::SCHEMA_VALID, meta::SCHEMA_PREFER_2020_12, tasks::AUGMENT_ONLY_IF_DECLARED];
-    [&in_responses[..], &others].concat()
+    use jsonrpc::*;
+    let codes = [CODE_OLD_SUBRANGE, CODE_SPEC_SUBRANGE, CODE_DEFINED_MEANING, CODE_RETIRED];
+    let schemas = [meta::SCHEMA_VALID, meta::SCHEMA_PREFER_2020_12];
+    [&codes[..], &schemas, &[capability::EXTENSION_FALLBACK, tasks::AUGMENT_ONLY_IF_DECLARED]].concat()
 }

@@ -3,11 +3,11 @@
 use std::any::Any;
 use std::rc::Rc;
 
+use derive_more::Display;
 use futures_util::future::LocalBoxFuture;
 use protocol::gate::Author;
 use protocol::wire::{Message, Stamp, Ticket};
 use tokio::time::Instant;
-use derive_more::Display;
 
 use super::Overrides;
 use crate::process::{Exit, Process};

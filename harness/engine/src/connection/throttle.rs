@@ -49,8 +49,8 @@ pub struct Throttle {
     /// Those that we have waited for in vain.
     lasting: RefCell<Vec<(Refusal, Persistence)>>,
     /// Those that a request without a handler got too, so that they are not those of a backend.
-general: RefCell<Vec<Refusal>>,
-hindrances: RefCell<FxHashMap<Option<Rc<str>>, Hindrance>>,
+    general: RefCell<Vec<Refusal>>,
+    hindrances: RefCell<FxHashMap<Option<Rc<str>>, Hindrance>>,
     first_wait: Cell<Option<Instant>>,
     /// The earliest time for the next repeat, so that those who wait do not all come back at once.
     next_turn: Cell<Option<Instant>>,
@@ -80,11 +80,11 @@ impl Throttle {
     /// Waits before the request is sent again, having waited `times` already. Returns false if that is of no use.
     pub async fn wait(&self, refusal: &Refusal, persistence: Persistence, times: u32) -> bool {
         let is_general = self.general.borrow().contains(refusal);
-if persistence == Persistence::Long && !is_general {
-keep(&mut self.general.borrow_mut(), refusal.clone());
-}
-let persistence = if is_general { Persistence::Long } else { persistence };
-let (now, known) = (Instant::now(), (refusal.clone(), persistence));
+        if persistence == Persistence::Long && !is_general {
+            keep(&mut self.general.borrow_mut(), refusal.clone());
+        }
+        let persistence = if is_general { Persistence::Long } else { persistence };
+        let (now, known) = (Instant::now(), (refusal.clone(), persistence));
         let first = self.first_wait.get().unwrap_or(now);
         self.first_wait.set(Some(first));
         if self.lasting.borrow().contains(&known) {

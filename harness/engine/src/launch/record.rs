@@ -3,12 +3,12 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use derive_more::Display;
 use protocol::judge::{Findings, Violation};
 use protocol::recorder::Entry;
 use protocol::report::Evidence;
 use protocol::wire::{Exchange, Message, meta_key};
 use protocol::{Json, Method, Role, Setting};
-use derive_more::Display;
 
 use crate::process::Exit;
 

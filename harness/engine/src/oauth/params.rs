@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use url::{Url, form_urlencoded};
 use derive_more::Display;
+use url::{Url, form_urlencoded};
 
 /// Parameters whose values never show in evidence.
 const CONFIDENTIAL: [&str; 7] =

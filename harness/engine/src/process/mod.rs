@@ -13,6 +13,7 @@ use std::process::Stdio;
 use std::rc::Rc;
 use std::time::Duration;
 
+use derive_more::Display;
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use protocol::limits;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -20,7 +21,6 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{mpsc, watch};
 use tokio::task::spawn_local;
 use tokio::time::{sleep, timeout};
-use derive_more::Display;
 
 pub use family::Descendants;
 pub use platform::append_privately;
@@ -201,7 +201,7 @@ impl Process {
 
     /// The memory that it and its descendants have resident.
     pub fn resident_bytes(&self) -> Option<u64> {
-        crate::process::family::resident_bytes(self.id?)
+        family::resident_bytes(self.id?)
     }
 
     /// The end of its stderr, unless that is blank.
@@ -263,7 +263,7 @@ async fn drain(mut stderr: ChildStderr, tail: Rc<RefCell<VecDeque<u8>>>, passes_
 
 /// Raises our limit on open files, and refuses to go on with fewer than `least`.
 pub fn allow_open_files(least: u64) -> Result<(), Unreachable> {
-    match platform::allow_open_files(protocol::limits::OPEN_FILES.max(least)) {
+    match platform::allow_open_files(limits::OPEN_FILES.max(least)) {
         limit if limit < least => Err(Unreachable::Because(format!(
             "only {limit} files may be open at once, and this run needs {least}; raise the limit with `ulimit -n`"
         ))),

@@ -5,13 +5,13 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use derive_more::Deref;
 use protocol::judge::{Finding, Findings, Reqs, Skip, Verdict, Violation};
 use protocol::report::{self, Breach, Check, Identity, Status};
 use protocol::{Level, Req, Setting};
 use rustc_hash::FxHashMap;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::Instant;
-use derive_more::Deref;
 
 use super::{Context, Scenario};
 

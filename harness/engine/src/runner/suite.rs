@@ -3,10 +3,10 @@
 use std::panic::Location;
 use std::rc::Rc;
 
+use derive_more::{Deref, DerefMut};
 use protocol::judge::{Reads, Reqs, Rule, RuleEntry, Verdict};
 use protocol::{Req, Role};
 use rustc_hash::FxHashSet;
-use derive_more::{Deref, DerefMut};
 
 use super::{Basics, Client, Context, Options, Rulebook, Scenario, Server};
 

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::fmt;
 
 use bytes::Bytes;
+use derive_more::Display;
 use http::{Method, StatusCode};
 use url::{Host, Url};
-use derive_more::Display;
 
 use crate::text::escape_invalid;
 

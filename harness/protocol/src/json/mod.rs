@@ -13,9 +13,9 @@ mod thorough;
 
 use std::fmt;
 
+use derive_more::Display;
 use serde::ser::{Serialize, Serializer};
 use serde_json::{Number, Value};
-use derive_more::Display;
 
 pub use document::{Document, MAX_DEPTH};
 pub use parse::parsers_agree;

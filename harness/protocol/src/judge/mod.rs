@@ -7,4 +7,6 @@ mod verdict;
 
 pub use findings::{Finding, Findings};
 pub use rule::{Checks, HttpRule, Reads, RequestRule, Rule, RuleEntry, Rules, Seen};
-pub use verdict::{Loss, LossKind, Reqs, Skip, Stop, Verdict, Violation, blocked_by, ensure, fail, skip, skip_if, OrSkip};
+pub use verdict::{
+    Loss, LossKind, OrSkip, Reqs, Skip, Stop, Verdict, Violation, blocked_by, ensure, fail, skip, skip_if,
+};

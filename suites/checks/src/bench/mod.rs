@@ -42,18 +42,13 @@ pub fn register(suite: &mut Suite, plan: Bench) {
     let script = async move |s: &Server| {
         plan.carry_out(&s.another().await?).await.map_err(|stop| stop.blaming(jsonrpc::REQUEST_ANSWERED))
     };
-    suite
-        .server(bench::SERVED_UNDER_LOAD, script)
-        .named("loads")
-        .also([bench::MIN_RATE, bench::MAX_P99])
-        .fresh()
-        .closes();
+    suite.server(SERVED_UNDER_LOAD, script).named("loads").also([MIN_RATE, MAX_P99]).fresh().closes();
 }
 
 /// Leaves out the rules that saw nothing: a load is not meant to exercise them.
 pub fn tidy(report: &mut Report) {
     for run in &mut report.runs {
-        run.checks.retain(|check| check.status != Status::Skip || check.area() == bench::MIN_RATE.area());
+        run.checks.retain(|check| check.status != Status::Skip || check.area() == MIN_RATE.area());
     }
 }
 
@@ -77,10 +72,10 @@ impl Bench {
                 let (load, measure) =
                     self.measure(s, &candidate.work, in_flight, share / levels.len() as u32).await?;
                 if run.measured.borrow().loads.is_empty() {
-                    s.record(bench::MIN_RATE, self.judge_rate(&load))?;
-                    s.record(bench::MAX_P99, self.judge_latency(&load, &measure))?;
+                    s.record(MIN_RATE, self.judge_rate(&load))?;
+                    s.record(MAX_P99, self.judge_latency(&load, &measure))?;
                 }
-                s.record(bench::SERVED_UNDER_LOAD, all_served(&load, &measure))?;
+                s.record(SERVED_UNDER_LOAD, all_served(&load, &measure))?;
                 let memory = s.connection.link().and_then(|link| link.process()?.resident_bytes());
                 run.measured.borrow_mut().add(load, memory);
                 verdict = Ok(());

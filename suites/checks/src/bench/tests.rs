@@ -72,8 +72,8 @@ fn a_slow_server_fails_both_limits() {
     let plan = Bench { min_rate: Some(1000.0), max_p99: Some(Duration::from_millis(10)), ..plan(&["ping"]) };
     let run = measured(OLD, plan, || on_result(Method::Ping, |_| Flow::Delay(Duration::from_millis(20))));
     assert!(run.loads[0].p50_ms >= 20.0 && run.loads[0].per_second <= 8.0 / 0.02, "{:?}", run.loads);
-    assert_eq!(verdict(&run, bench::MIN_RATE).status, Status::Fail);
-    assert_eq!(verdict(&run, bench::MAX_P99).status, Status::Fail);
+    assert_eq!(verdict(&run, MIN_RATE).status, Status::Fail);
+    assert_eq!(verdict(&run, MAX_P99).status, Status::Fail);
 }
 
 #[test]
@@ -84,11 +84,11 @@ fn a_fast_wrong_answer_does_not_count() {
     let refused =
         measured(OLD, plan, || on_request(Method::Ping, |_, wire| wire.reply_error(-32000, "Busy")));
     assert_eq!(verdict(&wrong, ping::EMPTY_RESULT).status, Status::Fail);
-    assert_eq!(verdict(&refused, bench::SERVED_UNDER_LOAD).status, Status::Warn);
+    assert_eq!(verdict(&refused, SERVED_UNDER_LOAD).status, Status::Warn);
     for run in [wrong, refused] {
         assert!(run.loads[0].per_second == 0.0 && run.loads[0].discounted >= 8, "{:?}", run.loads);
-        assert_eq!(verdict(&run, bench::MIN_RATE).status, Status::Fail);
-        assert_eq!(verdict(&run, bench::MAX_P99).status, Status::Fail);
+        assert_eq!(verdict(&run, MIN_RATE).status, Status::Fail);
+        assert_eq!(verdict(&run, MAX_P99).status, Status::Fail);
     }
 }
 

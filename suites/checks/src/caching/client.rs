@@ -18,7 +18,7 @@ pub fn register(suite: &mut Suite) {
         [RETRY_NOT_CACHED, ZERO_TTL_STALE, FRESH_WITHIN_TTL, REFETCH_WHEN_STALE, NOTIFICATION_INVALIDATES];
     suite.client(KEY_INCLUDES_PARAMS, resources_read_twice).also(others);
     suite.client(NO_TTL_POLLING, idle_with_a_short_ttl).also(POLLING_JITTER_BACKOFF);
-    suite.client(caching::BAD_CURSOR_RESTARTS, cursor_that_stops_working);
+    suite.client(BAD_CURSOR_RESTARTS, cursor_that_stops_working);
 }
 
 pub fn uri(name: &str) -> String {

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-use super::steps::first_call;
 use super::base::*;
+use super::steps::first_call;
 
 pub trait Asking {
     /// Adds the tool `name`, whose call asks one question under that id or key.

@@ -1,6 +1,10 @@
 //! The names that nearly every rule and scenario needs, apart from those of this folder.
 
-pub use crate::requirements::*;
+pub use crate::{
+    advice, auth, bench, caching, cancel, capability, completion, discover, elicitation, http, jsonrpc,
+    lifecycle, logging, meta, mrtr, pagination, ping, progress, prompts, resources, resume, robustness,
+    roots, sampling, session, sse, stdio, subscribe, tasks, tools, version,
+};
 pub use engine::Timing;
 pub use engine::connection::Outgoing;
 pub use engine::launch::LaunchRecord;
@@ -9,7 +13,10 @@ pub use engine::runner::{Client, Server, Suite};
 pub use futures_util::future::try_join_all;
 pub use protocol::http::{Method as Verb, StatusCode, header};
 pub use protocol::json::Type;
-pub use protocol::judge::{Checks, Reads, Rule, Seen, Skip, Stop, Verdict, Violation, blocked_by, ensure, fail, skip, skip_if, OrSkip};
+pub use protocol::judge::{
+    Checks, OrSkip, Reads, Rule, Seen, Skip, Stop, Verdict, Violation, blocked_by, ensure, fail, skip,
+    skip_if,
+};
 pub use protocol::recorder::Entry;
 pub use protocol::report::Evidence;
 pub use protocol::text::clip;

@@ -3,8 +3,8 @@
 use engine::peer::{plain_answer, response_to};
 
 use super::answers::{self, Question, input_requests, needs_input};
-use super::survey::{self, Hint, Outcome, Survey, Tool};
 use super::base::*;
+use super::survey::{self, Hint, Outcome, Survey, Tool};
 
 /// The most tools of one kind that a scenario goes through.
 const MAX_TOOLS: usize = 4;

@@ -1,8 +1,8 @@
 //! What the lists of tools, resources and prompts have in common.
 
+use super::base::*;
 use super::inventory::List;
 use super::prose::Prose;
-use super::base::*;
 
 pub async fn is_answered(s: &Server, list: List) -> Verdict {
     list.declared(s).await?;

@@ -2,6 +2,7 @@
 
 pub mod answers;
 pub(crate) mod asking;
+pub(crate) mod base;
 pub(crate) mod dialogue;
 pub(crate) mod http;
 pub(crate) mod internal_errors;
@@ -16,4 +17,3 @@ pub mod steps;
 pub mod survey;
 pub(crate) mod words;
 pub(crate) mod work;
-pub(crate) mod base;

@@ -2,8 +2,8 @@
 
 use engine::process::Exit;
 
-use super::steps::{expect_next_step, first_call, needs_calls};
 use super::base::*;
+use super::steps::{expect_next_step, first_call, needs_calls};
 
 /// What the driver does once a call has got an ordinary error.
 pub struct AfterError {
@@ -27,10 +27,10 @@ pub async fn after_error(c: &Client) -> Verdict<Rc<AfterError>> {
 
 /// For a scenario in which status 0 has to mean that the client took every result.
 pub async fn needs_telling_status(c: &Client) -> Verdict {
-    match after_error(c).await?.status_tells {
-        true => Ok(()),
-        false => skip("it needs a driver that exits with status 0 only if every call has succeeded"),
-    }
+    skip_if(
+        !after_error(c).await?.status_tells,
+        "it needs a driver that exits with status 0 only if every call has succeeded",
+    )
 }
 
 pub fn succeeded(record: &LaunchRecord) -> bool {

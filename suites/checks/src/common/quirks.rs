@@ -5,9 +5,9 @@
 use protocol::judge::Reqs;
 use reference::Wire;
 
+use super::base::*;
 use super::outcome::reports_failure;
 use super::steps::{needs_calls, shown};
-use super::base::*;
 
 const WIDE_TOOL: &str = "wide_text";
 /// Characters of two, three and four bytes, often enough that any even cut falls inside one.

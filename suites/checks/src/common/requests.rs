@@ -1,7 +1,7 @@
 //! Requests that any server should serve, to compare others with.
 
-use super::inventory::List;
 use super::base::*;
+use super::inventory::List;
 
 /// An ordinary request on `connection`. A list is preferred, since servers treat discovery specially.
 pub fn ordinary<'c>(s: &Server, connection: &'c Peer) -> Request<'c> {

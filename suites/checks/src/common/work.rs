@@ -1,7 +1,7 @@
 //! A request that keeps the server busy, for probes that need one in flight.
 
-use super::survey::{self, Hint, Tool};
 use super::base::*;
+use super::survey::{self, Hint, Tool};
 
 /// A call of a tool, or else the cheap request.
 pub struct Work(Option<Tool>);

@@ -2,7 +2,9 @@
 
 use values::{Fit, Schema};
 
-use crate::common::asking::{ANSWERS, Answer, Asking, EachAnswer, declares_what_it_serves, form, needs_capability, takes_forms};
+use crate::common::asking::{
+    ANSWERS, Answer, Asking, EachAnswer, declares_what_it_serves, form, needs_capability, takes_forms,
+};
 use crate::prelude::*;
 
 const PAGE: &str = "/elicited-page";

@@ -28,7 +28,10 @@ async fn progress_is_spread_out(s: &Server) -> Verdict {
     let survey = survey::of(s).await?;
     let tool = progressing(&survey)?;
     let reply = call_with_progress(s, tool, "buffering").send().await?;
-    let stream = reply.exchange.filter(|exchange| exchange.is_stream()).or_skip("the server answers with JSON, not with streams")?;
+    let stream = reply
+        .exchange
+        .filter(|exchange| exchange.is_stream())
+        .or_skip("the server answers with JSON, not with streams")?;
     let times: Vec<_> =
         stream.events().iter().filter(|a| a.event.payload().is_some()).map(|a| a.at).collect();
     let ([first, _, .., last], Some(sent)) = (&times[..], stream.sent_at()) else {

@@ -54,7 +54,8 @@ async fn session_of(s: &Server, client: &Peer) -> Verdict {
         );
         let evidence = opened.evidence().into_iter().chain(reply.evidence());
         let violation = Violation::new(message).key(version.as_str()).showing(evidence);
-        violation.warn_only_if(version < Revision::V2025_06_18)
+        violation
+            .warn_only_if(version < Revision::V2025_06_18)
             .remedy("accept in the header each version that initialize accepts")
     })?;
     if version == Revision::V2025_03_26 {

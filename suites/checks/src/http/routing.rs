@@ -81,7 +81,7 @@ async fn two_calls_with_progress(s: &Server) -> Verdict {
     let survey = survey::of(s).await?;
     let tool = progressing(&survey)?;
     let _subscription =
-        s.revision().is_stateless().then(|| crate::subscribe::server::listen(s).and_then(Request::start));
+        s.revision().is_stateless().then(|| subscribe::server::listen(s).and_then(Request::start));
     let call = |token| call_with_progress(s, tool, token).send();
     try_join(call("first-stream"), call("second-stream")).await?;
     skip(format!("{tool} reported no progress on the stream of its call"))

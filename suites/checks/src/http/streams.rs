@@ -131,7 +131,11 @@ async fn stream_ends_with_its_response(s: &Server) -> Verdict {
 }
 
 async fn has_ended(s: &Server, reply: &Reply) -> Verdict {
-    let stream = reply.exchange.as_ref().filter(|exchange| exchange.is_stream()).or_skip("the server answers with JSON, not with streams")?;
+    let stream = reply
+        .exchange
+        .as_ref()
+        .filter(|exchange| exchange.is_stream())
+        .or_skip("the server answers with JSON, not with streams")?;
     let wait = a_moment(s);
     ensure(s.awaits(stream, wait, |stream| stream.end().is_some()).await?, || {
         about(stream, format!("a stream is still open {:.1} s after {reply}", wait.as_secs_f64()))

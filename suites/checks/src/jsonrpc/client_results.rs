@@ -36,7 +36,10 @@ async fn unknown_result_type(c: &Client) -> Verdict {
             .unlawful()
     };
     let record = c.launch(with_unknown(Method::ListTools).brief()).await?;
-    let list = record.of(Method::ListTools).find_map(|list| record.response_to(list)).or_skip("the client did not list the tools")?;
+    let list = record
+        .of(Method::ListTools)
+        .find_map(|list| record.response_to(list))
+        .or_skip("the client did not list the tools")?;
     if let Some(call) = record.calls(NEXT_STEP).next() {
         return fail(shown(
             "the client called a tool from a list whose resultType it cannot know",

@@ -15,7 +15,7 @@ pub fn register(suite: &mut Suite) {
     suite
         .rule(REQUEST_ID_UNIQUE_LEGACY, Reads::Messages, UsedIds::default())
         .needs("two requests from the subject in one session");
-    suite.server(jsonrpc::RESPONSE_ID_ECHO, refusals_keep_the_id);
+    suite.server(RESPONSE_ID_ECHO, refusals_keep_the_id);
 }
 
 /// The rule below judges the id that comes back; this sees to it that one does.

@@ -118,10 +118,7 @@ impl RequestLevels {
                 self.logs_unasked |= self.has_answered;
                 let violation = unasked(running().max_by_key(|request| request.stamp.ticket), m);
                 // A server that speaks both eras cannot know ours as it starts.
-                out.fail(
-                    logging::ONLY_WHEN_REQUESTED,
-                    violation.warn_only_if(!self.has_answered),
-                );
+                out.fail(logging::ONLY_WHEN_REQUESTED, violation.warn_only_if(!self.has_answered));
             }
             // Beside other work it may be late or unasked. The scenario, which makes one call at a time, tells which.
             Some(_) if self.logs_unasked || running().any(|request| !request.is(Method::Discover)) => {}

@@ -81,7 +81,7 @@ async fn call_with_fewer_capabilities(s: &Server) -> Verdict {
     let survey = survey::of(s).await?;
     let tools: Vec<_> = survey.asking().take(MAX_TOOLS).collect();
     let mut offers = vec![json!({})];
-    if s.revision() >= Revision::V2025_11_25 && tools.iter().any(|tool| !tool.does(survey::Hint::Roots)) {
+    if s.revision() >= Revision::V2025_11_25 && tools.iter().any(|tool| !tool.does(Hint::Roots)) {
         offers.extend([
             json!({"sampling": {}, "elicitation": {}}),
             json!({"sampling": {"context": {}}, "elicitation": {"url": {}}}),

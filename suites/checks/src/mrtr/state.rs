@@ -212,7 +212,7 @@ async fn retry_too_late(s: &Server) -> Verdict {
     let stateful = Stateful::of(s, asker).await?;
     stateful.needed()?;
     let asked = asker.ask(s).await?;
-    sleep(crate::lifecycle::timeouts::overdue(lifetime)).await;
+    sleep(lifecycle::timeouts::overdue(lifetime)).await;
     let reply = stateful.proper.retry(s, &asked).send().await?;
     stateful.expect_refusal(
         stateful.inconclusive(),

@@ -230,7 +230,10 @@ async fn session_ends_between_pages(c: &Client) -> Verdict {
     };
     let record = c.launch(scripted.waiting(c.timing.timeout / 3)).await?;
     let has_cursor = |request: &Entry| request.params().get("cursor").as_str().is_some();
-    let last = record.of(Method::ListTools).find(|request| has_cursor(request)).or_skip("the driver never asks for a second page")?;
+    let last = record
+        .of(Method::ListTools)
+        .find(|request| has_cursor(request))
+        .or_skip("the driver never asks for a second page")?;
     match record.of(Method::ListTools).find(|request| request.connection > last.connection) {
         Some(first) => ensure(!has_cursor(first), || {
             shown("a cursor from an ended session was sent in a new one", [last, first])

@@ -83,7 +83,7 @@ struct Operation {
 struct Issued {
     active: FxHashMap<Id, Operation>,
     /// The latest to finish, each with its response's stream and evidence.
-    finished: VecDeque<(Id, Option<Ticket>, protocol::report::Evidence)>,
+    finished: VecDeque<(Id, Option<Ticket>, Evidence)>,
     /// Whether a token may be missing from both.
     has_forgotten: bool,
 }

@@ -67,7 +67,9 @@ fn local_text(canary: &str) -> Option<String> {
 
 async fn climb_to_our_own(s: &Server) -> Verdict {
     const TEXT: &str = "caliper-canary-outside-the-root";
-    let folder = served_folder(s).await?.or_skip(format!("the server lists no file:// URI; if it serves some, {NAME_A_CANARY}"))?;
+    let folder = served_folder(s)
+        .await?
+        .or_skip(format!("the server lists no file:// URI; if it serves some, {NAME_A_CANARY}"))?;
     let file = tempfile::Builder::new().prefix("caliper-canary-").suffix(".txt").tempfile().ok();
     let file = file.filter(|file| std::fs::write(file, TEXT).is_ok());
     let Some(url) = file.as_ref().and_then(|file| Url::from_file_path(file).ok()) else {

@@ -59,10 +59,7 @@ fn uris_are_valid(m: &Seen, out: &mut Checks) {
             Some(flaw) => {
                 let violation = Violation::new(format!("the URI {:?} {flaw}", clip(uri, 80))).key(uri);
                 // The MUST is about custom schemes, and not about what follows them.
-                out.fail(
-                    uri_syntax(),
-                    violation.warn_only_if(!formats::has_malformed_scheme(uri)),
-                );
+                out.fail(uri_syntax(), violation.warn_only_if(!formats::has_malformed_scheme(uri)));
             }
         }
     }

@@ -47,9 +47,9 @@ async fn subscribe_and_unsubscribe(s: &Server) -> Verdict {
     let listing = List::Resources.listing(s).await?;
     let mut verdict = skip("the server lists no resource");
     for (uri, _) in listing.sample(MAX_TRIED) {
-        let reply = s.request(Method::Subscribe).param("uri", uri).send().await?;
+        let reply = s.request(Subscribe).param("uri", uri).send().await?;
         if reply.is_result() {
-            let reply = s.request(Method::Unsubscribe).param("uri", uri).send().await?;
+            let reply = s.request(Unsubscribe).param("uri", uri).send().await?;
             return reply
                 .expect_result("resources/unsubscribe, for a resource that was subscribed to,")
                 .map(drop);

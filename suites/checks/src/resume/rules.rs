@@ -76,10 +76,7 @@ impl Rule for EventIds {
             let place = if stream == earlier_stream { "twice on one stream" } else { "on two streams" };
             let message = format!("the event id \"{:.60}\" is used {place}", id.escape_ascii().to_string());
             // A replay may write the same message in another way.
-            out.fail(
-                resume::EVENT_ID_UNIQUE,
-                Violation::new(message).warn_only_if(exchange.is_resumption()),
-            );
+            out.fail(resume::EVENT_ID_UNIQUE, Violation::new(message).warn_only_if(exchange.is_resumption()));
         }
     }
 }

@@ -73,7 +73,7 @@ fn tool_use_is_in_order(m: &Seen, out: &mut Checks) {
             });
         }
         let messages: Vec<_> = request.params.get("messages").items().collect();
-        let mut used = rustc_hash::FxHashMap::default();
+        let mut used = FxHashMap::default();
         for (index, &message) in messages.iter().enumerate() {
             for result in of_type(message, "tool_result") {
                 let id = result.get("toolUseId");
@@ -94,7 +94,7 @@ fn tool_use_is_in_order(m: &Seen, out: &mut Checks) {
             }
             let next = messages.get(index + 1).filter(|next| next.get("role") == "user").copied();
             let results = next.into_iter().flat_map(|next| of_type(next, "tool_result"));
-            let answered: rustc_hash::FxHashSet<_> =
+            let answered: FxHashSet<_> =
                 results.filter_map(|result| result.get("toolUseId").as_str()).collect();
             let uses =
                 of_type(message, "tool_use").filter_map(|it| Some((it.get("id").as_str()?, it.get("name"))));

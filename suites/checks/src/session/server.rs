@@ -45,7 +45,7 @@ async fn several_session_ids(s: &Server) -> Verdict {
         ids.push(session_id(&other)?);
         let opening = other.connection.talk().declaration(Role::Server).map(|opening| opening.stamp.clone());
         let text = format!("{}: {}", header::SESSION_ID, session_id(&other)?.escape_ascii());
-        evidence.extend(opening.map(|stamp| protocol::report::Evidence::sent(&stamp, text)));
+        evidence.extend(opening.map(|stamp| Evidence::sent(&stamp, text)));
     }
     let problem = match varying_bits(&ids) {
         _ if (1..ids.len()).any(|at| ids[..at].contains(&ids[at])) => "two sessions got the same id".into(),
@@ -106,7 +106,9 @@ async fn ended_session(s: &Server) -> Verdict {
 }
 
 async fn unknown_session(s: &Server, known: &Bytes) -> Verdict {
-    let (status, exchange) = refusal_under(s, look_alike(known)).await?.or_skip("the server serves a session id that it never issued")?;
+    let (status, exchange) = refusal_under(s, look_alike(known))
+        .await?
+        .or_skip("the server serves a session id that it never issued")?;
     ensure(status == 404, || {
         let message = format!("a request with an unknown session id was refused with HTTP {status}, not 404");
         about(&exchange, format!("{message}, so clients do not recover after a restart")).remedy(REMEDY_404)

@@ -70,7 +70,11 @@ async fn unusual_endpoint(c: &Client) -> Verdict {
 }
 
 fn posts_to_the_endpoint(c: &Client, record: &LaunchRecord, spelling: Spelling) -> Verdict {
-    let stream = record.exchanges.iter().position(|exchange| !exchange.events().is_empty()).or_skip("the client opened no stream")?;
+    let stream = record
+        .exchanges
+        .iter()
+        .position(|exchange| !exchange.events().is_empty())
+        .or_skip("the client opened no stream")?;
     let (announced, path) = spelling.of(&record.origin);
     let endpoints =
         record.exchanges.iter().filter_map(|exchange| exchange.events().first()?.event.data.clone());

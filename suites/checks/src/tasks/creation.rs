@@ -1,7 +1,9 @@
 //! When a task may be handed out, and how it begins.
 
 use super::receiver::NEEDS;
-use super::state::{self, ListedSupport, Status, Support, augmenting, has_extension, is_augmented, is_declared};
+use super::state::{
+    self, ListedSupport, Status, Support, augmenting, has_extension, is_augmented, is_declared,
+};
 use crate::prelude::*;
 
 pub fn register(suite: &mut Suite) {

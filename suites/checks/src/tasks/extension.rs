@@ -38,8 +38,7 @@ async fn follow_tasks(s: &Server) -> Verdict {
             let message =
                 format!("{tool} fails in its own work, but its task is failed, not completed with isError");
             // The plain call may have failed for being plain, and a hint does not say in which way a tool fails.
-            let violation =
-                tool.violation(state, message).warn_only_if(!(is_hinted && gave_tool_error));
+            let violation = tool.violation(state, message).warn_only_if(!(is_hinted && gave_tool_error));
             s.record(tasks::EXT_TOOL_ERROR_IS_COMPLETED, fail(violation))?;
         }
     }
@@ -225,7 +224,8 @@ async fn listen_without_the_extension(s: &Server) -> Verdict {
     }
     listen.cancel()?;
     let acknowledged = watch.received(|m| m.is(Method::ListenAcknowledged) && tag_of(m) == Some(listen.id()));
-    let acknowledgement = acknowledged.first().or_skip("the listen was neither refused nor acknowledged in time")?;
+    let acknowledgement =
+        acknowledged.first().or_skip("the listen was neither refused nor acknowledged in time")?;
     let violation = Violation::new(format!("{WHAT} was accepted, not refused with error -32021"));
     fail(violation.showing([listen.quote(), acknowledgement.quote()]))
 }

@@ -22,5 +22,5 @@ pub fn is_final(result: Json) -> bool {
 
 /// A breach that begins with the tool's name, and is filed under it.
 pub fn about(tool: &str, what: impl std::fmt::Display) -> Violation {
-    Violation::new(format!("the tool {:?} {what}", protocol::text::clip(tool, 60))).key(tool)
+    Violation::new(format!("the tool {:?} {what}", clip(tool, 60))).key(tool)
 }

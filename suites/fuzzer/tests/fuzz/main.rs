@@ -15,7 +15,6 @@ use std::time::Duration;
 use mcp_caliper_fuzzer::{Case, Fuzz};
 use protocol::report::{Check, Status};
 use protocol::{Method, Revision, Transport};
-use reference;
 use reference::intercept::*;
 
 use support::{HANDSHAKE, findings, found, fuzz, messages, options, plan, subject};

@@ -7,7 +7,6 @@ use std::time::Duration;
 use checks::suite;
 use engine::runner::{Options, Subject, check};
 use protocol::{Method, Transport};
-use reference;
 use reference::intercept::*;
 use serde_json::Value;
 

@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex};
 use engine::runner::Selection;
 use libtest_mimic::{Failed, Trial};
 use reference::client::{ClientInterceptor, intercept};
-use reference::http::layer;
 
 use crate::faults::prelude::*;
 use crate::mutant::{Kind, Mutant};
@@ -103,9 +102,9 @@ impl Lateness {
     /// As when an HTTP request waits for its connection to be accepted.
     fn of_requests(&self) -> impl Layer + use<> {
         let lateness = self.clone();
-        layer::around(async move |request, next| {
+        around(async move |request, next| {
             if let Some(delay) = lateness.next() {
-                tokio::time::sleep(delay).await;
+                sleep(delay).await;
             }
             next.run(request).await
         })

@@ -19,7 +19,7 @@ pub fn trials(faults: &[Mutant], variants: &[Mutant]) -> Vec<Trial> {
         Trial::test("ledger::every-check-has-a-fault", move || complain(without_a_fault(&covered))),
         Trial::test("ledger::a-requirement-has-a-check-or-a-reason", || complain(misfiled())),
         Trial::test("ledger::an-id-leads-to-its-code", || complain(in_another_folder())),
-Trial::test("ledger::names-are-unique", move || {
+        Trial::test("ledger::names-are-unique", move || {
             let ids = requirements::all().map(|requirement| requirement.id.to_owned());
             let scenarios = suite().server_scenarios.into_iter().flat_map(|s| {
                 let eras = s.era.map_or(vec![Era::Handshake, Era::Stateless], |era| vec![era]);

@@ -58,7 +58,46 @@ pub struct Mutant {
     variant: &'static str,
 }
 
+macro_rules! setters {
+    ($this:ident: $($(#[$doc:meta])* $name:ident($($argument:ident: $type:ty),*) => $change:expr;)+) => {$(
+        $(#[$doc])*
+        pub fn $name(&mut self, $($argument: $type),*) -> &mut Self {
+            let $this = &mut *self;
+            $change;
+            self
+        }
+    )+};
+}
+
 impl Mutant {
+    setters! { mutant:
+        /// Tells it from others of the same requirement.
+        named(variant: &'static str) => mutant.variant = variant;
+        /// The default is the newest revision that has the requirement.
+        on(revision: Revision) => mutant.revision = revision;
+        /// The default is the requirement's own transport, or else stdio.
+        over(transport: Transport) => mutant.transport = transport;
+        config(config: Config) => mutant.config = config;
+        /// The globs of `--call`, in place of one for every tool.
+        allowing(globs: &'static [&'static str]) => mutant.calls = globs;
+        /// Other requirements that the fault truly breaks. A whole run has to report each of them.
+        causes(requirements: impl Reqs) =>
+            mutant.causes.extend(requirements.as_slice().iter().map(|it| (*it, Kind::Breach)));
+        /// The same, for MUSTs whose evidence is too weak to fail.
+        causes_warning(requirements: impl Reqs) =>
+            mutant.causes.extend(requirements.as_slice().iter().map(|it| (*it, Kind::Warning)));
+        /// The scenario that draws it. Without one, a fault that a rule finds may cost a whole run.
+        via(scenario: &'static str) => mutant.via.push(scenario);
+        /// The scenario that the report has to name as the cause.
+        blames(scenario: &'static str) => mutant.blames = Some(scenario);
+        /// For a breach of a MUST whose evidence is too weak to fail.
+        only_warns() => mutant.kind = Kind::Warning;
+        hiding_nothing(holds: bool) => mutant.hides_nothing = holds;
+        /// For a lawful variant that leaves its check nothing to judge, so that a pass would be unearned.
+        skips() => mutant.kind = Kind::Unexercised;
+        called_by(caller: Caller) => mutant.protection.iter_mut().for_each(|protection| protection.caller = caller);
+    }
+
     /// The status that its target has to get.
     pub fn expected(&self) -> Status {
         self.status(self.target, self.kind)
@@ -99,32 +138,9 @@ impl Mutant {
         .into()
     }
 
-    /// Tells it from others of the same requirement.
-    pub fn named(&mut self, variant: &'static str) -> &mut Self {
-        self.variant = variant;
-        self
-    }
-
-    /// The default is the newest revision that has the requirement.
-    pub fn on(&mut self, revision: Revision) -> &mut Self {
-        self.revision = revision;
-        self
-    }
-
-    /// The default is the requirement's own transport, or else stdio.
-    pub fn over(&mut self, transport: Transport) -> &mut Self {
-        self.transport = transport;
-        self
-    }
-
     pub fn http_options(&mut self, options: Options) -> &mut Self {
         let change = self.http.clone();
         self.http = Arc::new(move |server| change(server).options(options));
-        self
-    }
-
-    pub fn config(&mut self, config: Config) -> &mut Self {
-        self.config = config;
         self
     }
 
@@ -144,61 +160,9 @@ impl Mutant {
         self
     }
 
-    /// The globs of `--call`, in place of one for every tool.
-    pub fn allowing(&mut self, globs: &'static [&'static str]) -> &mut Self {
-        self.calls = globs;
-        self
-    }
-
-    /// Other requirements that the fault truly breaks. A whole run has to report each of them.
-    pub fn causes(&mut self, requirements: impl Reqs) -> &mut Self {
-        self.causes.extend(requirements.as_slice().iter().map(|requirement| (*requirement, Kind::Breach)));
-        self
-    }
-
-    /// The same, for MUSTs whose evidence is too weak to fail.
-    pub fn causes_warning(&mut self, requirements: impl Reqs) -> &mut Self {
-        self.causes.extend(requirements.as_slice().iter().map(|requirement| (*requirement, Kind::Warning)));
-        self
-    }
-
-    /// The scenario that draws it. Without one, a fault that a rule finds may cost a whole run.
-    pub fn via(&mut self, scenario: &'static str) -> &mut Self {
-        self.via.push(scenario);
-        self
-    }
-
-    /// The scenario that the report has to name as the cause.
-    pub fn blames(&mut self, scenario: &'static str) -> &mut Self {
-        self.blames = Some(scenario);
-        self
-    }
-
-    /// For a breach of a MUST whose evidence is too weak to fail.
-    pub fn only_warns(&mut self) -> &mut Self {
-        self.kind = Kind::Warning;
-        self
-    }
-
-    pub fn hiding_nothing(&mut self, holds: bool) -> &mut Self {
-        self.hides_nothing = holds;
-        self
-    }
-
     /// The same set-up around an unchanged server.
     pub fn unchanged(&self) -> Self {
         Self { interceptor: Arc::new(|| Box::new(())), http: Arc::new(|server| server), ..self.clone() }
-    }
-
-    /// For a lawful variant that leaves its check nothing to judge, so that a pass would be unearned.
-    pub fn skips(&mut self) -> &mut Self {
-        self.kind = Kind::Unexercised;
-        self
-    }
-
-    pub fn called_by(&mut self, caller: Caller) -> &mut Self {
-        self.protection.iter_mut().for_each(|protection| protection.caller = caller);
-        self
     }
 
     /// Adds a layer behind the first.

@@ -50,7 +50,7 @@ impl Request {
 
     pub(super) fn deliver(&self, session: &ServerSession, sink: Sink) {
         let mut body = self.body.to_vec();
-        let named = self.header(crate::http::USER_HEADER).filter(|_| self.principal.is_empty());
+        let named = self.header(USER_HEADER).filter(|_| self.principal.is_empty());
         session.set_principal(named.unwrap_or(&self.principal));
         session.filter_chunk(&mut body);
         session.receive_frame(&body, sink);

@@ -38,9 +38,10 @@ async fn an_observer_sees_each_exchange_as_the_client_has_it() {
             .headers
             .set(header::SESSION_ID, response.head.headers.get(header::SESSION_ID).unwrap().clone());
         client.send(&get).await.unwrap();
-        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        tokio::time::sleep(Duration::from_secs(1)).await;
     };
     LocalSet::new().run_until(exchanges).await;
-    let expected = r#"0 POST, 0 200, 0 b"edited", 0 b"edited", 0 Ended, 1 GET, 1 200, 1 b"edited", 1 Abandoned"#;
+    let expected =
+        r#"0 POST, 0 200, 0 b"edited", 0 b"edited", 0 Ended, 1 GET, 1 200, 1 b"edited", 1 Abandoned"#;
     assert_eq!(log.borrow().join(", "), expected);
 }

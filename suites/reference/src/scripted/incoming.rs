@@ -3,11 +3,11 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use derive_more::Deref;
 use engine::launch::Launch;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
-use derive_more::Deref;
 
 use super::Outcome;
 use crate::Wire;

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
+use derive_more::Deref;
 use protocol::judge::{Findings, Violation};
 use protocol::report::{self, Identity};
 use protocol::text::clip;
 use protocol::{Revision, Role};
-use derive_more::Deref;
 
 use crate::launch::{Driver, End, LaunchRecord, Setup, TestServer};
 use crate::runner::{Context, Run};

@@ -3,9 +3,9 @@
 use std::any::{Any, TypeId};
 use std::rc::Rc;
 
+use derive_more::Deref;
 use protocol::Revision;
 use protocol::judge::{Reqs, Stop, Verdict, skip};
-use derive_more::Deref;
 
 use super::ServerRun;
 use super::attempt::Attempt;

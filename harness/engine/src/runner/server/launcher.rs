@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
+use derive_more::Deref;
 use futures_util::future::join_all;
 use protocol::{Revision, Role, Setting, limits};
-use derive_more::Deref;
 
 use crate::Unreachable;
 use crate::connection::{Connection, Ending, Safeguards};

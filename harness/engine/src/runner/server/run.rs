@@ -5,11 +5,11 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
+use derive_more::Deref;
 use protocol::gate::Gate;
 use protocol::judge::{Skip, Stop};
 use protocol::{Method, Revision, Role, Setting, report};
 use tokio::sync::OnceCell;
-use derive_more::Deref;
 
 use super::{Launcher, Profile};
 use crate::connection::Connection;

@@ -165,7 +165,7 @@ pub async fn start(site: &Rc<Site>) -> Result<Rc<Instance>, Unreachable> {
     agent.credentials.clone_from(&target.credentials);
     let instance = Instance::new(site.clone(), url, client, process);
     if target.access.aim(agent) {
-        target.access.log_in(&crate::transport::http::detect::challenge(&instance).await?, true).await;
+        target.access.log_in(&detect::challenge(&instance).await?, true).await;
     }
     Ok(instance)
 }

@@ -143,9 +143,7 @@ async fn metadata_of_another_issuer(c: &Client) -> Verdict {
 
 async fn issuer_without_pkce(c: &Client) -> Verdict {
     for place in [OAUTH_METADATA, OPENID_METADATA] {
-        let without = on_issuer_metadata(|metadata| {
-            reference::intercept::remove(metadata, "code_challenge_methods_supported")
-        });
+        let without = on_issuer_metadata(|metadata| remove(metadata, "code_challenge_methods_supported"));
         let setup = AuthSetup::new().policy(|policy| policy.metadata_at = Some(place.into())).layer(without);
         let flow = setup.ending_in_refusal().lead(c).await?;
         if let Some(step) = flow.at("authorize").next() {

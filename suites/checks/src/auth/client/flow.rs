@@ -41,9 +41,7 @@ impl Flow {
     }
 
     pub fn first(&self, endpoint: &str) -> Verdict<Step<'_>> {
-        self.at(endpoint)
-            .next()
-            .or_skip(format!("this time the client did not get as far as /{endpoint}"))
+        self.at(endpoint).next().or_skip(format!("this time the client did not get as far as /{endpoint}"))
     }
 
     pub fn fetched(&self, path: &str) -> Option<Step<'_>> {

@@ -92,7 +92,10 @@ async fn resource_metadata_is_found(s: &Server) -> Verdict {
 
 async fn resource_metadata_is_right(s: &Server) -> Verdict {
     let found = protection(s).await?;
-    let metadata = found.resource.found().or_skip(format!("no resource metadata was found: {}", found.resource.outcomes()))?;
+    let metadata = found
+        .resource
+        .found()
+        .or_skip(format!("no resource metadata was found: {}", found.resource.outcomes()))?;
     let shown = |verdict: Verdict| showing(verdict, found.resource.tries.iter().flatten().next_back());
     s.record(auth::RESOURCE_METADATA_SERVERS, shown(lists_issuers(metadata)))?;
     let offline = match found.challenge.scopes().union(&metadata.scopes()) {

@@ -1,7 +1,10 @@
 //! What an authorization server does with requests. No redirect that leaves it is followed.
 
 use engine::oauth::discovery::Metadata;
-use engine::oauth::{Authorization, Browser, Error, Fetched, Flow, Params, Provider, Registration, Scopes, Tokens, s256, unguessable};
+use engine::oauth::{
+    Authorization, Browser, Error, Fetched, Flow, Params, Provider, Registration, Scopes, Tokens, s256,
+    unguessable,
+};
 use protocol::http::JSON;
 use protocol::text::counted;
 

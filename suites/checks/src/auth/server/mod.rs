@@ -167,9 +167,7 @@ async fn test_issuer<'a>(s: &Server, access: &'a Access) -> Verdict<(&'a dyn Tes
     if access.test_issuer().is_some() {
         accepted_token(s).await?;
     }
-    access
-        .test_issuer()
-        .or_skip("it needs tokens made to order; have the server trust --test-issuer")
+    access.test_issuer().or_skip("it needs tokens made to order; have the server trust --test-issuer")
 }
 
 /// Skips where `reply` is just the wrong answer that a made-up token gets, which is reported once.

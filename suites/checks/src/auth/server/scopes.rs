@@ -2,7 +2,9 @@
 
 use engine::oauth::{Claims, Scopes, TestIssuer};
 
-use super::{Protected, access, bearing, challenge_in, outcome, protection, test_issuer, unless_any_token_gets};
+use super::{
+    Protected, access, bearing, challenge_in, outcome, protection, test_issuer, unless_any_token_gets,
+};
 use crate::prelude::*;
 
 /// How many tools are tried besides the hinted ones.

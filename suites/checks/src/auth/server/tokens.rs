@@ -8,7 +8,10 @@ use engine::oauth::{AUTHORIZATION, Claims, Params};
 use protocol::http::is_loopback;
 use url::Position;
 
-use super::{MADE_UP, Protected, Protection, accepted_token, access, anonymous, are_alike, bearing, challenge_in, expect_401, not_401, outcome, protection, test_issuer, unless_any_token_gets};
+use super::{
+    MADE_UP, Protected, Protection, accepted_token, access, anonymous, are_alike, bearing, challenge_in,
+    expect_401, not_401, outcome, protection, test_issuer, unless_any_token_gets,
+};
 use crate::prelude::*;
 
 pub fn register(suite: &mut Suite) {

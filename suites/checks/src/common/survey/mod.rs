@@ -14,8 +14,8 @@ use protocol::text::counted;
 pub use protocol::settings::Hint;
 pub use tool::{Outcome, Tool};
 
-use super::inventory::List;
 use super::base::*;
+use super::inventory::List;
 
 /// The most tools that a run calls.
 pub const MAX_TOOLS: usize = 40;

@@ -95,7 +95,11 @@ async fn augment_a_plain_tool(s: &Server) -> Verdict {
 
 async fn call_a_task_tool_plainly(s: &Server) -> Verdict {
     let tools = task_tools(s).await?;
-    let tool = tools.iter().find(|tool| tool.only_as_task).map(|tool| &tool.tool).or_skip("no tool that we may call requires a task")?;
+    let tool = tools
+        .iter()
+        .find(|tool| tool.only_as_task)
+        .map(|tool| &tool.tool)
+        .or_skip("no tool that we may call requires a task")?;
     let reply = tool.call(s).unlawful().send().await?;
     disown(s, &reply);
     let violation = || {

@@ -63,7 +63,9 @@ fn expect_invalid_params(record: &LaunchRecord, step: &str, what: &str) -> Verdi
 /// The text binds only those who run tasks.
 async fn task_that_the_client_has_not_declared(c: &Client) -> Verdict {
     task_method(c)?;
-    let method = questions_for(c).find(|method| !runs_as_task(c, *method)).or_skip("the client runs all that it can be asked as a task")?;
+    let method = questions_for(c)
+        .find(|method| !runs_as_task(c, *method))
+        .or_skip("the client runs all that it can be asked as a task")?;
     let scripted = ScriptedServer::new().unlawful().tool("asks_twice", async move |incoming| {
         incoming.ask_as("plain", method, params_of(method)).await;
         incoming.ask_as("augmented", method, as_task(method)).await;

@@ -393,7 +393,7 @@ fn timeouts(faults: &mut Mutants) {
         .settings(LIMITS)
         .causes([lifecycle::REQUEST_TIMEOUT, progress::TOKEN_UNIQUE]);
     let crashes = || {
-        let gave_up = Rc::new(std::cell::Cell::new(false));
+        let gave_up = Rc::new(Cell::new(false));
         let noted = gave_up.clone();
         on_sent(Method::Cancelled, move |_, _| noted.set(true))
             .and(exit_on(move |message| gave_up.get() && message.get("result").is_some()))

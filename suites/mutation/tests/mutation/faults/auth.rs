@@ -1,5 +1,7 @@
 use engine::oauth::discovery::RESOURCE_METADATA as RESOURCE_METADATA_PATH;
-use engine::oauth::{AUTHORIZATION, Challenge, LOCATION, Params, Scopes, WWW_AUTHENTICATE, bearer_token, s256};
+use engine::oauth::{
+    AUTHORIZATION, Challenge, LOCATION, Params, Scopes, WWW_AUTHENTICATE, bearer_token, s256,
+};
 use protocol::http::RequestHead;
 use reference::http::Request;
 use reference::oauth::layer::*;

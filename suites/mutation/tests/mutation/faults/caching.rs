@@ -1,4 +1,4 @@
-use reference::http::{USER_HEADER, layer};
+use reference::http::USER_HEADER;
 
 use super::prelude::*;
 
@@ -34,7 +34,7 @@ pub fn register(faults: &mut Mutants) {
 
     let confuses_users_in = |methods: &'static [Method]| {
         move || {
-            layer::before(move |request| {
+            before(move |request| {
                 if methods.iter().any(|method| request.is(*method)) {
                     request.head.headers.remove(USER_HEADER);
                 }
@@ -61,7 +61,7 @@ pub fn register(faults: &mut Mutants) {
 
     // The server streams its answer to any request that it does not know for a poll.
     let disguise = || {
-        layer::before(|request| {
+        before(|request| {
             if request.is(Method::GetTask) {
                 request.message["method"] = "disguised".into();
             }

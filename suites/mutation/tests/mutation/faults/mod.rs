@@ -35,12 +35,11 @@ mod version;
 use crate::mutant::{Kind, Mutant, Mutants};
 
 pub mod prelude {
-    
 
     pub use checks::prelude::*;
     pub use reference::http::Layer;
-pub use reference::http::layer::{after, around, before};
-pub use reference::intercept::*;
+    pub use reference::http::layer::{after, around, before};
+    pub use reference::intercept::*;
     pub use reference::{Config, Features, Wire};
 
     pub use crate::mutant::Mutants;

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use futures_util::{StreamExt, stream};
 use protocol::http::JSON;
 use reference::client::intercept::{self, ClientInterceptor};
-use reference::http::layer::on_stream;
 use reference::http::Piece;
+use reference::http::layer::on_stream;
 use tokio::sync::mpsc;
 
 use super::prelude::*;

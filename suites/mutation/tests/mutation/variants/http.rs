@@ -129,7 +129,7 @@ fn get_streams(variants: &mut Mutants) {
     // A GET that is slow to be taken up may find that a later DELETE has ended its session.
     let overtaken = async |request: Request, next: Next| {
         if is_get(&request) {
-            tokio::time::sleep(Duration::from_millis(400)).await;
+            sleep(Duration::from_millis(400)).await;
         }
         next.run(request).await
     };

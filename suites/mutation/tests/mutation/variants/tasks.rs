@@ -276,7 +276,7 @@ fn extension(variants: &mut Mutants) {
         .server(tasks::EXT_CREATED_DURABLY, || {
             let mut polled = HashMap::new();
             on_response(GET, move |response, wire| {
-                let (task, now) = (response.get("result")?, tokio::time::Instant::now());
+                let (task, now) = (response.get("result")?, Instant::now());
                 let interval = Duration::from_millis(task["pollIntervalMs"].as_u64()?);
                 let is_early =
                     polled.insert(task["taskId"].clone(), now).is_some_and(|last| now < last + interval);

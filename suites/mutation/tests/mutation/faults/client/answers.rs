@@ -126,7 +126,7 @@ fn opening_pages(delay: Duration) -> ClientInterceptor {
     let fetches = receiving_of(Method::Elicit, move |ask, agent| {
         let (url, browser) = (ask["params"]["url"].as_str().unwrap_or_default().to_owned(), agent.clone());
         agent.spawn(async move {
-            tokio::time::sleep(delay).await;
+            sleep(delay).await;
             browser.fetch(&url, &[]);
         });
     });
@@ -205,7 +205,7 @@ fn one_question_at_a_time() -> ClientInterceptor {
         shown.set(Some(question.take()));
         let (shown, user) = (shown.clone(), agent.clone());
         agent.spawn(async move {
-            tokio::time::sleep(Duration::from_millis(5)).await;
+            sleep(Duration::from_millis(5)).await;
             shown.take().into_iter().for_each(|question| user.hear(question));
         });
         Flow::Drop

@@ -57,7 +57,7 @@ fn polling(backoff: u64) -> ClientInterceptor {
         }
         agent.spawn(async move {
             loop {
-                tokio::time::sleep(Duration::from_millis(wait)).await;
+                sleep(Duration::from_millis(wait)).await;
                 if poller.exchange(Method::ListTools, json!({})).await.is_err() {
                     wait *= backoff;
                 }

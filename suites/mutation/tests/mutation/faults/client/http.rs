@@ -99,7 +99,7 @@ pub fn reopening(delay: Duration) -> ClientInterceptor {
             let again = stream::unfold((), move |()| {
                 let (request, next) = (request.clone(), next.clone());
                 async move {
-                    tokio::time::sleep(delay).await;
+                    sleep(delay).await;
                     let response = next.run(request).await;
                     let Body::Streamed(pieces) = response.body else { return None };
                     response.head.is_stream().then_some((pieces, ()))

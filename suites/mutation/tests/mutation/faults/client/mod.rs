@@ -23,10 +23,9 @@ mod timeouts;
 use crate::mutant::Mutants;
 
 pub mod prelude {
-    
 
     pub use checks::prelude::*;
-    
+
     pub use reference::Flow;
     pub use reference::client::Agent;
     pub use reference::client::intercept::*;
@@ -120,7 +119,7 @@ pub mod prelude {
         note.and(receiving_of(method, move |request, agent| {
             let (request, cancelled, later) = (request.take(), cancelled.clone(), agent.clone());
             agent.spawn(async move {
-                tokio::time::sleep(delay).await;
+                sleep(delay).await;
                 if cancelled.borrow().contains(&request["id"]) {
                     instead(request, &later)
                 } else {

@@ -21,7 +21,7 @@ fn order(faults: &mut Mutants) {
         sending_of(Method::Initialize, move |opening, agent| {
             let (id, impatient) = (opening["id"].clone(), agent.clone());
             agent.spawn(async move {
-                tokio::time::sleep(Duration::from_millis(50)).await;
+                sleep(Duration::from_millis(50)).await;
                 if impatient.awaits(&id) {
                     listing(&impatient);
                 }
@@ -39,7 +39,7 @@ fn order(faults: &mut Mutants) {
                 },
             ))
         })
-        .causes(lifecycle::BASE_SUPPORT);
+        .causes(BASE_SUPPORT);
     faults.client(HANDSHAKE_FAILURES, || {
         mistaking(code::INVALID_PARAMS, json!({"protocolVersion": LEGACY, "capabilities": {}}))
     });

@@ -116,7 +116,7 @@ fn waiting_for_the_get() -> ClientInterceptor {
             let _all_wait = turn.write().await;
             return next.run(request).await;
         }
-        tokio::time::sleep(Duration::from_millis(1)).await;
+        sleep(Duration::from_millis(1)).await;
         drop(turn.read().await);
         next.run(request).await
     }))
@@ -165,7 +165,7 @@ fn reconnecting_unannounced() -> ClientInterceptor {
         }
         let (mut response, endpoint) = (next.run(request.clone()).await, endpoint.clone());
         let again = stream::once(async move {
-            tokio::time::sleep(Duration::from_secs(1)).await;
+            sleep(Duration::from_secs(1)).await;
             let Body::Streamed(mut pieces) = next.run(request).await.body else {
                 return stream::empty().boxed_local();
             };

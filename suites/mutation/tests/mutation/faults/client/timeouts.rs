@@ -32,7 +32,7 @@ pub fn register(faults: &mut Mutants) {
         sending_of(Method::Initialize, |request, agent| {
             let (id, waiting) = (request["id"].clone(), agent.clone());
             agent.spawn(async move {
-                tokio::time::sleep(Duration::from_secs(4)).await;
+                sleep(Duration::from_secs(4)).await;
                 if waiting.awaits(&id) {
                     waiting.send(notification(Method::Cancelled, json!({"requestId": id})));
                 }

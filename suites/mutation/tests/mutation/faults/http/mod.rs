@@ -16,13 +16,12 @@ pub fn register(faults: &mut Mutants) {
 }
 
 pub mod common {
-    
+
     pub use std::collections::{HashMap, HashSet};
-    
 
     pub use futures_util::{Stream, StreamExt, stream};
     pub use protocol::framing::sse::Event;
-    
+
     pub use reference::http::layer::*;
     pub use reference::http::{Body, Options, Piece, Pieces, Replies, Request, Response};
 

@@ -203,7 +203,7 @@ fn outages(faults: &mut Mutants) {
         let response = next.run(request.clone()).await;
         if is_delete(&request) && response.head.status.is_success() {
             tokio::task::spawn_local(async move {
-                tokio::time::sleep(Duration::from_millis(200)).await;
+                sleep(Duration::from_millis(200)).await;
                 next.exit();
             });
         }

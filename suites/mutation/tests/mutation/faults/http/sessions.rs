@@ -80,7 +80,7 @@ fn one_table_of_calls() -> impl Layer {
             running.borrow_mut().insert(id.clone(), request.clone());
             let running = running.clone();
             tokio::task::spawn_local(async move {
-                tokio::time::sleep(Duration::from_millis(100)).await;
+                sleep(Duration::from_millis(100)).await;
                 running.borrow_mut().remove(&id);
             });
         }
