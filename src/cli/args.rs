@@ -32,7 +32,7 @@ pub enum Verb {
         #[command(flatten)]
         target: TargetArgs,
     },
-    /// Check a client, by playing its server
+    /// Check a client, by acting as its server
     Client {
         #[command(flatten)]
         run: RunArgs,
@@ -52,7 +52,7 @@ pub enum Verb {
         #[command(flatten)]
         target: TargetArgs,
     },
-    /// Play saved cases, each on a fresh subject
+    /// Send saved cases again, each to a newly started server or client
     Replay {
         /// A case that `fuzz` saved, a folder of them, or a transcript of `watch`
         #[arg(value_name = "FILE|DIR")]
@@ -64,7 +64,7 @@ pub enum Verb {
         #[command(flatten)]
         target: TargetArgs,
     },
-    /// Stand between a real host and a server, and judge both
+    /// Act as a proxy between a real host and a server, and check both
     Watch {
         #[command(flatten)]
         watch: WatchArgs,

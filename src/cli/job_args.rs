@@ -80,7 +80,7 @@ pub struct FuzzArgs {
     /// Stop a revision's search after this many findings
     #[arg(long, value_name = "N", default_value_t = 50)]
     max_findings: usize,
-    /// Start from the cases in this folder, and add the inputs that draw a new kind of answer
+    /// Start from the cases in this folder, and add the inputs that get a new kind of answer
     #[arg(long, value_name = "DIR")]
     corpus: Option<PathBuf>,
     /// Where the case of each finding goes [default: `findings` in the corpus, or else caliper-findings]

@@ -7,6 +7,7 @@ use crate::args::Cli;
 const HEAD: &str = "# Command line
 
 This page is generated from the parser. `mcp-caliper COMMAND --help` prints the same text.
+The *subject* is the server or client under test.
 
 Exit status: 0 if nothing failed, 1 if something failed, 2 if there is no verdict.
 

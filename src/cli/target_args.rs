@@ -25,11 +25,11 @@ pub struct TargetArgs {
 
 #[derive(Args)]
 struct UrlArgs {
-    /// An HTTP server. With CMD we start it, and {port} stands for a free port
+    /// An HTTP server. With CMD, that command starts it, and {port} stands for a free port
     #[arg(long)]
     url: Option<String>,
     /// Send a header with each request; its value is redacted in all output. @FILE reads one from each line,
-    /// and so is MCP_CALIPER_HEADERS read
+    /// as does the variable MCP_CALIPER_HEADERS
     #[arg(long, value_name = "'K: V'|@FILE")]
     header: Vec<String>,
     /// Send the header K with the value of an environment variable
@@ -53,7 +53,7 @@ struct LoginArgs {
     /// Log in as a user, by the authorization-code flow
     #[arg(long, requires = "url")]
     login: bool,
-    /// A registered client, or the URL of its metadata document. Without --login, we use client credentials
+    /// A registered client, or the URL of its metadata document. Without --login, client credentials are used
     #[arg(long, value_name = "ID", requires = "url")]
     client_id: Option<String>,
     /// The secret of that client

@@ -136,7 +136,7 @@ fn scenarios_of_ones_own() {
             Ok(())
         })
         .scenario("own.writes", async |s: &Session| {
-            s.request("tools/call", json!({"name": "erase"})).await?.expect_result().map(drop)
+            s.request("tools/call", json!({"name": "erase"})).await.map(drop)
         })
         .scenario("own.parses", async |_: &Session| Ok("x".parse::<u8>().map(drop)?))
         .run();

@@ -1,4 +1,4 @@
-//! Holds `report.schema.json` to the types in `harness/src/report.rs`.
+//! Holds `report.schema.json` to the types in `harness/protocol/src/report.rs`.
 
 use std::collections::BTreeSet;
 

@@ -19,7 +19,7 @@ impl Document {
         text: &str,
         mut member: impl FnMut(&[u8], Range<usize>),
     ) -> serde_json::Result<Self> {
-        quick::parse(text, &mut member).map_or_else(|| thorough::parse(text, &mut member), Ok)
+        quick::parse(text, &mut member).map_or_else(|| thorough::parse(text, member), Ok)
     }
 }
 
@@ -34,6 +34,6 @@ pub fn parsers_agree(text: &str) -> bool {
     quick::parse(text, |_, _| ()).is_none_or(|quick| {
         let written = |document: &Document| serde_json::to_string(&document.root()).ok();
         let is_same = |thorough: Document| written(&thorough) == written(&quick);
-        thorough::parse(text, &mut |_, _| ()).is_ok_and(is_same)
+        thorough::parse(text, |_, _| ()).is_ok_and(is_same)
     })
 }

@@ -1,8 +1,9 @@
 //! A call that needs a capability which the client did not declare.
 
 use crate::common::answers::{input_requests, needs_input};
+use crate::common::questions::MAX_TOOLS;
 use crate::common::survey::Outcome;
-use crate::mrtr::rules::{MAX_TOOLS, lost_with};
+use crate::mrtr::rules::lost_with;
 use crate::prelude::*;
 
 pub fn register(suite: &mut Suite) {

@@ -33,3 +33,5 @@ pub fn offered<'a>(m: &Seen<'a>) -> Option<Json<'a>> {
         false => m.talk.capabilities(Role::Client),
     }
 }
+
+pub const MAX_TOOLS: usize = 8;

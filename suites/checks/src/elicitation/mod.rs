@@ -1,5 +1,6 @@
 //! Elicitation.
 
+pub(crate) mod capabilities;
 pub(crate) mod client;
 mod requirements;
 pub(crate) mod rules;

@@ -149,7 +149,10 @@ fn listing(faults: &mut Mutants) {
     faults
         .server(LIST_ORDER, move || {
             let seed = processes.fetch_add(1, Ordering::Relaxed);
-            on_first_page(Method::ListTools, "tools", move |tools| tools.rotate_left(seed % 3))
+            on_first_page(Method::ListTools, "tools", move |tools| {
+                let by = seed % tools.len();
+                tools.rotate_left(by);
+            })
         })
         .named("for-each-process")
         .via("tools-are-listed")
