@@ -23,4 +23,9 @@ requirements! {
 
     /// A tool or prompt that works with empty arguments also works without the member, which is optional.
     ARGUMENTS_OPTIONAL = "advice.arguments-optional", Advice, Server, Any, ALL, "schema#calltoolrequest";
+
+    /// A prompt does not declare two arguments with the same name. Arguments are sent as a JSON object, so a
+    /// repeated name cannot be given two values.
+    PROMPT_ARGUMENTS_UNIQUE = "advice.prompt-arguments-unique", Advice, Server, Any, ALL,
+        "server/prompts#prompt";
 }

@@ -17,6 +17,13 @@ pub fn register(suite: &mut Suite) {
     suite
         .rule(advice::RESULT_SIZE, Reads::Methods(&[Method::CallTool]), result_is_small)
         .needs("a result from a tool");
+    suite
+        .rule(
+            advice::PROMPT_ARGUMENTS_UNIQUE,
+            Reads::Methods(&[Method::ListPrompts]),
+            prompt_arguments_are_unique,
+        )
+        .needs("a listed prompt with two or more arguments");
 }
 
 /// Resources are left out: a file's name says enough.
@@ -65,6 +72,22 @@ fn result_is_small(m: &Seen, out: &mut Checks) {
         about(tool, format!("returned {} kB of text, about {} tokens", bytes / 1000, bytes / 4))
             .remedy("return a page at a time, or a resource_link to the whole")
     });
+}
+
+/// Names that are missing or mistyped are left to the shape rule.
+fn prompt_arguments_are_unique(m: &Seen, out: &mut Checks) {
+    for prompt in m.result().get("prompts").items() {
+        let Some(name) = List::Prompts.key_of(prompt) else { continue };
+        let mut names = prompt.get("arguments").items().filter_map(|argument| argument.get("name").as_str());
+        let mut seen = FxHashSet::default();
+        if let Some(repeated) = names.find(|argument| !seen.insert(*argument)) {
+            let message =
+                format!("the prompt {:?} has two arguments named {:?}", clip(name, 60), clip(repeated, 60));
+            out.fail(advice::PROMPT_ARGUMENTS_UNIQUE, Violation::new(message).key(name));
+        } else if seen.len() > 1 {
+            out.pass(advice::PROMPT_ARGUMENTS_UNIQUE);
+        }
+    }
 }
 
 /// A tool that the user has allowed by name has had its audit.

@@ -24,4 +24,14 @@ pub fn register(faults: &mut Mutants) {
             wire.params()["arguments"].is_null().then(|| wire.reply_error(code::INVALID_PARAMS, "no"))
         })
     });
+    faults
+        .server(PROMPT_ARGUMENTS_UNIQUE, || {
+            on_result(Method::ListPrompts, |result| {
+                let prompts = result["prompts"].as_array_mut().into_iter().flatten();
+                for arguments in prompts.filter_map(|prompt| prompt["arguments"].as_array_mut()) {
+                    arguments.extend(arguments.last().cloned());
+                }
+            })
+        })
+        .via("prompts-are-listed");
 }
