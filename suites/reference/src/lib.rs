@@ -8,6 +8,7 @@
 pub mod client;
 pub mod http;
 pub mod oauth;
+mod prelude;
 pub mod scripted;
 mod server;
 mod stdio;

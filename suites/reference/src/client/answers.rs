@@ -2,11 +2,11 @@
 
 use protocol::json::Document;
 use protocol::wire::code;
-use protocol::{Era, Method, Revision, model};
-use serde_json::{Value, json};
+use protocol::{Method, model};
 
 use super::Agent;
 use super::steps::example;
+use crate::prelude::*;
 
 /// What the specification gives for a request that the user turns down.
 const REJECTED: i64 = -1;

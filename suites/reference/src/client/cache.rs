@@ -1,12 +1,9 @@
 //! The results that the reference client keeps, for as long as their hints allow.
 
-use std::cell::RefCell;
-use std::time::Duration;
-
 use protocol::Method;
-use rustc_hash::FxHashMap;
-use serde_json::Value;
 use tokio::time::Instant;
+
+use crate::prelude::*;
 
 /// When it came, how long it lasts, and the result.
 type Entry = (Instant, Duration, Value);

@@ -1,13 +1,12 @@
 //! From one operation to the requests that it takes: retries, rounds of input, and the cache.
 
-use std::rc::Rc;
-
 use protocol::Method;
 use protocol::wire::code;
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 
 use super::rpc::{Answer, Link};
 use super::{Agent, Failure};
+use crate::prelude::*;
 use crate::server::intercept::remove;
 
 impl Agent {

@@ -1,19 +1,13 @@
 //! The reference client's HTTP transports.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-use std::time::Duration;
-
 use bytes::Bytes;
 use engine::http::{Client, Request, Response};
 use engine::launch::{Net, Variables};
 use protocol::framing::sse::{Event, Item, Parser};
 use protocol::http::mirror::{self, Param};
-use protocol::http::{EVENT_STREAM, JSON, Method, RequestHead, StatusCode, header};
+use protocol::http::{EVENT_STREAM, JSON, Method, RequestHead};
 use protocol::json::Document;
-use protocol::wire::meta_key;
-use protocol::{Revision, limits};
-use serde_json::Value;
+use protocol::limits;
 use tokio::sync::oneshot;
 use url::{Position, Url};
 
@@ -22,6 +16,7 @@ use super::rpc::{Answer, Link};
 use super::{Agent, Failure};
 use crate::Flow;
 use crate::http::Layer;
+use crate::prelude::*;
 
 const MAX_RESUMPTIONS: usize = 4;
 const DEFAULT_RETRY: Duration = Duration::from_millis(100);

@@ -14,17 +14,15 @@
 //! requesting(|request, _| request.head.headers.remove(header::ACCEPT)).and(habits(|h| h.restarts = false));
 //! ```
 
-use std::rc::Rc;
-
 use engine::http::Request;
 use protocol::Method;
 use protocol::framing::sse::Event;
 use protocol::http::ResponseHead;
-use serde_json::Value;
 
 use super::{Agent, Habits};
 use crate::Flow;
 use crate::http::Layer;
+use crate::prelude::*;
 
 /// What a hook is shown.
 pub(super) enum Passing<'a> {

@@ -1,22 +1,18 @@
 //! The reference client's OAuth side, and the proxy through which a fault changes it.
 
-use std::rc::Rc;
-use std::time::Duration;
-
 use engine::http::{self, Client, Connector};
 use engine::launch::{Net, Variables};
 use engine::oauth::{self, Access, Browser, Flow, Identity, Login, Web};
 use futures_util::stream;
-use protocol::http::{StatusCode, header};
 use protocol::limits;
 use protocol::secrets::Secrets;
-use serde_json::Value;
 use url::Url;
 
 use crate::Server;
 use crate::http::layer::around;
 use crate::http::{Body, HttpServer, Layer, Piece, Request, Response};
 use crate::oauth::CONTEXT_VARIABLE;
+use crate::prelude::*;
 
 /// Where it would host its client ID metadata document.
 const DOCUMENT: &str = "https://client.caliper.invalid/client.json";

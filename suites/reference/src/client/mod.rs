@@ -16,14 +16,12 @@ mod stdio;
 mod steps;
 mod tasks;
 
-use std::time::Duration;
-
 use engine::launch::{Driver, InProcess, Net};
-use protocol::Revisions;
-use serde_json::{Value, json};
 
 pub use intercept::ClientInterceptor;
 pub use rpc::{Agent, Failure};
+
+use crate::prelude::*;
 
 #[derive(Clone, Debug)]
 pub struct Habits {

@@ -1,14 +1,12 @@
 //! How the reference client finds out what a server speaks.
 
-use std::rc::Rc;
-
+use protocol::Method;
 use protocol::wire::code;
-use protocol::{Era, Method, Revision};
-use serde_json::{Value, json};
 
 use super::http::Http;
 use super::rpc::{Answer, Link};
 use super::{Agent, Failure, Reach};
+use crate::prelude::*;
 
 pub(super) fn client_info() -> Value {
     json!({"name": "caliper-reference-client", "version": env!("CARGO_PKG_VERSION")})

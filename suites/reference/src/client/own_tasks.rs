@@ -3,10 +3,10 @@
 use std::time::SystemTime;
 
 use protocol::Method;
-use protocol::wire::{code, meta_key};
-use serde_json::{Value, json};
+use protocol::wire::code;
 
 use super::Agent;
+use crate::prelude::*;
 
 /// A result, or an error object.
 type Outcome = Result<Value, Value>;

@@ -1,14 +1,8 @@
 //! JSON-RPC over whichever transport the client was given.
 
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
-
 use engine::launch::{Net, Target, Variables};
 use futures_util::FutureExt;
-use protocol::wire::meta_key;
-use protocol::{Method, Revision};
-use rustc_hash::FxHashMap;
-use serde_json::{Value, json};
+use protocol::Method;
 use tokio::sync::{Notify, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
@@ -19,6 +13,7 @@ use super::intercept::Passing;
 use super::stdio::Stdio;
 use super::{ClientInterceptor, Habits};
 use crate::Flow;
+use crate::prelude::*;
 use crate::server::envelope;
 
 /// Why a request has no result.

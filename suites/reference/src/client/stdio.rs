@@ -1,9 +1,5 @@
 //! The reference client's stdio transport.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-use std::time::Duration;
-
 use engine::launch::{Child, Signal, Spawner};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::sync::mpsc::{self, UnboundedSender};
@@ -13,6 +9,7 @@ use tokio::time::timeout;
 use super::intercept::Passing;
 use super::rpc::Answer;
 use super::{Agent, Failure, Shutdown};
+use crate::prelude::*;
 
 /// How long the server gets at each step of a shutdown.
 const GRACE: Duration = Duration::from_secs(2);

@@ -1,13 +1,11 @@
 //! What the reference client does with a server: list everything, and use each item once.
 
-use std::rc::Rc;
-
 use protocol::Method;
 use protocol::wire::code;
-use serde_json::{Value, json};
 
 use super::rpc::{Answer, Link};
 use super::{Agent, Failure, Reach};
+use crate::prelude::*;
 
 const MAX_PAGES: usize = 100;
 

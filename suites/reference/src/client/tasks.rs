@@ -1,15 +1,13 @@
 //! How the reference client follows a server's task, in either design.
 
-use std::rc::Rc;
-use std::time::Duration;
-
+use protocol::Method;
 use protocol::model::TASKS_EXTENSION;
-use protocol::{Method, Revision};
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 use tokio::time::{Instant, sleep};
 
 use super::rpc::Answer;
 use super::{Agent, Failure};
+use crate::prelude::*;
 
 const DEFAULT_INTERVAL_MS: u64 = 500;
 

@@ -3,11 +3,11 @@
 use bytes::Bytes;
 use futures_util::stream::{self, LocalBoxStream, Stream, StreamExt};
 use protocol::framing::sse::Event;
-use protocol::http::{EVENT_STREAM, JSON, RequestHead, ResponseHead, StatusCode, header};
+use protocol::http::{EVENT_STREAM, JSON, RequestHead, ResponseHead};
 use protocol::model::Method;
-use serde_json::{Value, json};
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
+use crate::prelude::*;
 use crate::server::envelope::{self, Kind};
 use crate::server::stop::INVALID_REQUEST;
 use crate::{Output, ServerSession, Sink};

@@ -8,15 +8,12 @@
 //! on_event(|_, event| event.id = None);
 //! ```
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
 use futures_util::StreamExt;
-use futures_util::future::LocalBoxFuture;
 use protocol::framing::sse::Event;
 
 use super::{Piece, Pieces, Request, Response};
 use crate::Server;
+use crate::prelude::*;
 
 pub trait Layer: 'static {
     fn call(self: Rc<Self>, request: Request, next: Next) -> LocalBoxFuture<'static, Response>;

@@ -1,17 +1,13 @@
 //! The HTTP+SSE transport of 2024-11-05.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
 use futures_util::{StreamExt, stream};
 use protocol::framing::sse::Event;
-use protocol::http::StatusCode;
-use rustc_hash::FxHashMap;
 use tokio::sync::mpsc;
 
 use super::endpoint::{Endpoint, unguessable_id};
 use super::exchange::pieces;
 use super::{MESSAGES_PATH, Piece, Request, Response};
+use crate::prelude::*;
 use crate::{ServerSession, Sink};
 
 /// By the address that each takes its messages at.

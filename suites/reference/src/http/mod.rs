@@ -17,19 +17,14 @@ mod store;
 #[cfg(test)]
 mod tests;
 
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
-use std::time::Duration;
-
 use engine::transport::http::{HttpSubject, HttpTarget, Source};
-use futures_util::future::LocalBoxFuture;
-use protocol::Transport;
-use protocol::http::{Method, StatusCode, header, is_loopback};
+use protocol::http::{Method, is_loopback};
 
 pub use endpoint::{MESSAGES_PATH, Options, Replies, SSE_PATH, STREAMABLE_PATH};
 pub use exchange::{Body, Piece, Pieces, Request, Response, Seen, USER_HEADER};
 pub use layer::{Layer, Next};
 
+use crate::prelude::*;
 use crate::{Interceptor, Server};
 use endpoint::Endpoint;
 

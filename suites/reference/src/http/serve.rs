@@ -1,20 +1,18 @@
 //! Sockets: reading requests from them and writing responses to them.
 
 use std::io;
-use std::rc::Rc;
 
 use bytes::BytesMut;
 use engine::http::wire::{self, Reader, Writer};
 use engine::http::{Connector, Error, InMemory, Socket};
 use futures_util::StreamExt;
-use futures_util::future::LocalBoxFuture;
-use protocol::http::{StatusCode, header};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
 use tokio::task::{JoinSet, spawn_local};
 
 use super::exchange::Seen;
 use super::{Body, HttpServer, Next, Piece, Request, Response};
+use crate::prelude::*;
 
 const MAX_BODY: usize = 64 << 20;
 

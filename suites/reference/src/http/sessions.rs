@@ -1,18 +1,14 @@
 //! Streamable HTTP in the handshake era.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
-use protocol::Revision;
-use protocol::http::{JSON, Method, StatusCode, header};
+use protocol::http::{JSON, Method};
 use protocol::model::Method::Initialize;
-use rustc_hash::FxHashMap;
 use tokio::sync::{Mutex, mpsc};
 
 use super::endpoint::{Endpoint, unguessable_id};
 use super::exchange::acknowledge;
 use super::store::{Source, Store};
 use super::{Replies, Request, Response};
+use crate::prelude::*;
 use crate::{Output, ServerSession};
 
 /// By session id, which is empty where none is issued.

@@ -1,19 +1,18 @@
 //! Streamable HTTP from 2026-07-28.
 
 use futures_util::{StreamExt, stream};
+use protocol::Json;
 use protocol::http::mirror::{self, Param};
-use protocol::http::{JSON, Method, StatusCode, header};
+use protocol::http::{JSON, Method};
 use protocol::json::Document;
 use protocol::model::Method::{CallTool, Initialize};
-use protocol::wire::meta_key;
-use protocol::{Era, Json, Revision};
-use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::endpoint::Endpoint;
 use super::exchange::{acknowledge, pieces};
 use super::{Piece, Replies, Request, Response};
 use crate::Output;
+use crate::prelude::*;
 use crate::server::stop::{INVALID_PARAMS, METHOD_NOT_FOUND, MISSING_CAPABILITY, UNSUPPORTED_VERSION};
 use crate::server::tools;
 

@@ -1,8 +1,6 @@
 //! The event store of one session: its streams outlive their sockets, so that they can be resumed.
 
-use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::rc::Rc;
 
 use bytes::Bytes;
 use futures_util::stream;
@@ -12,6 +10,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{Piece, Response};
 use crate::Output;
+use crate::prelude::*;
 
 const KEPT_STREAMS: usize = 512;
 

@@ -4,12 +4,12 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use engine::oauth::discovery::Metadata;
 use engine::oauth::{AUTHORIZATION, Claims, LOCATION, Params, Scopes, s256, unguessable};
-use protocol::http::{Headers, StatusCode};
-use serde_json::{Value, json};
+use protocol::http::Headers;
 use url::Url;
 
 use super::{Issuer, is_registered, is_safe_redirect};
 use crate::http::{Request, Response};
+use crate::prelude::*;
 
 /// How a client has identified itself at the token endpoint.
 #[derive(Debug, Default, PartialEq, Eq)]

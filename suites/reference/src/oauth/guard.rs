@@ -1,17 +1,12 @@
 //! What makes the reference server a protected resource.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
 use engine::oauth::discovery::{at_origin, resource_metadata_urls};
 use engine::oauth::{AUTHORIZATION, Challenge, Scopes, WWW_AUTHENTICATE, bearer_token};
-use futures_util::future::LocalBoxFuture;
-use protocol::http::StatusCode;
-use serde_json::{Value, json};
 use url::Url;
 
 use super::{Issuer, is_at};
 use crate::http::{Layer, MESSAGES_PATH, Next, Request, Response};
+use crate::prelude::*;
 
 pub struct Guard {
     pub resource: Url,

@@ -1,25 +1,21 @@
 //! An authorization server that approves every request at once: its metadata, routes and tokens.
 
-use std::cell::RefCell;
-use std::rc::Rc;
 use std::time::SystemTime;
 
 use engine::oauth::discovery::issuer_metadata_urls;
 use engine::oauth::{Claims, Params, TestIssuer, masked, unguessable};
-use futures_util::future::LocalBoxFuture;
 use protocol::Role;
-use protocol::http::{Method, RequestHead, StatusCode};
+use protocol::http::{Method, RequestHead};
 use protocol::report::Evidence;
 use protocol::secrets::Secrets;
 use protocol::wire::Stamp;
-use rustc_hash::FxHashMap;
-use serde_json::{Value, json};
 use tokio::time::Instant;
 use url::Url;
 
 use super::jwt::Key;
 use super::{is_at, query};
 use crate::http::{Layer, Next, Request, Response};
+use crate::prelude::*;
 
 /// Whom every token is about.
 const SUBJECT: &str = "caliper-user";

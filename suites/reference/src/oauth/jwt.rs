@@ -5,7 +5,8 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use engine::oauth::unguessable;
 use ring::rand::SystemRandom;
 use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING as ES256, EcdsaKeyPair, KeyPair};
-use serde_json::{Value, json};
+
+use crate::prelude::*;
 
 const RANDOMNESS: &str = "the system provides randomness";
 

@@ -1,13 +1,12 @@
 //! Changing OAuth from outside: for a scenario that misleads a client, and for a fault.
 
 use engine::oauth::{Challenge, LOCATION, Params, WWW_AUTHENTICATE};
-use protocol::http::StatusCode;
-use serde_json::Value;
 use url::Url;
 
 use super::query;
 use crate::http::layer::{after, before};
 use crate::http::{Body, Layer, Request};
+use crate::prelude::*;
 
 /// Rewrites each JSON response that has `member`.
 pub fn on_document(member: &'static str, mut edit: impl FnMut(&mut Value) + 'static) -> impl Layer {

@@ -11,10 +11,8 @@ pub mod strict;
 mod urls;
 
 use std::io;
-use std::rc::Rc;
 
 use engine::oauth::listen;
-use protocol::http::StatusCode;
 use protocol::secrets::Secrets;
 
 pub use grants::Presented;
@@ -25,6 +23,7 @@ pub use urls::{is_at, is_registered, is_safe_redirect, query};
 use crate::Server;
 use crate::http::layer::instead;
 use crate::http::{HttpServer, Layer, Response};
+use crate::prelude::*;
 
 /// The variable in which a client under test finds credentials that were registered for it.
 pub const CONTEXT_VARIABLE: &str = "MCP_CONFORMANCE_CONTEXT";

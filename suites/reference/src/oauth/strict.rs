@@ -1,15 +1,13 @@
 //! What real authorization servers insist on, as layers in front of an [`Issuer`].
 
-use std::rc::Rc;
-
 use engine::oauth::discovery::Metadata;
 use engine::oauth::{Params, Scopes};
-use serde_json::Value;
 
 use super::grants::refusal;
 use super::{Issuer, Presented, query};
 use crate::http::layer::instead;
 use crate::http::{Layer, Request};
+use crate::prelude::*;
 
 /// Answers with `error` each request to `endpoint` that `is_wrong`.
 fn refusing(

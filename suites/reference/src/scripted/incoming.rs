@@ -1,16 +1,13 @@
 //! A request from the client, in the hands of the scenario that answers it.
 
-use std::rc::Rc;
-use std::time::Duration;
-
 use derive_more::Deref;
 use engine::launch::Launch;
-use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
 use super::Outcome;
 use crate::Wire;
+use crate::prelude::*;
 use crate::server::tools::text_result;
 
 /// The result of a tool that went well.

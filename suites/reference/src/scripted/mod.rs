@@ -7,18 +7,14 @@ mod incoming;
 mod repair;
 mod serve;
 
-use std::rc::Rc;
-use std::time::Duration;
-
 use engine::launch::{Behaviour, Launch};
-use futures_util::future::LocalBoxFuture;
-use protocol::{Method, Revisions};
-use serde_json::{Value, json};
+use protocol::Method;
 
 pub use crate::server::stop::{Outcome, Stop as Refusal};
 pub use incoming::{Incoming, done};
 
 use crate::http::{self, Layer};
+use crate::prelude::*;
 use crate::{Features, Interceptor};
 
 /// The last tool of every scripted server. A client that calls it has come through all before it.

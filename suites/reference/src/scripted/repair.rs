@@ -1,17 +1,14 @@
 //! Mending a client's requests once they are recorded, so that one slip does not block every other check.
 
-use std::cell::RefCell;
-
 use bytes::Bytes;
-use protocol::http::{header, mirror};
+use protocol::Method;
+use protocol::http::mirror;
 use protocol::json::Document;
-use protocol::wire::meta_key;
-use protocol::{Method, Revision};
-use serde_json::{Value, json};
 
 use crate::Interceptor;
 use crate::http::layer::around;
 use crate::http::{Layer, Request};
+use crate::prelude::*;
 use crate::server::intercept::on_incoming;
 use crate::server::tools;
 

@@ -1,22 +1,18 @@
 //! A scripted server at work, on every transport.
 
 use std::any::Any;
-use std::cell::RefCell;
-use std::rc::Rc;
 
 use bytes::Bytes;
 use engine::http::Socket;
 use engine::launch::{Behaviour, Launch, Service, TestServer};
-use futures_util::future::LocalBoxFuture;
+use protocol::Method;
 use protocol::wire::End;
-use protocol::{Method, Revisions};
-use rustc_hash::FxHashMap;
-use serde_json::{Value, json};
 use tokio::io::DuplexStream;
 
 use super::incoming::done;
 use super::{Act, Incoming, NEXT_STEP, Outcome, Refusal, ScriptedServer, repair};
 use crate::http::{HttpServer, Piece, Seen};
+use crate::prelude::*;
 use crate::server::intercept::SharedInterceptor;
 use crate::{Config, Ending, Interceptor, Server, Wire, serve_stdio};
 

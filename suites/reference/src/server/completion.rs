@@ -1,10 +1,9 @@
 //! Suggestions for the arguments of prompts and the variables of templates.
 
-use serde_json::{Value, json};
-
 use super::stop::{Members, Outcome, Stop, as_object, as_strings};
 use super::{prompts, resources};
 use crate::Wire;
+use crate::prelude::*;
 
 const MAX_VALUES: usize = 100;
 

@@ -1,10 +1,8 @@
 //! One content block of each type.
 
-use protocol::Revision;
-use serde_json::{Value, json};
-
 use super::resources;
 use crate::Wire;
+use crate::prelude::*;
 
 /// One transparent pixel.
 pub const PNG: &str =

@@ -1,10 +1,10 @@
 //! From a request to the feature that answers it.
 
 use protocol::Method;
-use serde_json::json;
 
 use super::stop::{METHOD_NOT_FOUND, Outcome, Stop};
 use super::{completion, lifecycle, logging, prompts, resources, subscriptions, tasks, tools};
+use crate::prelude::*;
 use crate::{Features, Wire};
 
 pub async fn answer(wire: &Wire) -> Outcome {

@@ -1,12 +1,12 @@
 //! Tools that ask the user, by form and by URL.
 
-use protocol::{Method, Revision};
-use serde_json::{Value, json};
+use protocol::Method;
 
 use super::input::Need;
 use super::stop::{Outcome, Stop, URL_ELICITATION_REQUIRED};
 use super::tools::{Call, text_result};
 use crate::Wire;
+use crate::prelude::*;
 
 pub async fn form(call: &Call) -> Outcome {
     let schema = json!({

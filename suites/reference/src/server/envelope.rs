@@ -1,15 +1,14 @@
 //! JSON-RPC envelopes: reading one, and writing one with the id that was sent.
 
-use std::cell::Cell;
-
 use protocol::Method;
 use protocol::json::Document;
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Map;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
 
 use super::stop::as_id;
+use crate::prelude::*;
 
 /// A request or notification from the client.
 #[derive(Debug, Default)]

@@ -3,10 +3,8 @@
 //! In the handshake era that is a request of our own. After it, the call stops with `input_required`
 //! and runs again from the start on each retry, with the answers so far carried in `requestState`.
 
-use std::time::Duration;
-
 use protocol::Method;
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 use tokio::sync::oneshot;
 
 use super::session::Phase;
@@ -15,6 +13,7 @@ use super::task::Question;
 use super::tools::Call;
 use super::{envelope, lifecycle, request_state, task_requestor};
 use crate::Wire;
+use crate::prelude::*;
 
 const PATIENCE: Duration = Duration::from_secs(120);
 

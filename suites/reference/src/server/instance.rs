@@ -1,17 +1,15 @@
 //! What all connections share.
 
-use std::cell::{Cell, OnceCell, RefCell};
-use std::rc::Rc;
-use std::time::{Duration, SystemTime};
+use std::cell::OnceCell;
+use std::time::SystemTime;
 
-use futures_util::future::LocalBoxFuture;
-use protocol::{Era, Revision, Revisions};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::stop::Outcome;
 use super::subscriptions::Subscribers;
 use super::tasks;
+use crate::prelude::*;
 use crate::{Interceptor, ServerSession, Sink, Wire};
 
 #[derive(Clone, Copy, Debug)]

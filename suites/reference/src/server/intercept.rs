@@ -15,15 +15,11 @@
 //! on_outgoing(|message, wire| wire.send(message.clone())).and(exit_on(|message| message["id"] == 0));
 //! ```
 
-use std::cell::RefCell;
-use std::rc::Rc;
-use std::time::Duration;
-
 use protocol::Method;
-use serde_json::Value;
 
 use super::envelope;
 use crate::Wire;
+use crate::prelude::*;
 
 /// What becomes of the message in hand.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

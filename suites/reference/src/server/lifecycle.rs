@@ -1,13 +1,12 @@
 //! Both ways to open a conversation, and what each asks of every request and result.
 
+use protocol::Method;
 use protocol::model::TASKS_EXTENSION;
-use protocol::wire::meta_key;
-use protocol::{Era, Method, Revision};
-use serde_json::{Value, json};
 
 use super::logging::Level;
 use super::stop::{INVALID_REQUEST, Members, Outcome, Stop, UNSUPPORTED_VERSION, as_id, as_object};
 use super::{caching, tasks};
+use crate::prelude::*;
 use crate::{Config, Request, ServerSession, Wire};
 
 const INSTRUCTIONS: &str = "A server with one of every feature. Its read-only tools are safe to call.";

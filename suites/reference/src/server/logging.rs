@@ -1,13 +1,12 @@
 //! Log messages, at the level of the session or of the request.
 
 use protocol::Method;
-use protocol::wire::meta_key;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use super::stop::{Members, Outcome};
 use super::tools::{Call, text_result};
 use crate::Wire;
+use crate::prelude::*;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -1,10 +1,10 @@
 //! Lists in pages. A cursor holds all that it needs, so it works on any connection.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use serde_json::{Value, json};
 
 use super::stop::{Members, Outcome, Stop};
 use crate::Wire;
+use crate::prelude::*;
 
 /// The page of `items` that the request asks for, under `key`.
 pub fn page<T>(wire: &Wire, key: &str, items: &[T], describe: impl Fn(&T) -> Value) -> Outcome {

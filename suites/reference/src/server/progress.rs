@@ -1,12 +1,10 @@
 //! Slow work that reports its progress. Cancelling it drops its future.
 
-use std::time::Duration;
-
 use protocol::Method;
-use serde_json::json;
 
 use super::stop::Outcome;
 use super::tools::{Call, text_result};
+use crate::prelude::*;
 
 const STEP: Duration = Duration::from_millis(50);
 pub const DEFAULT_STEPS: u32 = 8;

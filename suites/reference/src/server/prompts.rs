@@ -1,11 +1,10 @@
 //! Prompts, with and without arguments.
 
-use serde_json::{Value, json};
-
 use super::content;
 use super::pagination::page;
 use super::stop::{Members, Outcome, Stop, as_strings};
 use crate::Wire;
+use crate::prelude::*;
 
 pub struct Prompt {
     name: &'static str,

@@ -1,14 +1,13 @@
 //! `requestState` that is sealed, expires, and fits only the caller and the call that it was made for.
 
-use std::time::Duration;
-
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 use sha2::{Digest, Sha512_256};
 
 use super::stop::{Outcome, Stop};
 use crate::Wire;
+use crate::prelude::*;
 
 const LIFETIME: Duration = Duration::from_secs(60);
 

@@ -1,12 +1,12 @@
 //! Resources and their templates. None of them touches a disk.
 
 use iri_string::types::UriStr;
-use serde_json::{Value, json};
 
 use super::pagination::page;
 use super::stop::{INVALID_PARAMS, Members, Outcome, RESOURCE_NOT_FOUND, Stop};
 use super::{caching, content};
 use crate::Wire;
+use crate::prelude::*;
 
 pub const README: &str = "reference://readme";
 pub const COUNTER: &str = "reference://counter";

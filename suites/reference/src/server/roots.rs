@@ -1,10 +1,9 @@
 //! A tool that asks for the client's roots.
 
-use serde_json::{Value, json};
-
 use super::input::Need;
 use super::stop::Outcome;
 use super::tools::{Call, text_result};
+use crate::prelude::*;
 
 pub async fn list(call: &Call) -> Outcome {
     let answer = call.ask("roots", Need::Roots, json!({}), |answer| uris(answer).is_some()).await?;

@@ -1,11 +1,10 @@
 //! Tools that ask the client's model.
 
-use serde_json::{Value, json};
-
 use super::content;
 use super::input::Need;
 use super::stop::{Outcome, Stop};
 use super::tools::{Call, text_result};
+use crate::prelude::*;
 
 const MAX_ROUNDS: usize = 4;
 

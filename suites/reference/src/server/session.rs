@@ -1,12 +1,10 @@
 //! One connection: frames in, and the requests that are in flight on it.
 
-use std::cell::{Cell, OnceCell, RefCell};
-use std::rc::Rc;
+use std::cell::OnceCell;
 
 use futures_util::FutureExt;
-use protocol::{Method, Revision};
-use rustc_hash::{FxHashMap, FxHashSet};
-use serde_json::Value;
+use protocol::Method;
+use rustc_hash::FxHashSet;
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::{self, AbortHandle};
@@ -16,6 +14,7 @@ use super::envelope::{self, Kind};
 use super::lifecycle::Handshake;
 use super::logging::Level;
 use super::stop::{INVALID_REQUEST, PARSE_ERROR, Stop};
+use crate::prelude::*;
 use crate::{Flow, Interceptor, Output, Request, Server, Sink, Wire};
 
 /// A handle on one connection. Without `initialize` it keeps nothing from one request to the next.

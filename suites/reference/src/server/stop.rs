@@ -1,8 +1,8 @@
 //! The ways in which a request ends without its result.
 
-use serde_json::{Value, json};
-
 pub use protocol::wire::code::*;
+
+use crate::prelude::*;
 
 pub type Outcome<T = Value> = Result<T, Stop>;
 

@@ -1,17 +1,15 @@
 //! Telling clients of changes: by session in the handshake era, and by `subscriptions/listen` after it.
 
-use std::cell::RefCell;
-use std::rc::{Rc, Weak};
+use std::rc::Weak;
 
 use protocol::Method;
-use protocol::wire::meta_key;
-use serde_json::{Value, json};
 use tokio::sync::Notify;
 
 use super::session::{Phase, State};
 use super::stop::{Members, Outcome, as_object};
 use super::task::Task;
 use super::{resources, tasks};
+use crate::prelude::*;
 use crate::{ServerSession, Wire};
 
 const RESOURCE_FILTER: &str = "resourceSubscriptions";

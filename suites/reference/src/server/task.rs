@@ -1,18 +1,16 @@
 //! One task, and the states that it passes through.
 
-use std::cell::{Cell, RefCell};
 use std::hash::{BuildHasher, RandomState};
-use std::rc::Rc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use protocol::Method;
-use serde_json::{Value, json};
 use tokio::sync::{Notify, mpsc, oneshot};
 
 use super::lifecycle;
 use super::stop::{Outcome, Stop};
 use super::subscriptions::Change;
 use crate::Wire;
+use crate::prelude::*;
 
 const POLL_INTERVAL_MS: u64 = 50;
 

@@ -1,14 +1,12 @@
 //! Asking a client of 2025-11-25 to run our question as a task.
 
-use std::time::Duration;
-
 use protocol::Method;
-use serde_json::{Value, json};
 
 use super::input::request;
 use super::stop::{Outcome, Stop};
 use super::{lifecycle, tasks};
 use crate::Wire;
+use crate::prelude::*;
 
 const MAX_POLLS: usize = 100;
 

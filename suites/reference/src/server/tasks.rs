@@ -1,13 +1,6 @@
 //! Tasks in both designs: the requests that create and manage them.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-use std::time::Duration;
-
-use protocol::Revision;
 use protocol::model::TASKS_EXTENSION;
-use protocol::wire::meta_key;
-use serde_json::{Value, json};
 
 use super::input::{self, Answers};
 use super::pagination::page;
@@ -16,6 +9,7 @@ use super::task::{Progress, Task};
 use super::tools::{Call, Tool, text_result};
 use super::{elicitation, lifecycle};
 use crate::Wire;
+use crate::prelude::*;
 
 const MAX_TTL: Duration = Duration::from_secs(60);
 const MAX_TASKS: usize = 4096;

@@ -1,11 +1,8 @@
 //! The reference server's tools, in the order listed.
 
-use std::cell::Cell;
 use std::sync::LazyLock;
 
 use protocol::Revision::{V2025_06_18, V2025_11_25};
-use protocol::Revisions;
-use serde_json::json;
 
 use super::stop::{INTERNAL_ERROR, Outcome, Stop};
 use super::subscriptions::Change;
@@ -13,6 +10,7 @@ use super::tasks::{self, Support, job};
 use super::tools::Run::{Later, Now};
 use super::tools::{Call, Tool, text_result};
 use super::{content, elicitation, logging, progress, resources, roots, sampling};
+use crate::prelude::*;
 
 pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     let extra = Tool::new("extra", "Comes and goes.", Now(|_| Ok(text_result("Here for now."))))

@@ -1,12 +1,8 @@
 //! Listing and calling tools. The tools themselves are in `toolbox`.
 
-use std::rc::Rc;
 use std::sync::OnceLock;
 
-use futures_util::future::LocalBoxFuture;
 use jsonschema::Validator;
-use protocol::{Revision, Revisions};
-use serde_json::{Value, json};
 
 use super::content;
 use super::input::Answers;
@@ -16,6 +12,7 @@ use super::task::Task;
 use super::tasks::{self, Support};
 use super::toolbox::TOOLS;
 use crate::Wire;
+use crate::prelude::*;
 
 pub enum Run {
     Now(fn(&Call) -> Outcome),

@@ -1,14 +1,11 @@
 //! The way back to the client.
 
-use std::rc::Rc;
-use std::time::Duration;
-
-use protocol::{Method, Revision};
-use serde_json::{Value, json};
+use protocol::Method;
 use tokio::sync::mpsc;
 
 use super::stop::{INTERNAL_ERROR, Outcome, Stop};
 use super::{envelope, lifecycle};
+use crate::prelude::*;
 use crate::{Flow, Request, Server, ServerSession};
 
 /// Where output goes. The channel closes when the output is finished, and dropping its receiver
