@@ -15,7 +15,7 @@ pub fn files(input: &[u8]) {
         let saved = case.save(folder.path(), "saved").expect("a case can be saved");
         assert_eq!(Case::load(&saved).expect("a saved case opens"), case);
     }
-    accepted(Settings::load(Some(&path)));
+    accepted(String::from_utf8_lossy(input).parse::<Settings>());
     accepted(Baseline::read(&path, &["robustness.stays-up", "jsonrpc.request-answered"]));
     if let Some(report) = accepted(read_json(&path)) {
         render(&merge(vec![("a".into(), report.clone()), ("b".into(), report)]));

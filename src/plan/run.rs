@@ -1,5 +1,6 @@
 //! Carrying out a plan.
 
+use std::io::ErrorKind;
 use std::path::Path;
 
 use checks::bench;
@@ -101,7 +102,7 @@ impl Plan {
         }
         self.options.selection.ensure_matches(&ids)?;
         self.output.rehearse(&ids)?;
-        let settings = Settings::load(self.settings.as_deref())?;
+        let settings = read_settings(self.settings.as_deref())?;
         let mut options = Options { settings, secrets: Secrets::of_environment(), ..self.options.clone() };
         // The rules go on watching a scenario of the user's, whatever else `only` leaves out.
         if self.scenarios.iter().any(|own| options.selection.asks_for(own.requirement)) {
@@ -141,4 +142,14 @@ fn load_cases(path: &Path) -> Result<Vec<(std::path::PathBuf, Case)>, Error> {
 
 fn ids(suite: &Suite) -> Vec<&'static str> {
     suite.requirements.iter().map(|requirement| requirement.id).collect()
+}
+
+/// Reads `path`, or else the working folder's `caliper.toml` if there is one.
+fn read_settings(path: Option<&Path>) -> Result<Settings, String> {
+    let file = path.unwrap_or(Path::new("caliper.toml"));
+    match std::fs::read_to_string(file) {
+        Ok(text) => text.parse().map_err(|cause| format!("{}: {cause}", file.display())),
+        Err(cause) if path.is_none() && cause.kind() == ErrorKind::NotFound => Ok(Settings::default()),
+        Err(cause) => Err(format!("cannot read {}: {cause}", file.display())),
+    }
 }

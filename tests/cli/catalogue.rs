@@ -30,10 +30,8 @@ fn the_catalogue_has_a_row_of_five_cells_for_each_requirement() {
     let sandbox = Sandbox::new();
     let entries: Vec<Value> = serde_json::from_str(&sandbox.run("list --json").stdout).unwrap();
     let catalogue = sandbox.run("list --markdown").stdout;
-    assert!(
-        catalogue == include_str!("../../docs/checks.md").replace('\r', ""),
-        "docs/checks.md is out of date"
-    );
+    let page = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/checks.md")).unwrap();
+    assert!(catalogue == page.replace('\r', ""), "docs/checks.md is out of date");
     let catalogue = catalogue.replace(r"\|", "");
     let rows = catalogue.lines().filter(|line| line.starts_with("| ["));
     assert_eq!(rows.map(|row| row.matches('|').count()).collect::<Vec<_>>(), vec![6; entries.len()]);

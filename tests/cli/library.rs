@@ -196,6 +196,7 @@ fn a_wrong_option_is_named() {
         (server.clone().args(["a"]), "`args` is only for `command`"),
         (server.clone().header("A", "b"), "`header` and `token` are only for"),
         (server.clone().baseline("absent.toml"), "cannot read absent.toml"),
+        (server.clone().settings("absent.toml"), "cannot read absent.toml"),
         (server.scenario("tools.shape", pings), "another check has the id"),
     ] {
         let report = server.run();

@@ -1,15 +1,11 @@
 //! `caliper.toml`: arguments and hints that cannot be found by asking the subject.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
-use std::{fs, io};
 
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
-
-/// Looked for in the working folder.
-pub const FILE_NAME: &str = "caliper.toml";
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -141,33 +137,11 @@ pub struct Timeouts {
     pub request_state: Option<Duration>,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum SettingsError {
-    #[error("cannot read {}: {cause}", path.display())]
-    Unreadable { path: PathBuf, cause: io::Error },
-    #[error("{}: {cause}", path.display())]
-    Invalid { path: PathBuf, cause: Box<toml::de::Error> },
-}
-
 impl std::str::FromStr for Settings {
     type Err = toml::de::Error;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         toml::from_str(text)
-    }
-}
-
-impl Settings {
-    /// Reads `path`, or else the working folder's `caliper.toml` if there is one.
-    pub fn load(path: Option<&Path>) -> Result<Self, SettingsError> {
-        let file = path.unwrap_or(Path::new(FILE_NAME));
-        match fs::read_to_string(file) {
-            Ok(text) => text
-                .parse()
-                .map_err(|cause| SettingsError::Invalid { path: file.into(), cause: Box::new(cause) }),
-            Err(cause) if path.is_none() && cause.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
-            Err(cause) => Err(SettingsError::Unreadable { path: file.into(), cause }),
-        }
     }
 }
 
@@ -233,11 +207,5 @@ mod tests {
             let error = toml::from_str::<Settings>(text).unwrap_err().to_string();
             assert!(error.contains("line 3") && error.contains(named), "{error}");
         }
-    }
-
-    #[test]
-    fn a_named_file_must_exist() {
-        let error = Settings::load(Some(Path::new("no-such-file.toml"))).unwrap_err();
-        assert!(error.to_string().starts_with("cannot read no-such-file.toml"));
     }
 }

@@ -17,12 +17,9 @@ pub fn register(suite: &mut Suite) {
     suite
         .rule(advice::RESULT_SIZE, Reads::Methods(&[Method::CallTool]), result_is_small)
         .needs("a result from a tool");
+    let listings = Reads::Methods(&[Method::ListPrompts]);
     suite
-        .rule(
-            advice::PROMPT_ARGUMENTS_UNIQUE,
-            Reads::Methods(&[Method::ListPrompts]),
-            prompt_arguments_are_unique,
-        )
+        .rule(advice::PROMPT_ARGUMENTS_UNIQUE, listings, arguments_differ)
         .needs("a listed prompt with two or more arguments");
 }
 
@@ -75,7 +72,7 @@ fn result_is_small(m: &Seen, out: &mut Checks) {
 }
 
 /// Names that are missing or mistyped are left to the shape rule.
-fn prompt_arguments_are_unique(m: &Seen, out: &mut Checks) {
+fn arguments_differ(m: &Seen, out: &mut Checks) {
     for prompt in m.result().get("prompts").items() {
         let Some(name) = List::Prompts.key_of(prompt) else { continue };
         let mut names = prompt.get("arguments").items().filter_map(|argument| argument.get("name").as_str());

@@ -1,4 +1,4 @@
-//! A server that cancels a request of its own.
+//! A server that cancels a request of its own, and what a client may not cancel.
 
 use engine::launch::End;
 

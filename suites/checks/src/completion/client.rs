@@ -1,4 +1,4 @@
-//! How a client uses tools, resources and completion.
+//! How a client asks for completions, and takes partial ones.
 
 use crate::prelude::*;
 

@@ -1,4 +1,4 @@
-//! Streamable HTTP and HTTP+SSE: what every request looks like, and what a client asks of a server.
+//! Streamable HTTP and HTTP+SSE: what every request of a client looks like.
 
 use protocol::http::{EVENT_STREAM, JSON};
 use protocol::wire::Step;

@@ -1,4 +1,4 @@
-//! Where a client sends its messages: to the URL that it was given, or to the one that HTTP+SSE announces.
+//! A client sends its messages to the URL that it was given.
 
 use reference::http::STREAMABLE_PATH;
 use reference::http::layer::before;

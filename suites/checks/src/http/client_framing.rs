@@ -1,4 +1,4 @@
-//! Framing that is lawful but awkward, on a pipe and on HTTP.
+//! Framing on HTTP that is lawful but awkward.
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};

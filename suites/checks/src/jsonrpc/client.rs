@@ -1,4 +1,4 @@
-//! JSON-RPC towards a client: pings, ids, unknown methods, invalid requests and batches.
+//! JSON-RPC towards a client: ids, unknown methods, invalid requests and batches.
 
 use futures_util::future::join_all;
 

@@ -1,4 +1,4 @@
-//! Results that are lawful but uncommon, and results of another revision.
+//! Results of another revision, or of an unknown type.
 
 use reference::intercept::on_outgoing;
 

@@ -1,4 +1,4 @@
-//! The handshake: its order, the version that it settles on, and the capabilities that it declares.
+//! The handshake: its order, its failures, and the capabilities that it declares.
 
 use reference::intercept::on_capabilities;
 use reference::{Features, Flow};

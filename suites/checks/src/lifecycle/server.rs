@@ -1,4 +1,4 @@
-//! The lifecycle of the handshake era, and its version negotiation.
+//! The order of the handshake.
 
 use crate::common::requests::ordinary;
 use crate::ping::server::judge_early_ping;

@@ -1,5 +1,5 @@
-//! How a client treats the schemas of tools. Nothing on the wire shows that it has refused a result, so these
-//! checks read its exit status, once a failing call has shown that the status tells.
+//! A client's `_meta`, and how it treats the schemas of tools. Nothing on the wire shows that it has refused a
+//! result, so those checks read its exit status, once a failing call has shown that the status tells.
 
 use crate::common::outcome::{needs_telling_status, succeeded};
 use crate::prelude::*;

@@ -1,4 +1,4 @@
-//! Retrying a request that asked for input: late, never, elsewhere, or with too much, too little or junk.
+//! Retrying a request that asked for input: late, never, or with too much, too little or junk.
 
 use super::askers::{self, Asker, Ending, Proper, Step, judge_each, questions_of, send_plainly, state_of};
 use crate::common::answers::{self, input_requests, needs_input};

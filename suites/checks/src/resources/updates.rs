@@ -1,4 +1,4 @@
-//! Which resources a server may send updates for.
+//! Subscribing to a resource, and which resources a server may send updates for.
 
 use protocol::Method::{ResourceUpdated, Subscribe, Unsubscribe};
 

@@ -1,4 +1,4 @@
-//! `Last-Event-ID` where it names no request's stream of this session: the GET stream, or another session's.
+//! `Last-Event-ID` on the GET stream, and where it has no meaning.
 
 use bytes::Bytes;
 

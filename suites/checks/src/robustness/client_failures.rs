@@ -1,4 +1,4 @@
-//! A call that fails: the client has to notice, and to lose no more than that call.
+//! A call, stream or process that misbehaves: the client has to notice, and to lose no more than that call.
 
 use futures_util::{StreamExt, stream};
 use reference::http::layer::around;

@@ -1,4 +1,4 @@
-//! How a client treats the process of a stdio server: its stderr, its death, and its shutdown.
+//! How a client reads from a stdio server, and treats its death and shutdown.
 
 use engine::launch::{End, ProcessLife};
 use reference::Flow;

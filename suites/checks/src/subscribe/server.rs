@@ -1,4 +1,4 @@
-//! Subscriptions: `resources/subscribe` in the handshake era, and `subscriptions/listen` after it.
+//! Opening and ending a `subscriptions/listen`.
 
 use super::cancelled::{Cancelled, ENDS};
 use super::filters::{NEVER_ENDED, every_list, everything, has_changes_to_tell};

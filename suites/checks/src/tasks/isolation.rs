@@ -1,4 +1,4 @@
-//! Whether a task is kept from those who did not create it, and how it travels on HTTP.
+//! Whether a task is kept from those who did not create it.
 
 use protocol::judge::HttpRule;
 use protocol::wire::Step;

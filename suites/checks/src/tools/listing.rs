@@ -1,4 +1,4 @@
-//! The names and schemas in `tools/list`, and its order.
+//! `tools/list`: whether it is answered, its names and schemas, and its order.
 
 use std::hash::BuildHasher;
 

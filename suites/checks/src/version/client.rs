@@ -1,4 +1,4 @@
-//! How a client of the stateless era says what it speaks, and finds out what the server does.
+//! How a client of the stateless era finds out what the server speaks.
 
 use engine::launch::End;
 use reference::Flow;

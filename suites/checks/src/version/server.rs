@@ -1,4 +1,4 @@
-//! The lifecycle of 2026-07-28: each request stands alone, with its version and capabilities in `_meta`.
+//! The version in the `_meta` of a stateless request, and servers of both eras.
 
 use crate::common::requests::{control, ordinary};
 use crate::lifecycle::server::{FUTURE_VERSION, PAST_VERSION, is_echo, offer, offer_and_others};
