@@ -56,7 +56,8 @@ def paths_in(tree: str, prefix: list[str]) -> Iterator[tuple[str, list[str]]]:
 def load(file: Path, parent: Module | None) -> Iterator[Module]:
     code = NOT_CODE.sub('""', TESTS.sub("", file.read_text()))
     module = Module(file, parent, USE.sub("", code), set(ITEM.findall(code)))
-    module.imports = [(name, path, bool(public)) for public, tree in USE.findall(code) for name, path in paths_in(tree, [])]
+    for public, tree in USE.findall(code):
+        module.imports += [(name, path, bool(public)) for name, path in paths_in(tree, [])]
     yield module
     for name in CHILD.findall(code):
         for child in filter(Path.exists, (file.parent / f"{name}.rs", file.parent / name / "mod.rs")):
