@@ -154,6 +154,8 @@ fn listing(faults: &mut Mutants) {
                 tools.rotate_left(by);
             })
         })
+        // On one page, so that no two of a run's processes have the same order.
+        .config(Config { page_size: 100, ..Config::default() })
         .named("for-each-process")
         .via("tools-are-listed")
         .via("lists-on-two-connections");
