@@ -4,7 +4,17 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-use super::{MAX_DEPTH, parsers_agree, quick};
+use super::document::Document;
+use super::{MAX_DEPTH, quick, thorough};
+
+/// Whether serde_json reads `text` as the quick parser does, if that accepts it.
+fn parsers_agree(text: &str) -> bool {
+    quick::parse(text, |_, _| ()).is_none_or(|quick| {
+        let written = |document: &Document| serde_json::to_string(&document.root()).ok();
+        let is_same = |thorough: Document| written(&thorough) == written(&quick);
+        thorough::parse(text, |_, _| ()).is_ok_and(is_same)
+    })
+}
 
 const SCALARS: &[&str] = &[
     "null",

@@ -18,7 +18,6 @@ use serde::ser::{Serialize, Serializer};
 use serde_json::{Number, Value};
 
 pub use document::{Document, MAX_DEPTH};
-pub use parse::parsers_agree;
 
 use document::Node;
 

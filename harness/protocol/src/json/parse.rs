@@ -28,12 +28,3 @@ impl From<&Value> for Document {
         Self::parse(value.to_string()).unwrap_or_default()
     }
 }
-
-/// For differential fuzzing: whether serde_json reads `text` as the quick parser does, if that accepts it.
-pub fn parsers_agree(text: &str) -> bool {
-    quick::parse(text, |_, _| ()).is_none_or(|quick| {
-        let written = |document: &Document| serde_json::to_string(&document.root()).ok();
-        let is_same = |thorough: Document| written(&thorough) == written(&quick);
-        thorough::parse(text, |_, _| ()).is_ok_and(is_same)
-    })
-}

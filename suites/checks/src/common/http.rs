@@ -64,7 +64,7 @@ pub async fn get_stream(s: &Peer) -> Verdict<Rc<Exchange>> {
 /// Makes a breach only warn if `is_weak`.
 pub fn warn_only_if(is_weak: bool, verdict: Verdict) -> Verdict {
     verdict.map_err(|stop| match stop {
-        Stop::Violation(violation) if is_weak => violation.warn_only().into(),
+        Stop::Violation(violation) => violation.warn_only_if(is_weak).into(),
         stop => stop,
     })
 }

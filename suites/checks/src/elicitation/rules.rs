@@ -153,7 +153,7 @@ impl Rule for Ids {
                     && m.talk
                         .all_pending(Role::Client)
                         .any(|request| request.stamp.ticket != m.stamp.ticket && !request.is(Method::Ping));
-                Violation { warn_only: may_be_unread, ..message.into() }
+                Violation::new(message).warn_only_if(may_be_unread)
             });
         }
     }

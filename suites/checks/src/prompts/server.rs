@@ -50,7 +50,7 @@ fn content_is_valid(m: &Seen, out: &mut Checks) {
             // One with a scheme may be "a valid resource URI" in that the server resolves it.
             (None, Some(flaw)) => {
                 let warn_only = uri.is_some_and(formats::has_scheme);
-                out.fail(requirement, Violation { warn_only, ..flawed(format!("whose URI {flaw}")) });
+                out.fail(requirement, flawed(format!("whose URI {flaw}")).warn_only_if(warn_only));
             }
             (None, None) => out.pass(requirement),
         }

@@ -69,7 +69,7 @@ fn tool_use_is_in_order(m: &Seen, out: &mut Checks) {
                 let message = "a sampling request has tools or toolChoice, but the client has not declared sampling.tools";
                 // A client has to refuse an empty list too, but that enables no tool.
                 let enables = request.params.get("tools").at(0).exists() || request.params.get("toolChoice").is_object();
-                Violation { warn_only: !enables, ..message.into() }
+                Violation::new(message).warn_only_if(!enables)
             });
         }
         let messages: Vec<_> = request.params.get("messages").items().collect();
