@@ -3,6 +3,7 @@
 use askama::Template;
 use protocol::report::{Evidence, Report, Run};
 
+use crate::calls::{self, Table};
 use crate::finding::{
     Direction, Finding, errors, findings, report_title, run_title, stale_message, subject_title, subjects,
 };
@@ -68,6 +69,11 @@ impl<'a> Page<'a> {
             run.notes.iter().map(move |note| format!("{lead}{note}"))
         });
         distinct(self.report.notes.iter().cloned().chain(of_runs))
+    }
+
+    fn tables(&self) -> Vec<(&str, Table)> {
+        let tables = self.subjects.iter().map(|(title, runs)| (title.as_str(), Table::of(runs)));
+        tables.filter(|(_, table)| !table.is_empty()).collect()
     }
 
     fn is_comparison(&self) -> bool {

@@ -4,6 +4,7 @@
 
 pub mod badge;
 mod baseline;
+mod calls;
 mod changes;
 mod file_error;
 mod files;

@@ -2,6 +2,7 @@
 
 use protocol::report::{Report, Run};
 
+use crate::calls::{self, Table};
 use crate::finding::{Finding, errors, findings, report_title, stale_message, subject_title, subjects};
 use crate::loads;
 use crate::outcome::{Outcome, grounds};
@@ -28,6 +29,10 @@ pub(crate) fn blocks(report: &Report) -> Vec<String> {
         blocks.extend(["### Stale baseline entries\n".into(), stale]);
     }
     let names_subjects = subjects(report).len() > 1;
+    let tables = subjects(report).into_iter().map(|(title, runs)| (title, Table::of(&runs)));
+    let tables = tables.filter(|(_, table)| !table.is_empty());
+    let tables: Vec<_> =
+        tables.map(|(title, table)| tools(names_subjects.then_some(&*title), &table)).collect();
     let measured = report.runs.iter().filter(|run| !run.loads.is_empty());
     blocks.extend(measured.map(|run| measurements(run, names_subjects)));
     for alike in findings(report).chunk_by(|a, b| a.standing == b.standing) {
@@ -41,7 +46,26 @@ pub(crate) fn blocks(report: &Report) -> Vec<String> {
             blocks.extend(list(alike.iter().map(|finding| brief(finding, names_subjects))));
         }
     }
+    blocks.extend(tables);
     blocks
+}
+
+fn tools(subject: Option<&str>, table: &Table) -> String {
+    let mut text =
+        format!("### Tools{}\n", subject.map(|title| format!(" of {}", inline(title))).unwrap_or_default());
+    for (nth, row) in table.called().into_iter().enumerate() {
+        if nth == 0 {
+            text += &format!(
+                "\n| {} | Never worked |\n| --- |{} --- |\n",
+                calls::HEADINGS.join(" | "),
+                " ---: |".repeat(5)
+            );
+        }
+        let why_not = inline(row.why_not.as_deref().unwrap_or_default());
+        text += &format!("| {} | {why_not} |\n", calls::cells(row).map(|cell| inline(&cell)).join(" | "));
+    }
+    text.extend(list(table.left_out().iter().map(|line| inline(line))).map(|list| format!("\n{list}")));
+    text
 }
 
 fn runs(report: &Report) -> String {

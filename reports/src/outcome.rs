@@ -69,5 +69,6 @@ pub fn grounds(report: &Report) -> String {
         0 => String::new(),
         count => format!("{} could not be judged; otherwise ", counted(count, "subject")),
     };
-    format!("{unjudged}{found} in {}{partial}", counted(checks.judged(), "check"))
+    let tools = crate::calls::summary(report).map(|summary| format!("; {summary}")).unwrap_or_default();
+    format!("{unjudged}{found} in {}{partial}{tools}", counted(checks.judged(), "check"))
 }

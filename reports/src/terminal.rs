@@ -7,6 +7,7 @@ use anstyle::{AnsiColor, Style};
 use protocol::report::{Report, Run};
 use protocol::text::{clip, counted};
 
+use crate::calls::{self, Table};
 use crate::changes::{Changes, Kind};
 use crate::finding::{Direction, Finding, errors, findings, stale_message, subject_title, subjects};
 use crate::loads;
@@ -27,6 +28,9 @@ const INDENT: &str = "      ";
 const FURTHER_SHOWN: usize = 5;
 /// How much of a message fits the one line of a warning.
 const BRIEF_MESSAGE: usize = 240;
+/// How many rows of the table of tools, and of their settings, are shown without `verbose`.
+const TOOLS_SHOWN: usize = 25;
+const SETTINGS_SHOWN: usize = 3;
 /// The widest column of subjects' names.
 const TITLE_WIDTH: usize = 40;
 
@@ -239,6 +243,39 @@ impl Screen {
             self.loads(run);
         }
         self.notes(runs.iter().flat_map(|run| &run.notes));
+        self.tools(&Table::of(runs));
+    }
+
+    fn tools(&mut self, table: &Table) {
+        let (called, verbose) = (table.called(), self.verbose);
+        let shown = |most| if verbose { usize::MAX } else { most };
+        let rows: Vec<_> =
+            called.iter().take(shown(TOOLS_SHOWN)).map(|row| (calls::cells(row), row)).collect();
+        let width = rows.iter().map(|(cells, _)| cells[0].chars().count().max(4)).max().unwrap_or_default();
+        let line = |[name, sent, worked, refused, crashed, median]: [String; 6]| {
+            format!("  {name:<width$}  {sent:>6}  {worked:>6}  {refused:>7}  {crashed:>7}  {median:>8}")
+        };
+        if !rows.is_empty() {
+            self.gap();
+            self.put(DIM, &line(calls::HEADINGS.map(str::to_lowercase))).end();
+        }
+        for (cells, row) in rows {
+            let style = if row.crashed > 0 { RED } else { row.why_not.as_ref().map_or(PLAIN, |_| YELLOW) };
+            self.put(style, &line(cells)).end();
+            row.why_not
+                .iter()
+                .for_each(|why| self.put(DIM, &format!("    never worked: {}", clip(why, 160))).end());
+        }
+        let more = called.len().saturating_sub(shown(TOOLS_SHOWN));
+        self.notes(&Vec::from_iter((more > 0).then(|| format!("… and {more} more, which --verbose shows"))));
+        self.notes(&table.left_out());
+        for (nth, settings) in table.settings().into_iter().take(shown(SETTINGS_SHOWN)).enumerate() {
+            if nth == 0 {
+                self.put(DIM, "  to give a tool what it lacks, put this in caliper.toml with real values:")
+                    .end();
+            }
+            lines(settings).for_each(|line| self.put(PLAIN, "    ").put(PLAIN, &line).end());
+        }
     }
 
     fn loads(&mut self, run: &Run) {
@@ -272,6 +309,7 @@ impl Screen {
             runs.iter().for_each(|run| self.loads(run));
             if self.verbose {
                 self.notes(runs.iter().flat_map(|run| &run.notes));
+                self.tools(&Table::of(runs));
             }
         }
         for label in unjudged {

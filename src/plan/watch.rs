@@ -66,7 +66,7 @@ async fn relay(
         TcpListener::bind(address).await.map_err(|cause| format!("cannot listen on {address}: {cause}"))?;
     let (url, web, process) = target.start().await?;
     let connector = web(&url)?;
-    process.iter().for_each(|process| process.pass_on_stderr());
+    process.iter().for_each(|process| process.stderr.pass_on());
     let mut address = format!("http://{}{}", listener.local_addr()?, url.path());
     context.options.secrets.redact_sentence(&mut address);
     context.emit(Event::Notice(&format!("point the host at {address}")));

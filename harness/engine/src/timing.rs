@@ -151,6 +151,22 @@ impl Timing {
     pub const REQUESTS_UNDER_WAY: Duration = ms(200);
 }
 
+/// Sequences of calls.
+impl Timing {
+    /// How long `server` may take to try each tool.
+    pub const LONGEST_TOUR: Duration = ms(120_000);
+    /// How long `server` goes on, once it has tried each tool.
+    pub const BRIEF_EXPLORATION: Duration = ms(3_000);
+    /// A call that has taken this long is followed by a barrier, to see whether it holds up other requests.
+    pub const BEFORE_BARRIER: Duration = ms(150);
+    /// The least that passes between two reads, when it has to be sure that nothing changes by itself.
+    pub const SETTLING: Duration = ms(250);
+    /// How long one call is repeated in search of a leak, until a thorough trial has the last word.
+    pub const LEAK_SEARCH: Duration = ms(1_500);
+    /// Just over the 5 s for which runtimes keep an idle socket, or a heartbeat waits for its answer.
+    pub const IDLE: Duration = ms(7_000);
+}
+
 /// Fuzzing.
 impl Timing {
     /// Long enough to keep the subject busy, and short enough to leave few suspects.

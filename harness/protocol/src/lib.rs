@@ -2,6 +2,7 @@
 //!
 //! This crate is internal and has no stable API. Depend on `mcp-caliper` instead.
 
+pub mod calls;
 pub mod framing;
 pub mod gate;
 pub mod http;
@@ -14,6 +15,7 @@ pub mod report;
 mod requirement;
 mod revision;
 pub mod secrets;
+pub mod sequence;
 pub mod settings;
 mod spec_link;
 pub mod text;

@@ -101,6 +101,9 @@ pub struct Run {
     /// The names of the tools that the subject listed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tools: Vec<String>,
+    /// For each listed tool, what came of the calls with valid arguments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCalls>,
     /// What `bench` measured, with ping first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub loads: Vec<Load>,
@@ -111,6 +114,23 @@ pub struct Run {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub memory_bytes: Option<u64>,
     pub checks: Vec<Check>,
+}
+
+/// The calls of one tool. Those that are sent and in no other count were not answered.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolCalls {
+    pub name: String,
+    pub sent: u64,
+    pub succeeded: u64,
+    pub refused: u64,
+    pub crashed: u64,
+    pub p50_ms: f64,
+    /// If it never worked: its commonest error, or why it was not called.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub why_not: Option<String>,
+    /// If it never worked: the lines of `caliper.toml` that could make it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settings: Option<String>,
 }
 
 /// One kind of request, sent again and again. Rate and latencies are of the answers that count.

@@ -157,7 +157,7 @@ fn json_object<'de, D: Deserializer<'de>>(source: D) -> Result<Map<String, Value
     toml::Table::deserialize(source).map(table_to_json)
 }
 
-fn table_to_json(table: toml::Table) -> Map<String, Value> {
+pub(crate) fn table_to_json(table: toml::Table) -> Map<String, Value> {
     table.into_iter().map(|(key, value)| (key, to_json(value))).collect()
 }
 

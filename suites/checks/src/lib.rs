@@ -6,6 +6,7 @@
 mod declare;
 
 pub mod advice;
+pub mod app;
 pub mod auth;
 pub mod bench;
 pub mod caching;

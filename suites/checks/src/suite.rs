@@ -47,7 +47,7 @@ pub fn suite() -> Suite {
         resume::server, resume::replay, http::buffering, sse::server, auth::server::discovery,
         auth::server::tokens, auth::server::scopes, auth::server::issuer, auth::server::issuer_flows,
         auth::client::discovery, auth::client::registration, auth::client::requests, auth::client::responses,
-        auth::client::scopes, auth::client::tokens,
+        auth::client::scopes, auth::client::tokens, app::server,
     }
     // Those that mostly wait for a client come first.
     register! { &mut suite =>

@@ -6,13 +6,17 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
 use protocol::secrets::Secrets;
+use protocol::sequence::{self, map_text};
 use protocol::{Revision, Role, Setting, Transport};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::sequence_file::SequenceFile;
 use crate::step::{MAX_FILL, Step};
 
-const FORMAT: u32 = 1;
+/// A case of messages has the first, which every release opens, and a sequence of calls the second.
+const MESSAGES: u32 = 1;
+const FORMAT: u32 = 2;
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +34,9 @@ pub struct Case {
     pub finding: Option<Noted>,
     #[serde(default, rename = "step")]
     pub steps: Vec<Step>,
+    /// In place of `steps`: calls that take their values from earlier answers.
+    #[serde(skip)]
+    pub sequence: Vec<sequence::Step>,
 }
 
 /// What a case did to the subject on which it was found.
@@ -60,7 +67,11 @@ pub enum Problem {
     Syntax(#[from] toml::de::Error),
     #[error(transparent)]
     Unwritable(#[from] toml::ser::Error),
-    #[error("it has format {0}, and this release reads only format {FORMAT}; update mcp-caliper")]
+    #[error(transparent)]
+    Uneditable(#[from] toml_edit::TomlError),
+    #[error("step {number}: {cause}")]
+    Step { number: usize, cause: String },
+    #[error("it has format {0}, and this release reads only formats up to {FORMAT}; update mcp-caliper")]
     Newer(u32),
     #[error("it is larger than {} MiB", MAX_FILE_BYTES >> 20)]
     TooLarge,
@@ -74,7 +85,11 @@ pub enum Problem {
 
 impl Case {
     pub fn new(subject: Role, revision: Revision, steps: Vec<Step>) -> Self {
-        Self { format: FORMAT, subject, revision, repeat: 1, finding: None, steps }
+        Self { format: MESSAGES, subject, revision, repeat: 1, finding: None, steps, sequence: Vec::new() }
+    }
+
+    pub fn of_sequence(revision: Revision, sequence: Vec<sequence::Step>) -> Self {
+        Self { format: FORMAT, sequence, ..Self::new(Role::Server, revision, Vec::new()) }
     }
 
     /// The same case with other steps.
@@ -88,6 +103,9 @@ impl Case {
             .iter_mut()
             .filter_map(Step::message_mut)
             .for_each(|send| secrets.redact_message(&mut send.text));
+        for step in &mut self.sequence {
+            step.arguments = map_text(&step.arguments, &|text| secrets.without_secrets(text));
+        }
         if let Some(noted) = &mut self.finding {
             secrets.redact_sentence(&mut noted.message);
             noted.stderr.iter_mut().for_each(|text| secrets.redact(text));
@@ -96,7 +114,8 @@ impl Case {
     }
 
     pub fn applies_to(&self, transport: Transport) -> bool {
-        transport != Transport::Stdio || !self.steps.iter().any(Step::needs_http)
+        transport != Transport::Stdio
+            || !(self.steps.iter().any(Step::needs_http) || self.sequence.iter().any(|step| step.new_session))
     }
 
     pub fn is_for(&self, setting: Setting) -> bool {
@@ -105,17 +124,23 @@ impl Case {
     }
 
     pub fn messages(&self) -> usize {
-        self.steps.iter().filter_map(Step::message).count()
+        self.steps.iter().filter_map(Step::message).count() + self.sequence.len()
     }
 
     pub fn parse(text: &str) -> Result<Self, Problem> {
         #[derive(Deserialize)]
         struct Versioned {
             format: u32,
+            #[serde(default)]
+            step: Vec<toml::Table>,
         }
-        let Versioned { format } = toml::from_str(text)?;
+        let Versioned { format, step } = toml::from_str(text)?;
         if format > FORMAT {
             return Err(Problem::Newer(format));
+        }
+        if format == FORMAT && step.first().is_some_and(|step| !step.contains_key("do")) {
+            let SequenceFile { revision, finding, step, .. } = SequenceFile::parse(text)?;
+            return Ok(Self { finding, ..Self::of_sequence(revision, step) });
         }
         let case: Self = toml::from_str(text)?;
         let fill = |step: &Step| Some(step.message()?.fill.as_ref()?.size());
@@ -132,16 +157,24 @@ impl Case {
         })
     }
 
+    fn text(&self) -> Result<String, Problem> {
+        let Self { format, revision, finding, sequence, .. } = self.clone();
+        match sequence.is_empty() {
+            true => Ok(toml::to_string(self)?),
+            false => SequenceFile { format, revision, finding, step: sequence }.text(),
+        }
+    }
+
     /// Writes it into `folder`, under a name that its steps decide, so that folders can be merged.
     pub fn save(&self, folder: &Path, label: &str) -> Result<PathBuf, CaseError> {
         at(folder, || {
-            let digest = Sha256::digest(toml::to_string(&self.with(self.steps.clone()))?);
+            let digest = Sha256::digest(Self { finding: None, ..self.clone() }.text()?);
             let digest = u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]]);
             let path = folder.join(format!("{label}-{digest:08x}.toml"));
             fs::create_dir_all(folder)?;
             // A run that is killed must not leave half a file for the next one to trip over.
             let partial = path.with_extension(format!("{}.partial", std::process::id()));
-            fs::write(&partial, toml::to_string(self)?)?;
+            fs::write(&partial, self.text()?)?;
             fs::rename(partial, &path)?;
             Ok(path)
         })
@@ -151,7 +184,7 @@ impl Case {
 /// The text of its file.
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&toml::to_string(self).map_err(|_| fmt::Error)?)
+        f.write_str(&self.text().map_err(|_| fmt::Error)?)
     }
 }
 

@@ -115,7 +115,11 @@ impl Finding {
             }
             _ => String::new(),
         };
-        format!("after {}, {}{rate}", self.input(), self.symptom.violation.message)
+        match self.case.sequence.is_empty() {
+            true => format!("after {}, {}{rate}", self.input(), self.symptom.violation.message),
+            // Its evidence has the steps.
+            false => format!("{}{rate}", self.symptom.violation.message),
+        }
     }
 
     fn key(&self) -> Option<String> {
@@ -142,7 +146,12 @@ impl Finding {
         let fails = matches!(requirement.level_in(self.case.revision), Level::Must | Level::Robustness)
             && !violation.warn_only;
         let mut message = self.message();
-        let inputs: Vec<_> = same_cause.iter().take(8).map(|other| other.input()).collect();
+        let inputs: Vec<_> = same_cause
+            .iter()
+            .filter(|other| other.case.sequence.is_empty())
+            .take(8)
+            .map(|other| other.input())
+            .collect();
         if !inputs.is_empty() {
             message += &format!("; the same after {}", inputs.join("; "));
         }

@@ -1,17 +1,21 @@
 //! `fuzz`, from start to report.
 
+use std::cell::Cell;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use engine::Unreachable;
-use engine::runner::{Context, Job, Options, Subject, SubjectRun, run_loop};
+use checks::app;
+use engine::runner::{Context, Job, Options, ServerRun, Subject, SubjectRun, run_loop};
+use engine::{Timing, Unreachable};
 use protocol::report::{self, Report};
 
 use crate::case::{Case, CaseError};
 use crate::client::ClientTarget;
 use crate::finding::{self, Finding};
 use crate::report::with_findings;
-use crate::search::{Bounds, Results, Search};
+use crate::results::{Bounds, Results};
+use crate::search::Search;
+use crate::sequences::{Sequences, idle_session};
 use crate::server::ServerTarget;
 
 /// A corpus that is carried from run to run stops growing here.
@@ -53,13 +57,11 @@ impl Job for Fuzzing<'_> {
     async fn work(&self, run: &SubjectRun, runs: usize) -> Result<(), Unreachable> {
         let (Self { context, plan, results }, bounds) = (self, self.plan.bounds.shared_among(runs));
         match run.clone() {
-            SubjectRun::Server(run) => {
-                Search::new(ServerTarget::open(run, true).await?, bounds, context, results)
+            SubjectRun::Server(run) => self.search_a_server(run, bounds).await,
+            SubjectRun::Client(run) => {
+                Search::new(&mut ClientTarget::open(run).await?, bounds, context, results)
                     .run(&plan.seeds)
                     .await
-            }
-            SubjectRun::Client(run) => {
-                Search::new(ClientTarget::open(run).await?, bounds, context, results).run(&plan.seeds).await
             }
         }
     }
@@ -74,13 +76,47 @@ impl Job for Fuzzing<'_> {
         if let Err(error) = save(&mut findings, inputs, options, self.plan) {
             report.error = Some(format!("cannot save {error}"));
         }
-        let (time, sent) = results.searched.take();
+        let ((time, sent), ..) = (results.searched.take(), results.examined.take(), results.ended.take());
         let (time, rate, seed) =
             (time.as_secs_f64(), sent as f64 / time.as_secs_f64().max(0.001), options.seed);
         run.notes
             .push(format!("searched with {sent} messages in {time:.1} s ({rate:.0} a second), seed {seed}"));
         run.notes.extend(results.notes.take());
         report.runs.push(with_findings(run, finding::checks(&findings), options));
+    }
+}
+
+impl Fuzzing<'_> {
+    async fn search_a_server(&self, run: Rc<ServerRun>, bounds: Bounds) -> Result<(), Unreachable> {
+        let Self { context, plan, results } = self;
+        let mut target = ServerTarget::open(run, true).await?;
+        let Some(app) = target.application() else {
+            return Search::new(&mut target, bounds, context, results).run(&plan.seeds).await;
+        };
+        let lost_when_idle = Cell::new(None);
+        let idle = async {
+            if app::SESSION_KEPT.applies(app.run.setting) && bounds.time > Timing::IDLE {
+                lost_when_idle.set(idle_session(&app).await);
+            }
+            std::future::pending().await
+        };
+        let search = async {
+            Sequences::new(&mut target, &app, bounds, context, results).run(&plan.seeds).await?;
+            Search::new(&mut target, bounds, context, results)
+                .after(app.costly_tools())
+                .run(&plan.seeds)
+                .await
+        };
+        tokio::select! {
+            outcome = search => outcome?,
+            () = idle => {}
+        }
+        match lost_when_idle.take() {
+            Some(lost) => {
+                Sequences::new(&mut target, &app, bounds, context, results).confirm_idle(lost).await
+            }
+            None => Ok(()),
+        }
     }
 }
 

@@ -2,7 +2,8 @@
 //!
 //! A [`Case`] is a list of steps. The `search` makes rounds of them with the help of the `guide`, and
 //! plays them in an [`FuzzTarget`]; `triage` turns a symptom into a finding. None of these knows which role the
-//! subject has: `server` and `client` are the two fuzz targets.
+//! subject has: `server` and `client` are the two fuzz targets. A server is first given `sequences` of valid calls,
+//! which have their own search.
 
 mod case;
 mod client;
@@ -16,7 +17,10 @@ mod malform;
 mod mutate;
 mod replay;
 mod report;
+mod results;
 mod search;
+mod sequence_file;
+mod sequences;
 mod server;
 mod shrink;
 mod signature;
@@ -30,5 +34,5 @@ mod trigger;
 pub use case::{Case, CaseError};
 pub use fuzz::{Fuzz, fuzz};
 pub use replay::replay;
-pub use search::Bounds;
+pub use results::Bounds;
 pub use stream::StreamPlayer;

@@ -134,7 +134,9 @@ pub async fn play_case(
     options: &Options,
 ) -> Result<(Vec<Finding>, Option<String>), Unreachable> {
     let noted = case.finding.as_ref();
-    let is_a_race = case.repeat > 1 || noted.is_some_and(|noted| noted.reproduced < noted.tried);
+    let is_a_race = case.repeat > 1
+        || case.sequence.iter().any(|step| step.overlap)
+        || noted.is_some_and(|noted| noted.reproduced < noted.tried);
     let (mut findings, mut withheld) = (Vec::<Finding>::new(), None);
     for _ in 0..if is_a_race { 5 } else { 1 } {
         let trial = target.trial(case, Mode::Thorough).await?;

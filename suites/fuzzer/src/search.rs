@@ -1,14 +1,12 @@
 //! The search loop: make a round, play it, learn from it, and look into whatever went wrong.
 
-use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use engine::runner::{Context, Event, Searched};
+use engine::runner::Context;
 use engine::{Timing, Unreachable};
 use protocol::model::Choices;
-use protocol::text::clip;
-use protocol::{Level, Req, Setting};
+use protocol::{Level, Method, Req, Setting};
 use tokio::time::Instant;
 
 use crate::case::Case;
@@ -16,9 +14,11 @@ use crate::fairness::holds_after_any_input;
 use crate::finding::Finding;
 use crate::guide::Guide;
 use crate::history::History;
+use crate::results::{Bounds, Results};
 use crate::step::Step;
 use crate::target::{Cost, Episode, FuzzTarget, Symptom};
 use crate::triage::Triage;
+use crate::trigger::{Class, Kind};
 
 const MAX_ROUND: usize = 400;
 /// Cheap rounds overlap in runs of this many.
@@ -26,39 +26,8 @@ const OVERLAPPING_ROUNDS: usize = 12;
 /// Breaches of one requirement under further keys are not looked into.
 const MAX_KEYS: usize = 3;
 
-/// How far a search goes.
-#[derive(Clone, Copy, Debug)]
-pub struct Bounds {
-    pub time: Duration,
-    pub messages: u64,
-    /// For confirming and shrinking in each revision, on top of `time`.
-    pub shrink_time: Duration,
-    pub findings: usize,
-}
-
-impl Bounds {
-    /// The part that falls to each of several runs.
-    pub fn shared_among(self, runs: usize) -> Self {
-        let runs = runs.max(1) as u32;
-        Self { time: self.time / runs, messages: self.messages / u64::from(runs), ..self }
-    }
-}
-
-/// All that a search has come up with. It outlives the search, which may be dropped at any moment.
-#[derive(Debug, Default)]
-pub struct Results {
-    pub findings: RefCell<Vec<Finding>>,
-    /// The finding that is being worked on.
-    pub unfinished: RefCell<Option<Finding>>,
-    /// Episodes that drew a new kind of answer.
-    pub inputs: RefCell<Vec<Vec<Step>>>,
-    pub notes: RefCell<Vec<String>>,
-    /// The time and the messages of the search proper.
-    pub searched: Cell<(Duration, u64)>,
-}
-
 pub struct Search<'a, A> {
-    target: A,
+    target: &'a mut A,
     bounds: Bounds,
     context: &'a Context,
     results: &'a Results,
@@ -67,14 +36,12 @@ pub struct Search<'a, A> {
     history: History,
     /// Symptoms that have been looked into, whatever came of it.
     examined: Vec<Symptom>,
-    examining_time: Duration,
     serial: u64,
     round_size: usize,
-    ended: bool,
 }
 
 impl<'a, A: FuzzTarget> Search<'a, A> {
-    pub fn new(target: A, bounds: Bounds, context: &'a Context, results: &'a Results) -> Self {
+    pub fn new(target: &'a mut A, bounds: Bounds, context: &'a Context, results: &'a Results) -> Self {
         Self {
             target,
             bounds,
@@ -84,11 +51,22 @@ impl<'a, A: FuzzTarget> Search<'a, A> {
             guide: Guide::default(),
             history: History::default(),
             examined: Vec::new(),
-            examining_time: Duration::ZERO,
             serial: 0,
             round_size: 8,
-            ended: false,
         }
+    }
+
+    /// Leaves out what sequences have found already: their breaches, and the tools that cost a time-out or a restart.
+    pub fn after<'t>(mut self, costly_tools: impl Iterator<Item = &'t str>) -> Self {
+        for tool in costly_tools {
+            self.guide.shun(Class {
+                kind: Kind::Valid,
+                method: Some(Method::CallTool),
+                tool: Some(tool.into()),
+            });
+        }
+        self.examined.extend(self.results.findings.borrow().iter().map(|finding| finding.symptom.clone()));
+        self
     }
 
     pub async fn run(mut self, corpus: &[Case]) -> Result<(), Unreachable> {
@@ -99,7 +77,7 @@ impl<'a, A: FuzzTarget> Search<'a, A> {
 
     async fn search(&mut self, corpus: &[Case]) -> Result<(), Unreachable> {
         let setting = self.target.setting();
-        let corpus = corpus.iter().filter(|case| case.is_for(setting));
+        let corpus = corpus.iter().filter(|case| case.is_for(setting) && case.sequence.is_empty());
         let (kept, others): (Vec<_>, Vec<_>) = corpus.partition(|case| self.guide.keep(&case.steps));
         for steps in self.target.simplest_episodes() {
             self.play_given([steps]).await?;
@@ -127,10 +105,7 @@ impl<'a, A: FuzzTarget> Search<'a, A> {
     }
 
     fn is_over(&self) -> bool {
-        let (searched, sent) = self.results.searched.get();
-        self.has_found_enough()
-            || searched + self.examining_time.saturating_sub(self.bounds.shrink_time) >= self.bounds.time
-            || sent >= self.bounds.messages
+        self.results.is_over(self.bounds)
     }
 
     fn admit(&mut self, steps: Vec<Step>, cost: Cost) -> Option<Rc<Episode>> {
@@ -195,8 +170,8 @@ impl<'a, A: FuzzTarget> Search<'a, A> {
         let took = started.elapsed().saturating_sub(played.lost);
         let messages =
             round.iter().flat_map(|episode| &episode.steps).filter_map(Step::message).count() - played.unsent;
-        self.results.searched.update(|(time, sent)| (time + took, sent + messages.max(1) as u64));
-        self.examining_time += played.lost;
+        self.results.charge(took, messages.max(1) as u64);
+        self.results.examined.update(|time| time + played.lost);
         if played.restarted {
             self.history = History::default();
         }
@@ -216,7 +191,7 @@ impl<'a, A: FuzzTarget> Search<'a, A> {
             if self.is_worth_a_look(&symptom) {
                 let started = Instant::now();
                 self.examine(symptom).await?;
-                self.examining_time += started.elapsed();
+                self.results.examined.update(|time| time + started.elapsed());
             }
         }
         Ok(())
@@ -226,22 +201,18 @@ impl<'a, A: FuzzTarget> Search<'a, A> {
         let similar = || self.examined.iter().filter(|known| known.requirement == symptom.requirement);
         let is_wanted = symptom.requirement.level != Level::Advice
             && self.context.options.selection.includes(symptom.requirement)
-            && self.examining_time < self.bounds.shrink_time + self.bounds.time
+            && self.results.examined.get() < self.bounds.shrink_time + self.bounds.time
             && similar().count() < MAX_KEYS
             && !similar().any(|known| known.is_like(symptom));
         // Even a crash that is not to be reported has to be understood, or else it would use up the time.
-        !self.has_found_enough() && (symptom.fatal || is_wanted)
-    }
-
-    fn has_found_enough(&self) -> bool {
-        self.ended || self.results.findings.borrow().len() >= self.bounds.findings
+        !self.results.has_found_enough(self.bounds) && (symptom.fatal || is_wanted)
     }
 
     async fn examine(&mut self, symptom: Symptom) -> Result<(), Unreachable> {
         self.show_progress(Some(symptom.requirement));
         let Results { findings, unfinished, .. } = self.results;
-        let left = self.bounds.shrink_time.saturating_sub(self.examining_time);
-        let mut triage = Triage { target: &mut self.target, symptom: &symptom, best: unfinished };
+        let left = self.bounds.shrink_time.saturating_sub(self.results.examined.get());
+        let mut triage = Triage { target: &mut *self.target, symptom: &symptom, best: unfinished };
         let examined = async {
             if triage.reproduce(&self.history).await? {
                 triage.shrink(left.min(self.bounds.shrink_time / if symptom.fatal { 2 } else { 10 })).await;
@@ -275,7 +246,7 @@ impl<'a, A: FuzzTarget> Search<'a, A> {
             }
             // It may have been a delay, or our own doing.
             None if symptom.violation.unconfirmed || !holds_after_any_input(symptom.requirement) => {}
-            None => self.note_unconfirmed(&symptom),
+            None => self.results.note_unconfirmed(symptom.requirement, &symptom.violation),
             Some(_) => {}
         }
         self.examined.extend((!symptom.fatal).then_some(symptom));
@@ -284,27 +255,13 @@ impl<'a, A: FuzzTarget> Search<'a, A> {
 
     /// The subject is down and we cannot bring it back, so the search ends with what we know.
     fn last_finding(&mut self, symptom: &Symptom) -> Finding {
-        self.ended = true;
+        self.results.ended.set(true);
         let Setting { role, revision, .. } = self.target.setting();
         let unconfirmed = Finding::new(symptom.clone(), Case::new(role, revision, self.history.recent()));
         self.results.unfinished.take().unwrap_or(Finding { reproduced: 0, tried: 0, ..unconfirmed })
     }
 
     fn show_progress(&self, examining: Option<Req>) {
-        let ((time, sent), findings) = (self.results.searched.get(), self.results.findings.borrow().len());
-        let (of, kept) = (self.bounds.time, self.guide.kept());
-        self.context.emit(Event::Searching(Searched { time, of, sent, kept, findings, examining }));
-    }
-
-    fn note_unconfirmed(&self, Symptom { requirement, violation, .. }: &Symptom) {
-        let note = format!(
-            "seen, but not again on a fresh start: {}: {}",
-            requirement.id,
-            clip(&violation.message, 160)
-        );
-        let mut notes = self.results.notes.borrow_mut();
-        if notes.len() < 10 && !notes.contains(&note) {
-            notes.push(note);
-        }
+        self.results.show_progress(self.context, self.bounds, self.guide.kept(), examining);
     }
 }

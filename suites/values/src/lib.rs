@@ -1,4 +1,5 @@
-//! Values that fit a subject's JSON Schemas, URI templates and prompts, and values that just miss.
+//! Values that fit a subject's JSON Schemas, URI templates and prompts, values that just miss, and values that
+//! are learned from its answers.
 //!
 //! Schemas come from the subject, so all work here is bounded, and nothing is fetched. A generated URL or
 //! host name ends in `.invalid`.
@@ -9,11 +10,13 @@ mod facts;
 pub mod formats;
 mod graph;
 mod keywords;
+pub mod learned;
 mod misses;
 mod pattern;
 mod random;
 mod schema;
 mod shape;
+mod slots;
 mod strings;
 mod text;
 mod unusable;
@@ -30,7 +33,9 @@ pub use examples::is_extreme;
 pub use misses::{Miss, NearMiss};
 pub use pattern::samples;
 pub use schema::{Fit, Schema, Undeclared, dialect_of};
+pub use slots::{Holds, Slot};
 pub use strings::{PromptArguments, Template};
+pub use text::is_harmless;
 pub use unusable::Unusable;
 
 use shape::Shape;
@@ -63,6 +68,10 @@ impl Values {
     /// The least surprising value: only what is required, from the schema's own defaults and examples.
     pub fn plain(&self) -> &Value {
         &self.plain
+    }
+
+    pub fn slots(&self) -> Vec<Slot> {
+        Slot::all(&self.shape)
     }
 
     /// The same values, built around another plain one.

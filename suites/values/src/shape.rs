@@ -4,6 +4,7 @@
 
 use std::collections::BTreeSet;
 
+use protocol::text::clip;
 use serde_json::Value;
 
 use crate::facts::{Facts, MAX_WEIGHT, Number};
@@ -15,11 +16,15 @@ const MAX_ALTERNATIVES: usize = 8;
 /// Below this depth only what is required is built, which is what ends a recursive schema.
 const OPTIONAL_DEPTH: usize = 4;
 const MAX_DEPTH: usize = 16;
+const MAX_DESCRIPTION: usize = 400;
 
+#[derive(Default)]
 pub struct Shape {
     /// The schema's own default and examples.
     pub suggested: Vec<Value>,
     pub has_default: bool,
+    pub description: String,
+    pub format: String,
     /// The alternatives; never empty.
     pub kinds: Vec<Kind>,
     weight: usize,
@@ -86,7 +91,7 @@ struct Builder<'g> {
 impl Builder<'_> {
     fn shape(&mut self, ids: Vec<Id>, name: &str, depth: usize) -> Option<Shape> {
         self.left = self.left.checked_sub(1).filter(|_| depth <= MAX_DEPTH)?;
-        let mut shape = Shape { suggested: Vec::new(), has_default: false, kinds: Vec::new(), weight: 0 };
+        let mut shape = Shape::default();
         for ids in self.alternatives(ids) {
             let facts = Facts { graph: self.graph, ids: &ids };
             if shape.suggested.is_empty() {
@@ -94,6 +99,11 @@ impl Builder<'_> {
                 let suggested = facts.each("default").chain(examples).take(4);
                 shape.suggested =
                     suggested.filter(|value| crate::text::is_harmless(value, name)).cloned().collect();
+            }
+            for (known, keyword) in [(&mut shape.description, "description"), (&mut shape.format, "format")] {
+                if let Some(text) = facts.each(keyword).find_map(Value::as_str).filter(|_| known.is_empty()) {
+                    *known = clip(text, MAX_DESCRIPTION).into();
+                }
             }
             shape.has_default |= facts.each("default").next().is_some();
             shape

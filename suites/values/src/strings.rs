@@ -77,6 +77,11 @@ impl Template {
         self.template.variables().map(|name| name.as_str())
     }
 
+    /// Those of its variables, as an object.
+    pub fn values(&self) -> &Values {
+        &self.values
+    }
+
     pub fn plain(&self) -> Option<String> {
         self.expand(self.values.plain())
     }

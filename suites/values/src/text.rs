@@ -124,7 +124,7 @@ fn names_real_host(text: &str) -> bool {
     })
 }
 
-fn names_a_host(name: &str) -> bool {
+pub fn names_a_host(name: &str) -> bool {
     by_name(name).is_some_and(|text| text.contains(HOST))
 }
 

@@ -34,9 +34,9 @@ pub trait Link: Any {
         None
     }
 
-    /// The end of what the subject has written to stderr.
-    fn stderr(&self) -> Option<String> {
-        self.process()?.stderr()
+    /// The subject's process, if we started it, although it may serve other connections too.
+    fn serving_process(&self) -> Option<&Process> {
+        self.process()
     }
 
     /// Until when the subject has asked us to wait.

@@ -32,6 +32,7 @@ pub use throttle::{Hindrance, Persistence, Throttle};
 pub use watch::Watch;
 
 use crate::Unreachable;
+use crate::process::Process;
 use collected::Collected;
 
 /// Answers a request from the subject with a whole response, or leaves it unanswered.
@@ -124,6 +125,11 @@ impl Connection {
 
     pub fn link(&self) -> Option<&dyn Link> {
         self.link.get().map(AsRef::as_ref)
+    }
+
+    /// The subject's process, if we started it.
+    pub fn process(&self) -> Option<&Process> {
+        self.link()?.serving_process()
     }
 
     pub fn elapsed(&self) -> Duration {

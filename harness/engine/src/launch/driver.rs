@@ -68,7 +68,7 @@ impl Running for Started {
     }
 
     fn stderr(&self) -> Option<String> {
-        self.process.stderr()
+        self.process.stderr.tail()
     }
 }
 

@@ -45,6 +45,7 @@ struct Common {
     blocked: Blocked,
 }
 
+#[derive(Clone)]
 pub struct Peer {
     pub connection: Rc<Connection>,
     pub timing: Timing,
@@ -130,7 +131,7 @@ impl Peer {
 
     pub fn loss(&self, kind: LossKind, message: String) -> Stop {
         let evidence = self.connection.recorder().transcript().tail(5);
-        let stderr = self.connection.link().and_then(|link| link.stderr());
+        let stderr = self.connection.process().and_then(|process| process.stderr.tail());
         // A server may end a session at any time.
         let warn_only = self.connection.http().is_some_and(|link| link.lost_session());
         let violation = Violation { stderr, warn_only, ..Violation::new(message).showing(evidence) };

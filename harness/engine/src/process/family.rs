@@ -88,11 +88,26 @@ fn look_at(processes: ProcessesToUpdate) -> System {
 }
 
 /// Summed over a process and its descendants, since a launcher such as `npx` leaves the work to a child.
-pub(super) fn resident_bytes(ancestor: u32) -> Option<u64> {
-    let root = Pid::from_u32(ancestor);
-    let ids: Vec<_> = Descendants::of(ancestor).0.into_iter().map(|(id, _)| id).chain([root]).collect();
-    let (mut system, wanted) = (System::new(), ProcessRefreshKind::nothing().without_tasks().with_memory());
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&ids), true, wanted);
-    system.process(root)?;
-    Some(system.processes().values().map(sysinfo::Process::memory).sum())
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    pub resident_bytes: u64,
+    pub descriptors: u64,
+    pub processes: u64,
+}
+
+impl Usage {
+    pub(super) fn of(ancestor: u32) -> Option<Self> {
+        let root = Pid::from_u32(ancestor);
+        let ids: Vec<_> = Descendants::of(ancestor).0.into_iter().map(|(id, _)| id).chain([root]).collect();
+        let (mut system, wanted) =
+            (System::new(), ProcessRefreshKind::nothing().without_tasks().with_memory());
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&ids), true, wanted);
+        system.process(root)?;
+        let all = system.processes();
+        Some(Self {
+            resident_bytes: all.values().map(sysinfo::Process::memory).sum(),
+            descriptors: all.values().filter_map(sysinfo::Process::open_files).sum::<usize>() as u64,
+            processes: all.len() as u64,
+        })
+    }
 }

@@ -4,9 +4,9 @@ pub(crate) mod diagnosis;
 mod family;
 pub(crate) mod platform;
 pub(crate) mod shutdown;
+mod stderr;
 
-use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
+use std::cell::RefCell;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -16,15 +16,15 @@ use std::time::Duration;
 use derive_more::Display;
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use protocol::limits;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{mpsc, watch};
 use tokio::task::spawn_local;
 use tokio::time::{sleep, timeout};
 
-pub use family::Descendants;
+pub use family::{Descendants, Usage};
 pub use platform::append_privately;
 pub use shutdown::{ExitHistory, interruption};
+pub use stderr::Stderr;
 
 use crate::{Timing, Unreachable};
 use shutdown::in_time;
@@ -134,8 +134,7 @@ pub struct Process {
     pub id: Option<u32>,
     orders: mpsc::UnboundedSender<Order>,
     exit: watch::Receiver<Option<Exit>>,
-    stderr: Rc<RefCell<VecDeque<u8>>>,
-    passes_on_stderr: Rc<Cell<bool>>,
+    pub stderr: Rc<Stderr>,
     /// All that have been seen.
     descendants: Rc<RefCell<Descendants>>,
 }
@@ -145,11 +144,8 @@ impl Process {
         let (orders, mut inbox) = mpsc::unbounded_channel();
         let (announce, exit) = watch::channel(None);
         let descendants = group.descendants.clone();
-        let (tail, passes_on_stderr) = (Rc::default(), Rc::default());
-        let process =
-            Self { id: group.leader.id(), orders, exit, stderr: tail, passes_on_stderr, descendants };
-        let mut draining =
-            spawn_local(drain(stderr, process.stderr.clone(), process.passes_on_stderr.clone()));
+        let process = Self { id: group.leader.id(), orders, exit, stderr: Rc::default(), descendants };
+        let mut draining = spawn_local(process.stderr.clone().drain(stderr));
         spawn_local(async move {
             loop {
                 tokio::select! {
@@ -186,11 +182,6 @@ impl Process {
         timeout(limit, self.exited()).await.ok()?
     }
 
-    /// From now on, what it writes to stderr also goes to ours.
-    pub fn pass_on_stderr(&self) {
-        self.passes_on_stderr.set(true);
-    }
-
     /// Those that have left its group can be found only while it runs, so those of earlier calls are included.
     pub fn descendants(&self) -> Descendants {
         let mut known = self.descendants.borrow_mut();
@@ -199,20 +190,9 @@ impl Process {
         known.clone()
     }
 
-    /// The memory that it and its descendants have resident.
-    pub fn resident_bytes(&self) -> Option<u64> {
-        family::resident_bytes(self.id?)
-    }
-
-    /// The end of its stderr, unless that is blank.
-    pub fn stderr(&self) -> Option<String> {
-        let mut tail = self.stderr.borrow_mut();
-        let is_cut = tail.len() == limits::STDERR_BYTES;
-        let text = String::from_utf8_lossy(tail.make_contiguous());
-        // Half a line could be half a secret, which redaction would not recognise.
-        let whole_lines =
-            text.trim_end().split_once('\n').filter(|_| is_cut).map_or(&*text, |(_, rest)| rest);
-        Some(whole_lines.trim_end().to_owned()).filter(|text| !text.is_empty())
+    /// What it and its descendants hold now.
+    pub fn usage(&self) -> Option<Usage> {
+        Usage::of(self.id?)
     }
 
     /// Whether it and all its descendants are gone within `limit`. A launcher may die well before the server does.
@@ -244,20 +224,6 @@ impl Process {
     /// Gives it no time to save.
     pub fn kill(&self) {
         let _ = self.orders.send(Order::Kill);
-    }
-}
-
-async fn drain(mut stderr: ChildStderr, tail: Rc<RefCell<VecDeque<u8>>>, passes_on: Rc<Cell<bool>>) {
-    let mut buffer = vec![0; 16 << 10];
-    while let Ok(read @ 1..) = stderr.read(&mut buffer).await {
-        if passes_on.get() {
-            let mut ours = tokio::io::stderr();
-            let _ = ours.write_all(&buffer[..read]).await.and(ours.flush().await);
-        }
-        let mut tail = tail.borrow_mut();
-        tail.extend(&buffer[read.saturating_sub(limits::STDERR_BYTES)..read]);
-        let excess = tail.len().saturating_sub(limits::STDERR_BYTES);
-        tail.drain(..excess);
     }
 }
 

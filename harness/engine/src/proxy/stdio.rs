@@ -25,7 +25,7 @@ pub async fn relay_stdio(
     interrupt: impl Future<Output = ()>,
 ) -> Result<(), Unreachable> {
     let (process, to_server, mut from_server) = command.spawn()?;
-    process.pass_on_stderr();
+    process.stderr.pass_on();
     let connection = seen.traffic().connect(Transport::Stdio);
     let host_left = Cell::new(None);
     let inward = async {
@@ -62,7 +62,12 @@ pub async fn relay_stdio(
     if server_left && host_left.get().is_none() {
         let violation = Violation::new(format!("the server {ending} while the host was connected"));
         let stays_up = seen.context.rulebook.basics.stays_up;
-        seen.blame(&connection, Role::Server, stays_up, Violation { stderr: process.stderr(), ..violation });
+        seen.blame(
+            &connection,
+            Role::Server,
+            stays_up,
+            Violation { stderr: process.stderr.tail(), ..violation },
+        );
     }
     Ok(())
 }

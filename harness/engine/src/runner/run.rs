@@ -97,6 +97,7 @@ impl Run {
             subject: self.identity.take().unwrap_or_else(unnamed),
             label: None,
             tools: Vec::new(),
+            calls: Vec::new(),
             revision,
             transport,
             seconds: self.started.get().elapsed().as_millis() as f64 / 1000.0,

@@ -50,6 +50,8 @@ pub struct Scenario<Handle> {
     pub runs_logged_out: bool,
     /// Whether the other scenarios depend on what it judges.
     pub is_prerequisite: bool,
+    /// Whether on HTTP it waits for the others, which would otherwise run beside it.
+    pub is_last: bool,
     /// Where it is registered.
     pub source: &'static Location<'static>,
     pub script: Script<Handle>,
@@ -69,6 +71,7 @@ impl<Handle> Scenario<Handle> {
             era: None,
             runs_logged_out: false,
             is_prerequisite: false,
+            is_last: false,
             source: Location::caller(),
             script: Box::new(move |handle| {
                 let script = script.clone();
@@ -141,6 +144,12 @@ impl<Handle> Scenario<Handle> {
     /// For a server scenario that runs by itself, before the others. A breach blocks them all.
     pub fn prerequisite(&mut self) -> &mut Self {
         self.is_prerequisite = true;
+        self.alone()
+    }
+
+    /// For a server scenario that needs the whole server to itself, on HTTP too.
+    pub fn last(&mut self) -> &mut Self {
+        self.is_last = true;
         self.alone()
     }
 

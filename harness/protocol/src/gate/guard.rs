@@ -1,5 +1,6 @@
 //! What one tool may be given. A single function makes arguments safe, and those that it leaves alone are admitted.
 
+use std::cell::RefCell;
 use std::path::Path;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -66,6 +67,8 @@ pub struct Guard {
     choices: Vec<Value>,
     /// The user's own arguments.
     given: Map<String, Value>,
+    /// For one call, the ids of records that this run created, each with the words of its argument's name.
+    granted: RefCell<Vec<(Vec<String>, Value)>>,
 }
 
 impl Guard {
@@ -96,6 +99,19 @@ impl Guard {
 
     pub fn needs_a_folder(&self) -> bool {
         self.places.keys().any(|name| self.required.contains(name))
+    }
+
+    /// Whether an argument of this name says where the tool writes its output.
+    pub fn is_a_place(&self, name: &str) -> bool {
+        self.places.contains_key(&name.to_lowercase())
+    }
+
+    /// Admits `ids` during `work`, each for the argument that is named with it. They are of records that we created.
+    pub fn granting<T>(&self, ids: &[(&str, Value)], work: impl FnOnce() -> T) -> T {
+        self.granted.replace(ids.iter().map(|(name, id)| (words(name), id.clone())).collect());
+        let outcome = work();
+        self.granted.take();
+        outcome
     }
 
     pub fn admits(&self, arguments: &Value, folder: &Path) -> bool {
@@ -137,6 +153,7 @@ impl Guard {
             (_, Some(Place::File)) => *value = folder.join("output").to_string_lossy().into(),
             (scalar, None)
                 if !self.writes || (self.choices.contains(scalar) && !any_word_in(name, NAMING)) => {}
+            (scalar, None) if self.granted.borrow().iter().any(|(to, id)| to == name && id == scalar) => {}
             (Value::Number(_), None) if any_word_in(name, MEASURING) && !any_word_in(name, NAMING) => {}
             (Value::Number(_), None) => *value = LARGE_NUMBER.into(),
             (Value::Bool(flag), None) => *flag = any_word_in(name, REHEARSING),

@@ -242,6 +242,17 @@ fn a_tool_that_writes_gets_values_that_name_nothing() {
 }
 
 #[test]
+fn an_id_that_we_created_is_admitted_for_one_argument_of_one_call() {
+    let gate = listing(all_allowed(), "", json!([{"name": "t"}]));
+    let admits = |arguments: Value| gate.admit(&call(&arguments), Caliper).is_ok();
+    gate.guard("t").unwrap().granting(&[("noteIds", json!(7))], || {
+        assert!(admits(json!({"noteIds": [7]})));
+        assert!(!admits(json!({"noteIds": [7, 8]})) && !admits(json!({"folderId": 7})));
+    });
+    assert!(!admits(json!({"noteIds": [7]})));
+}
+
+#[test]
 fn no_disguise_gets_an_argument_through() {
     let gate = listing(all_allowed(), "", json!([{"name": "t"}]));
     for params in [

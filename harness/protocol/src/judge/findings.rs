@@ -93,6 +93,11 @@ impl Findings {
         self.by_requirement.get(&requirement)
     }
 
+    pub fn violations_mut(&mut self) -> impl Iterator<Item = (Req, &mut Violation)> {
+        let all = self.by_requirement.iter_mut();
+        all.flat_map(|(requirement, finding)| finding.violations.iter_mut().map(move |it| (*requirement, it)))
+    }
+
     /// Every breach that was kept, in no order.
     pub fn violations(&self) -> impl Iterator<Item = (Req, &Violation)> {
         self.by_requirement

@@ -94,6 +94,13 @@ impl Secrets {
         self.redact_from(text, 0);
     }
 
+    /// A value of ours with them masked. It holds none of the user's data, only the names that stand for it.
+    pub fn without_secrets(&self, value: &str) -> String {
+        let mut value = value.to_owned();
+        self.redact_from(&mut value, 0);
+        value
+    }
+
     /// Masks them in the values of a message, or of what is shown of one.
     pub fn redact_message(&self, text: &mut String) {
         if !text.trim_start().starts_with(['{', '[']) {
@@ -125,6 +132,10 @@ impl Secrets {
         for run in &mut report.runs {
             sentences.extend([&mut run.subject.name, &mut run.subject.version]);
             sentences.extend(run.notes.iter_mut().chain(&mut run.tools).chain(&mut run.label));
+            for calls in &mut run.calls {
+                calls.why_not.iter_mut().chain(&mut calls.settings).for_each(|text| self.redact(text));
+                sentences.push(&mut calls.name);
+            }
             run.checks.iter_mut().for_each(|check| self.redact_check(check));
         }
         sentences.into_iter().for_each(|text| self.redact_sentence(text));

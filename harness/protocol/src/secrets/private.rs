@@ -1,4 +1,4 @@
-//! The user's data that we take from answers and send back: the URIs of listed resources, and cursors.
+//! The user's data that we take from answers and send back: the URIs of listed resources, cursors and ids.
 //!
 //! In output each has a stand-in, such as `${resource_1a2b3c4d}`. That is made from the value alone, so a baseline or
 //! a saved case means the same resource in every run.
@@ -20,6 +20,7 @@ const SHORTEST: usize = 6;
 pub enum Learned {
     Resource,
     Cursor,
+    Value,
 }
 
 impl Learned {
@@ -32,12 +33,17 @@ impl Learned {
         match self {
             Self::Resource => "resource",
             Self::Cursor => "cursor",
+            Self::Value => "value",
         }
     }
 
     /// Says where the values of this kind come from, if `stand_in` is one of them.
     pub(super) fn explain(stand_in: &str) -> Option<String> {
-        let kinds = [(Self::Resource, "a URI from resources/list"), (Self::Cursor, "a nextCursor of a list")];
+        let kinds = [
+            (Self::Resource, "a URI from resources/list"),
+            (Self::Cursor, "a nextCursor of a list"),
+            (Self::Value, "a value from an answer"),
+        ];
         let (kind, source) = kinds.into_iter().find(|(kind, _)| stand_in[2..].starts_with(kind.name()))?;
         Some(format!("${{{}_…}} stands for {source}, which --verbose shows in the terminal", kind.name()))
     }

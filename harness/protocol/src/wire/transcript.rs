@@ -49,6 +49,11 @@ impl Transcript {
             .collect()
     }
 
+    /// Keeps all so far out of later evidence.
+    pub fn forget(&mut self) {
+        self.entries.clear();
+    }
+
     fn push(&mut self, entry: Entry) {
         if self.entries.len() == ENTRIES {
             self.entries.pop_front();

@@ -76,7 +76,8 @@ impl Bench {
                     s.record(MAX_P99, self.judge_latency(&load, &measure))?;
                 }
                 s.record(SERVED_UNDER_LOAD, all_served(&load, &measure))?;
-                let memory = s.connection.link().and_then(|link| link.process()?.resident_bytes());
+                let memory =
+                    s.connection.link().and_then(|link| link.process()?.usage()).map(|it| it.resident_bytes);
                 run.measured.borrow_mut().add(load, memory);
                 verdict = Ok(());
             }

@@ -1,7 +1,7 @@
 //! The names that nearly every rule and scenario needs, apart from those of this folder.
 
 pub use crate::{
-    advice, auth, bench, caching, cancel, capability, completion, discover, elicitation, http, jsonrpc,
+    advice, app, auth, bench, caching, cancel, capability, completion, discover, elicitation, http, jsonrpc,
     lifecycle, logging, meta, mrtr, pagination, ping, progress, prompts, resources, resume, robustness,
     roots, sampling, session, sse, stdio, subscribe, tasks, tools, version,
 };

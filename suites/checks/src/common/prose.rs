@@ -14,8 +14,6 @@ const MAX_TEXT: usize = 2000;
 const REFUSALS: &str = "error, errors, invalid, required, missing, must, expected, cannot, can t, could not, \
     unable, failed, unknown, unsupported, denied, forbidden, please provide, please specify, not found, no such, \
     not a, not an, not allowed, not valid, not provided, not exist";
-const PROGRAMMING_ERRORS: &str = "cannot read properties, cannot read property, cannot destructure, \
-    is not a function, is not iterable, none type object, key error, nil pointer, null pointer, null reference";
 const OUTAGES: &str = "connect, connection, econnrefused, enotfound, getaddrinfo, unreachable, unavailable, \
     timeout, timed out, fetch failed, network, credentials, unauthorized, authentication, api key";
 
@@ -24,9 +22,13 @@ const OUTAGES: &str = "connect, connection, econnrefused, enotfound, getaddrinfo
 pub struct Prose(String);
 
 impl Prose {
+    pub fn new(text: &str) -> Self {
+        Self(clip(text, MAX_TEXT).into())
+    }
+
     pub fn of(reply: &Reply) -> Self {
         match reply.error().get("message").as_str() {
-            Some(message) => Self(clip(message, MAX_TEXT).into()),
+            Some(message) => Self::new(message),
             None => Self::of_result(reply.result()),
         }
     }
@@ -58,7 +60,7 @@ impl Prose {
 
     /// Whether code tripped over a value, as opposed to looking at it and turning it down.
     pub fn is_programming_error(&self) -> bool {
-        self.opens_with_any(PROGRAMMING_ERRORS)
+        super::defects::tell_of_a_mistake(&self.0)
     }
 
     /// Whether it blames something behind the server that is out of reach.
@@ -84,25 +86,21 @@ fn reports_an_error(json: Json) -> bool {
 mod tests {
     use super::*;
 
-    fn prose(text: &str) -> Prose {
-        Prose(text.into())
-    }
-
     #[test]
     fn a_refusal_may_be_prose_or_json() {
         for text in ["Error: title is required", "Not found.", r#"{"error":"no"}"#, r#"{"success":false}"#] {
-            assert!(prose(text).is_refusal(), "{text}");
+            assert!(Prose::new(text).is_refusal(), "{text}");
         }
         for text in ["", "No results", "Terror", r#"{"error":null,"missing":[]}"#, r#"["required"]"#] {
-            assert!(!prose(text).is_refusal(), "{text}");
+            assert!(!Prose::new(text).is_refusal(), "{text}");
         }
     }
 
     #[test]
     fn a_programming_error_is_no_outage() {
-        let tripped = prose("Cannot read properties of undefined (reading 'connection')");
+        let tripped = Prose::new("Cannot read properties of undefined (reading 'connection')");
         assert!(tripped.is_programming_error() && !tripped.is_outage());
-        assert!(prose("'NoneType' object has no attribute 'lower'").is_programming_error());
-        assert!(prose("connect ECONNREFUSED 127.0.0.1:5432").is_outage());
+        assert!(Prose::new("'NoneType' object has no attribute 'lower'").is_programming_error());
+        assert!(Prose::new("connect ECONNREFUSED 127.0.0.1:5432").is_outage());
     }
 }

@@ -32,23 +32,6 @@ pub fn name_a_secret(text: &str) -> bool {
         || SECRETS.iter().any(|secret| words == *secret || words.ends_with(&format!(" {secret}")))
 }
 
-/// Whether `text` reads like a runtime's complaint that code used a value which is not there.
-pub fn tell_of_a_missing_value(text: &str) -> bool {
-    const COMPLAINTS: &[&str] = &[
-        "Cannot read propert",
-        "Cannot destructure",
-        "undefined is not an object",
-        "'NoneType' object",
-        "object has no attribute",
-        "KeyError",
-        "nil pointer dereference",
-        "NullPointerException",
-        "Object reference not set",
-        "on a `None` value",
-    ];
-    COMPLAINTS.iter().any(|complaint| text.contains(complaint))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

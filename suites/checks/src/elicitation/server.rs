@@ -63,8 +63,9 @@ async fn answers_to_elicitation(s: &Server) -> Verdict {
 }
 
 async fn refusals(s: &Server, tool: &Tool, accepted: &Dialogue) -> Verdict {
-    let trips =
-        |dialogue: &Dialogue| dialogue.complaint().is_some_and(|text| words::tell_of_a_missing_value(&text));
+    let trips = |dialogue: &Dialogue| {
+        dialogue.complaint().is_some_and(|text| crate::common::defects::tell_of_a_mistake(&text))
+    };
     let action = |action| Answer::Valid(json!({"action": action}));
     for (what, answer) in
         [("declined", action("decline")), ("cancelled", action("cancel")), ("failed", Answer::Failure)]

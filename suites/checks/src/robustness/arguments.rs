@@ -7,6 +7,7 @@ use crate::prelude::*;
 
 /// The most tools whose edges are explored. Each of the others still gets the misses that it cannot use.
 pub const MAX_EXPLORED: usize = 12;
+const AT_ONCE: usize = 40;
 const MAX_BOUNDARIES: usize = 10;
 const MAX_EXTREMES: usize = 3;
 
@@ -23,17 +24,15 @@ pub fn candidates(survey: &Survey) -> Vec<&Tool> {
     tools
 }
 
-/// All tools at once, but in turn when a crash has to be put down to one of them.
+/// Many tools at once, but in turn when a crash has to be put down to one of them.
 pub async fn for_each<T>(
     s: &Server,
     items: impl Iterator<Item = T>,
     probe: impl AsyncFn(T) -> Verdict,
 ) -> Verdict {
-    if !s.timing.confirming {
-        return try_join_all(items.map(|item| probe(item))).await.map(drop);
-    }
-    for item in items {
-        probe(item).await?;
+    let (mut items, at_once) = (items.peekable(), if s.timing.confirming { 1 } else { AT_ONCE });
+    while items.peek().is_some() {
+        try_join_all(items.by_ref().take(at_once).map(|item| probe(item))).await?;
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ mod player;
 use std::rc::Rc;
 use std::time::Duration;
 
+use checks::app::Application;
 use engine::peer::Peer;
 use engine::runner::ServerRun;
 use engine::{Timing, Unreachable};
@@ -20,9 +21,9 @@ use tokio::time::Instant;
 use crate::case::Case;
 use crate::ids::Ids;
 use crate::mutate::mutate;
-use crate::signature;
 use crate::step::Step;
 use crate::target::{Cost, Episode, FuzzTarget, Mode, Played, Symptom, Trial};
+use crate::{sequences, signature};
 use generate::Generator;
 use inventory::Inventory;
 use player::Player;
@@ -33,7 +34,8 @@ pub struct ServerTarget {
     run: Rc<ServerRun>,
     inventory: Inventory,
     ids: Ids,
-
+    /// `None` if the lists could not be read.
+    application: Option<Rc<Application>>,
     live: Option<Player>,
 }
 
@@ -42,17 +44,43 @@ impl ServerTarget {
     pub async fn open(run: Rc<ServerRun>, survey: bool) -> Result<Self, Unreachable> {
         run.is_fuzzed.set(true);
         let inventory = Inventory::new(run.options.seed);
-        let mut target = Self { run, inventory, ids: Ids::default(), live: None };
+        let mut target = Self { run, inventory, ids: Ids::default(), application: None, live: None };
         let mut player = target.player(Mode::Thorough);
         let peer = player.peer().await.map_err(unopened)?;
         // Whatever goes wrong here is met again by the search, which can look into it.
         let _ = target.run.choose_barrier(&peer).await;
-        let _ = target.read_lists(&peer).await;
+        if target.read_lists(&peer).await.is_ok() {
+            target.application = Application::read(&target.run, &peer).await.ok().map(Rc::new);
+        }
         if survey {
             let _ = target.time_tools(&peer).await;
         }
         player.close().await;
         Ok(target)
+    }
+
+    pub fn application(&self) -> Option<Rc<Application>> {
+        self.application.clone()
+    }
+
+    /// An open connection to a fresh subject, and what holds it.
+    pub async fn fresh_peer(&mut self) -> Result<(Player, Peer), Unreachable> {
+        let mut player = self.fresh_player(Mode::Thorough).await?;
+        let peer = Peer::clone(&*player.peer().await.map_err(unopened)?);
+        peer.connection.respond_with((self.run.rulebook.client_side.responder)(&peer));
+        Ok((player, peer))
+    }
+
+    /// Shrinking takes many trials, and a disposable stdio server that is dropped is not waited for.
+    pub async fn dismiss(&self, player: Player) {
+        if self.setting().transport != Transport::Stdio {
+            player.close().await;
+        }
+    }
+
+    /// After the end of a connection, whether the server is still there. A session may end at any time.
+    pub async fn has_only_lost_a_session(&self) -> bool {
+        self.run.subject.is_shared() && self.run.subject.take_outage().await.is_none()
     }
 
     /// The stream that `choices` make for this server.
@@ -191,14 +219,18 @@ impl FuzzTarget for ServerTarget {
     }
 
     async fn trial(&mut self, case: &Case, mode: Mode) -> Result<Trial, Unreachable> {
+        if !case.sequence.is_empty() {
+            let unlisted = || Unreachable::Because("the server's lists could not be read".into());
+            return sequences::replay(self, &*self.application().ok_or_else(unlisted)?, &case.sequence).await;
+        }
         let mut player = self.fresh_player(mode).await?;
         if !matches!(case.steps.first(), Some(Step::Reconnect { .. })) {
             player.peer().await.map_err(unopened)?;
         }
         let trial = player.case(case).await;
-        // Shrinking takes many trials, and a disposable stdio server that is dropped is not waited for.
-        if mode == Mode::Thorough || self.setting().transport != Transport::Stdio {
-            player.close().await;
+        match mode {
+            Mode::Thorough => player.close().await,
+            _ => self.dismiss(player).await,
         }
         Ok(trial)
     }

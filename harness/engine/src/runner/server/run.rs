@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use derive_more::Deref;
+use protocol::calls::CallLog;
 use protocol::gate::Gate;
 use protocol::judge::{Skip, Stop};
 use protocol::{Method, Revision, Role, Setting, report};
@@ -46,6 +47,7 @@ pub struct ServerRun {
     pub profile: Rc<Profile>,
     pub gate: Rc<Gate>,
     pub measured: RefCell<Measured>,
+    pub calls: RefCell<CallLog>,
     pub(super) launcher: Rc<Launcher>,
     pub(super) blocked: Blocked,
     /// The connection of the run's opening. Closed or not, it tells what the server declares.
@@ -65,7 +67,7 @@ impl ServerRun {
             &launcher.context,
             Setting { role: Role::Server, revision, transport: subject.transport() },
         );
-        let (launcher, (measured, blocked, first, stopped, barrier, time_outs, open)) =
+        let (launcher, (measured, calls, blocked, first, stopped, barrier, time_outs, open)) =
             (launcher.clone(), Default::default());
         Rc::new(Self {
             run,
@@ -73,6 +75,7 @@ impl ServerRun {
             profile,
             gate,
             measured,
+            calls,
             launcher,
             blocked,
             first,
@@ -136,7 +139,8 @@ impl ServerRun {
     pub(in crate::runner) fn report(&self) -> report::Run {
         self.open.take().iter().for_each(|connection| self.collect(connection));
         self.first.take();
-        let mut run = report::Run { tools: self.gate.listed(), ..self.run.report() };
+        let calls = self.calls.take().rows(&self.gate);
+        let mut run = report::Run { tools: self.gate.listed(), calls, ..self.run.report() };
         let is_limited = self.launcher.safeguards.throttle.was_met();
         run.notes.extend(is_limited.then(|| {
             "the server limits requests or sessions, so we slowed down; what it still refused is skipped"

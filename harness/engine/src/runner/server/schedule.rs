@@ -36,7 +36,14 @@ pub async fn execute(run: &Rc<ServerRun>, all: &[Scenario<Server>]) {
     run.emit(Event::Planned(scenarios.len()));
     let unproven = match run.launcher.is_stdio() {
         true => in_few_launches(&lane, &scenarios).await,
-        false => all_at_once(&lane, &scenarios).await,
+        false => {
+            let (last, others): (Scenarios, Scenarios) = scenarios.iter().partition(|it| it.is_last);
+            let mut unproven = all_at_once(&lane, &others).await;
+            if !last.is_empty() && run.abandoned.borrow().is_none() {
+                unproven.extend(all_at_once(&lane, &last).await);
+            }
+            unproven
+        }
     };
     settle_breaches(&lane, unproven).await;
     lane.close().await;

@@ -181,7 +181,7 @@ impl Instance {
         active.retain(|(_, at)| *at + Timing::SUSPECT_WINDOW >= first_sign);
         active.sort_by(|(a, a_at), (b, b_at)| b_at.cmp(a_at).then(a.cmp(b)));
         let suspects = active.into_iter().map(|(name, _)| name).collect();
-        let stderr = self.process.as_ref().and_then(Process::stderr);
+        let stderr = self.process.as_ref().and_then(|process| process.stderr.tail());
         let evidence = self.latest.take().iter().flat_map(|exchange| exchange.evidence()).collect();
         let mut outage = self.site.outage.borrow_mut();
         match &mut *outage {

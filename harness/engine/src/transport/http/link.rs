@@ -165,8 +165,8 @@ impl Link for HttpLink {
         cancels
     }
 
-    fn stderr(&self) -> Option<String> {
-        self.0.instance.process.as_ref().and_then(Process::stderr)
+    fn serving_process(&self) -> Option<&Process> {
+        self.0.instance.process.as_ref()
     }
 
     fn throttled_until(&self) -> Option<Instant> {

@@ -121,7 +121,7 @@ impl HttpTarget {
             }
         };
         Err(Unreachable::Because(
-            failure + &crate::process::diagnosis::of_stderr(process.stderr().as_deref()),
+            failure + &crate::process::diagnosis::of_stderr(process.stderr.tail().as_deref()),
         ))
     }
 

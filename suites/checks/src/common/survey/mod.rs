@@ -17,9 +17,6 @@ pub use tool::{Outcome, Tool};
 use super::base::*;
 use super::inventory::List;
 
-/// The most tools that a run calls.
-pub const MAX_TOOLS: usize = 40;
-
 pub struct Survey {
     /// The tools that we may call and have arguments for.
     pub tools: Vec<Tool>,
@@ -60,14 +57,14 @@ impl Survey {
             }
         }
         let unfinished = tools.iter().filter(|tool| tool.outcome == Outcome::Unfinished);
-        note(
+        left_out(
             s,
             "not waited for",
             unfinished.map(|tool| &*tool.name),
             "the hint \"slow\" gives a tool the whole time-out",
         );
         let gate = &s.run().gate;
-        note(s, "not called", gate.withheld().iter().map(String::as_str), how_to_allow(gate));
+        left_out(s, "not called", gate.withheld().iter().map(String::as_str), how_to_allow(gate));
         let advice = match (gate.is_shut(), gate.withheld().is_empty()) {
             (true, _) => "--no-calls is set",
             (false, false) => "allow one with --call, or give a hint in caliper.toml",
@@ -109,7 +106,7 @@ impl Survey {
     }
 }
 
-/// The tools to call. Those that the user has singled out come first, so that the limit spares them.
+/// The tools to call. Those that the user has singled out come first, for the scenarios that take only a few.
 fn choose(s: &Server, mut named: Vec<(&str, Json)>) -> Vec<Tool> {
     let (gate, settings) = (&s.run().gate, &s.run().options.settings);
     let unlisted = settings.tools.keys().filter(|name| named.iter().all(|(listed, _)| listed != name));
@@ -117,15 +114,12 @@ fn choose(s: &Server, mut named: Vec<(&str, Json)>) -> Vec<Tool> {
 
     named.retain(|(name, listing)| gate.allows(name) && listing.path("execution.taskSupport") != "required");
     named.sort_by_key(|(name, _)| (!settings.tools.contains_key(*name), !gate.named_by_user(name)));
-    let beyond = named.split_off(named.len().min(MAX_TOOLS));
-    let limit = format!("a run calls at most {MAX_TOOLS}, those in caliper.toml first");
-    note(s, "not called", beyond.iter().map(|(name, _)| *name), &limit);
 
     let mut tools = Vec::new();
     for (name, listing) in named {
         match Tool::new(s.run(), name, listing) {
             Ok(tool) => tools.push(tool),
-            Err(why) => note(
+            Err(why) => left_out(
                 s,
                 "not called",
                 [name],
@@ -140,6 +134,13 @@ fn how_to_allow(gate: &Gate) -> &'static str {
     match gate.is_shut() {
         true => "--no-calls is set",
         false => "only those marked readOnlyHint are, unless you allow more with --call NAME or --call '*'",
+    }
+}
+
+/// Notes what the table of tools says, if there is to be none.
+fn left_out<'a>(s: &Server, what: &str, names: impl IntoIterator<Item = &'a str>, why: &str) {
+    if !s.run().options.selection.asks_for(app::TOOL_WORKS) {
+        note(s, what, names, why);
     }
 }
 

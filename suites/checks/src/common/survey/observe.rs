@@ -2,13 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use protocol::judge::LossKind;
+
 use super::{Hint, Outcome, Tool};
-use crate::common::answers;
 use crate::common::base::*;
+use crate::common::{answers, defects};
 
 /// A call that goes on for this long after a later request was answered can be cancelled in time.
 const SLOW: Duration = Duration::from_millis(75);
 const SEARCH_CALLS: usize = 8;
+/// The most calls that are under way together.
+const BATCH: usize = 40;
 
 struct Call<'a> {
     tool: &'a mut Tool,
@@ -20,11 +24,18 @@ struct Call<'a> {
 }
 
 pub(super) async fn all(s: &Server, tools: &mut [Tool]) -> Verdict {
+    for (nth, tools) in tools.chunks_mut(BATCH).enumerate() {
+        batch(s, &format!("survey-{nth}"), tools).await?;
+    }
+    Ok(())
+}
+
+async fn batch(s: &Server, name: &str, tools: &mut [Tool]) -> Verdict {
     let harmless = tools.iter_mut().filter(|tool| !tool.changes_something() && !tool.does(Hint::OneTime));
-    let calls = round(s, "survey", harmless.collect()).await?;
+    let calls = round(s, name, harmless.collect()).await?;
     let is_settled = calls.iter().any(Call::shows_cancelling);
     let in_doubt = calls.into_iter().filter(|call| call.was_held_up() || call.may_be_blamed_for_roots());
-    let again = round(s, "survey-again", in_doubt.map(|call| call.tool).collect()).await?;
+    let again = round(s, &format!("{name}-again"), in_doubt.map(|call| call.tool).collect()).await?;
     // A stdio server has no other client that could keep it busy.
     if s.transport() == Transport::Stdio || is_settled || again.iter().any(Call::shows_cancelling) {
         return Ok(());
@@ -35,7 +46,7 @@ pub(super) async fn all(s: &Server, tools: &mut [Tool]) -> Verdict {
         held_up(again).into_iter().filter(|tool| tool.does(Hint::Progress)).take(1).collect();
     let started = Instant::now();
     for nth in (0..SEARCH_CALLS).take_while(|_| started.elapsed() < Timing::QUIET_MOMENT) {
-        likely = held_up(round(s, &format!("survey-search-{nth}"), likely).await?);
+        likely = held_up(round(s, &format!("{name}-search-{nth}"), likely).await?);
     }
     Ok(())
 }
@@ -54,10 +65,17 @@ async fn round<'a>(s: &'a Server, name: &str, tools: Vec<&'a mut Tool>) -> Verdi
         if s.revision().is_stateless() && s.declares("logging") {
             request = request.meta(meta_key::LOG_LEVEL, "debug");
         }
+        new_on_stderr(s);
         let (mut pending, started) = (request.start()?, Instant::now());
-        let overtaken = overtake(s, &mut pending).await?.unwrap_or(Duration::MAX);
+        let overtaken =
+            overtake(s, &mut pending).await.map_err(|it| tool.charge(it))?.unwrap_or(Duration::MAX);
         // After a crash the calls must not overlap, or the wrong tool could be blamed.
-        pending.within(if s.timing.confirming { Timing::QUICK_TOOL } else { SLOW }).await?;
+        let reply = pending.within(if s.timing.confirming { Timing::QUICK_TOOL } else { SLOW }).await;
+        if reply.map_err(|stop| tool.charge(stop))?.is_none() && defects::tell_of_a_panic(&new_on_stderr(s)) {
+            tool.outcome = Outcome::Panicked;
+            pending.cancel()?;
+            continue;
+        }
         calls.push(Call { tool, pending, token, started, overtaken });
     }
     for call in &mut calls {
@@ -65,6 +83,10 @@ async fn round<'a>(s: &'a Server, name: &str, tools: Vec<&'a mut Tool>) -> Verdi
     }
     attribute(&watch.all(), &mut calls);
     Ok(calls)
+}
+
+fn new_on_stderr(s: &Server) -> String {
+    s.connection.process().map(|process| process.stderr.take_new()).unwrap_or_default()
 }
 
 /// Sends a cheap request behind a call, and gives the time of its answer if that comes first. A tool that
@@ -156,6 +178,18 @@ fn attribute(messages: &[Rc<Message>], calls: &mut [Call]) {
 }
 
 impl Tool {
+    /// A server that ends during a call with valid arguments has crashed in that tool.
+    fn charge(&self, mut stop: Stop) -> Stop {
+        if let Stop::Lost(loss) = &mut stop
+            && loss.kind == LossKind::Gone
+            && loss.request.is_some()
+            && !loss.violation.warn_only
+        {
+            (loss.blame, loss.violation.key) = (Some(app::NO_CRASH), Some(self.name.clone()));
+        }
+        stop
+    }
+
     fn could_have_caused(&self, what: Hint) -> bool {
         let is_change = matches!(what, Hint::ChangesTools | Hint::ChangesPrompts | Hint::ChangesResources);
         !(self.seen.contains(&what) || (is_change && self.read_only))

@@ -35,6 +35,8 @@ pub enum Outcome {
     Refused,
     /// It was still running when the survey ended.
     Unfinished,
+    /// It went unanswered, with a panic on stderr.
+    Panicked,
     /// It is hinted to change something, so it is left to the scenario that watches for that.
     NotCalled,
 }

@@ -1,0 +1,243 @@
+//! What a sequence may do next.
+
+use protocol::calls::Outcome;
+use protocol::sequence::{Step, Target};
+use values::learned::{GOOD, Meaning};
+
+use super::experience::Way;
+use super::{Sequence, is_quick};
+use crate::app::operation::{Effect, Operation};
+use crate::app::player::links;
+use crate::app::trace::Played;
+use crate::prelude::*;
+
+const MAX_PAGES: usize = 3;
+pub const MAX_MEMBERS: usize = 16;
+
+#[derive(Clone, Copy)]
+enum Move {
+    Call,
+    Vary,
+    /// A write, once more.
+    Repeat,
+    /// Reads of the record that was last changed.
+    Reread,
+    Members,
+    Resources,
+    Overlap,
+    OverlapReads,
+    ReadOnly,
+    Idempotent,
+}
+
+impl Sequence<'_, '_, '_> {
+    pub(super) async fn any_move(&mut self) -> Verdict {
+        use Move::*;
+        let has_written =
+            self.player.trace.sequence().last().is_some_and(|it| it.worked() && !it.operation.reads());
+        let after_a_write = |weight| if has_written { weight * 5 } else { weight };
+        let moves = [
+            (36, Call),
+            (20, Vary),
+            (after_a_write(2), Repeat),
+            (after_a_write(3), Reread),
+            (3, Members),
+            (after_a_write(1), Resources),
+            (8, Overlap),
+            (3, OverlapReads),
+            (6, ReadOnly),
+            (6, Idempotent),
+        ];
+        let step = match self.choices().weighted(&moves) {
+            Call => {
+                let Some(operation) = self.any_operation(|_| true) else { return Ok(()) };
+                self.call(&operation, false).await?
+            }
+            Vary => {
+                let worked = self.earlier(|it| it.worked() && !it.operation.slots.is_empty());
+                let Some(step) = self.recent(&worked).and_then(|step| self.varied(step)) else {
+                    return Ok(());
+                };
+                self.play(step).await?
+            }
+            Repeat => {
+                let writes = self.earlier(|it| it.worked() && !it.operation.reads());
+                let Some(step) = self.recent(&writes) else { return Ok(()) };
+                self.again(step).await?
+            }
+            Reread => return self.reread().await,
+            Members => {
+                let Some(operation) = self.any_operation(Operation::reads) else { return Ok(()) };
+                return self.each_member(&operation, 0).await;
+            }
+            Resources => return self.read_listed(4).await,
+            Overlap => return self.overlap().await,
+            OverlapReads => {
+                let reads = self.earlier(|it| it.worked() && it.operation.reads());
+                let Some(step) = self.recent(&reads) else { return Ok(()) };
+                return self.overlap_reads(step).await;
+            }
+            ReadOnly => return self.probe_any(Effect::Reads).await,
+            Idempotent => return self.probe_any(Effect::Idempotent).await,
+        };
+        self.follow(step).await?;
+        self.look_for_a_leak(step).await
+    }
+
+    /// Each gets about the same time, but one that has yet to work gets more, and one that has cost a restart less.
+    pub(super) fn any_operation(&mut self, wanted: impl Fn(&Operation) -> bool) -> Option<Rc<Operation>> {
+        let weight = |operation: &Operation| {
+            let record = operation.record.borrow();
+            let usual = match (record.worked, operation.slots.is_empty()) {
+                _ if !wanted(operation) || (record.answered == 0 && record.setbacks > 0) => 0.0,
+                (0, false) if record.answered < 200 => 30.0,
+                (0, _) => 2.0,
+                _ if operation.tool.is_none() => 4.0,
+                (_, true) if operation.reads() => 4.0,
+                _ if operation.deletes() => 6.0,
+                _ => 10.0,
+            };
+            usual / (1.0 + record.mean().as_secs_f64() * 200.0) / 3_f64.powi(record.setbacks.min(12) as i32)
+        };
+        let all: Vec<_> =
+            self.operations().into_iter().map(|operation| (weight(&operation), operation)).collect();
+        self.weighted(&all)
+    }
+
+    /// Half of the time it is the latest.
+    fn recent(&mut self, steps: &[usize]) -> Option<usize> {
+        if self.choices().one_in(2) { steps.last().copied() } else { self.choices().pick(steps).copied() }
+    }
+
+    /// Does what an answer invites: tries a choice that it offers, goes on with its cursor, or reads its links.
+    pub(super) async fn follow(&mut self, step: Option<usize>) -> Verdict {
+        let Some(mut step) = step else { return Ok(()) };
+        let operation = self.played(step).operation.clone();
+        if self.played(step).outcome == Outcome::Refused && !self.played(step).found.is_empty() {
+            let planned = self.plan(&operation, false);
+            step = self.play_planned(&operation, planned).await?.unwrap_or(step);
+        }
+        if operation.tool.is_some() {
+            self.read_links(step, 2).await?;
+        }
+        for _ in 0..MAX_PAGES {
+            let Some(next) = self.next_page(step).filter(|_| operation.reads() && is_quick(&operation))
+            else {
+                break;
+            };
+            let Some(next) = self.play(next).await? else { break };
+            step = next;
+        }
+        Ok(())
+    }
+
+    fn next_page(&mut self, step: usize) -> Option<Step> {
+        let (operation, mut next) = (self.played(step).operation.clone(), self.played(step).step.again());
+        let slot = operation.slots.iter().position(|(_, purpose)| purpose.meaning == Meaning::Cursor)?;
+        let suited =
+            self.pool.entries.iter().filter(|(source, _)| self.affinity(&operation, slot, **source) >= GOOD);
+        let mut own = suited.flat_map(|(source, entries)| entries.iter().map(|entry| (*source, entry)));
+        let (source, entry) =
+            own.find(|(_, entry)| entry.step == step).map(|(source, it)| (source, it.clone()))?;
+        self.fill_with(&operation, slot, Way::Learned(source), entry, &mut next.arguments).then_some(next)
+    }
+
+    /// Reads those that are about a record in focus, and a few others. Returns the first read that failed.
+    async fn read_links(&mut self, step: usize, count: usize) -> Verdict<Option<usize>> {
+        let (played, app) = (self.played(step), self.explorer.app);
+        let (uris, found) = (FxHashSet::from_iter(links(played, app)), played.found.iter().enumerate());
+        let is_a_link = |(_, found): &(usize, &values::learned::Found)| {
+            found.field.name == "uri" && found.value.as_str().is_some_and(|uri| uris.contains(uri))
+        };
+        let (mut chosen, mut others): (Vec<_>, Vec<_>) =
+            found.filter(is_a_link).map(|(nth, _)| nth).partition(|nth| {
+                played.found[*nth].value.as_str().is_some_and(|uri| self.pool.is_about_focus(uri))
+            });
+        for _ in 0..count.min(others.len()) {
+            chosen.push(others.remove(self.choices().below(others.len())));
+        }
+        for nth in chosen.into_iter().take(MAX_MEMBERS) {
+            let uri = self.player.trace.save((step, nth), "uri", &app.vocabulary);
+            let read = self.play(Step::new(Target::Resource(uri), json!({}))).await?;
+            if read.is_some_and(|read| !self.played(read).worked()) {
+                return Ok(read);
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) async fn read_listed(&mut self, count: usize) -> Verdict {
+        let list = Step::new(Target::Request(Method::ListResources), json!({}));
+        if self.explorer.app.lists_resources()
+            && let Some(step) = self.play(list).await?
+            && self.read_links(step, count).await?.is_some()
+        {
+            self.again(step).await?;
+        }
+        Ok(())
+    }
+
+    async fn reread(&mut self) -> Verdict {
+        let mut reads = self.earlier(|it| it.worked() && it.operation.reads());
+        let is_about_a_record = |played: &Played| !played.step.uses().is_empty();
+        reads.sort_by_key(|step| is_about_a_record(self.played(*step)));
+        for _ in 0..2 {
+            let Some(step) = self.recent(&reads) else { break };
+            reads.retain(|other| *other != step);
+            self.again(step).await?;
+        }
+        Ok(())
+    }
+
+    /// Calls a read with each value of a source that suits it. The first `probed` are also watched for an effect.
+    pub(super) async fn each_member(&mut self, operation: &Rc<Operation>, probed: usize) -> Verdict {
+        self.provide_for(operation, 1).await?;
+        let mut references = operation.slots.iter().enumerate().filter(|(_, (_, it))| it.is_a_reference());
+        let Some((slot, _)) = references.find(|(_, (_, it))| it.meaning != Meaning::Cursor) else {
+            return Ok(());
+        };
+        let mut ways = self.ways(operation, slot, true);
+        let is_suited = |source| self.affinity(operation, slot, source) >= GOOD;
+        ways.retain(|(_, way)| !matches!(way, Way::Within(_)) && way.source().is_some_and(is_suited));
+        let best = ways.iter().map(|(weight, _)| *weight).fold(0.0, f64::max);
+        let (base, mut members) = (self.plan(operation, true).step, Vec::new());
+        for (way, source) in ways
+            .iter()
+            .filter(|(weight, _)| *weight >= best / 4.0)
+            .filter_map(|(_, it)| Some((*it, it.source()?)))
+        {
+            members.extend(self.pool.entries[&source].iter().map(|entry| (way, entry.clone())));
+        }
+        let mut seen = FxHashSet::default();
+        members.retain(|(_, entry)| seen.insert(entry.value.to_string()));
+        for nth in 0..members.len().min(MAX_MEMBERS) {
+            let ((way, entry), mut step) =
+                (members.remove(self.choices().below(members.len())), base.clone());
+            let list = entry.step;
+            if self.is_spent() || !is_quick(operation) {
+                break;
+            } else if !self.fill_with(operation, slot, way, entry, &mut step.arguments) {
+                continue;
+            } else if nth < probed && self.played(list).operation.shows_state() {
+                self.watch(self.played(list).step.again(), step).await?;
+            } else {
+                let step = self.play(step).await?;
+                self.follow(step).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Two calls at once, most often on one record.
+    async fn overlap(&mut self) -> Verdict {
+        let (Some(one), Some(other)) = (self.any_operation(is_quick), self.any_operation(is_quick)) else {
+            return Ok(());
+        };
+        self.provide_for(&one, 2).await?;
+        self.provide_for(&other, 2).await?;
+        let first = self.plan(&one, false).step;
+        let second = if self.choices().one_in(6) { first.clone() } else { self.plan(&other, false).step };
+        let pause = self.choices().of(&[0, 0, 0, 1]);
+        self.play_together(vec![first, Step { pause, ..second }]).await.map(drop)
+    }
+}

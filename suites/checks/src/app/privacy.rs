@@ -1,0 +1,124 @@
+//! Showing steps and what they drew without the user's data.
+
+use std::ops::Range;
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use protocol::calls::Outcome;
+use protocol::sequence::{Save, Step, Target};
+
+use super::trace::Played;
+use super::{Application, Trace};
+use crate::common::defects::{Defect, Kind};
+use crate::prelude::*;
+
+/// An error is searched for the values in this many of the latest answers, and for all that were saved.
+const RECENT_STEPS: usize = 60;
+/// A shorter value that we never sent could be anything.
+const SHORTEST: usize = 3;
+const MAX_EVIDENCE_STEPS: usize = 7;
+
+impl Trace {
+    /// `text` with `${name}` for each learned value, unless the data is disposable.
+    pub(super) fn hide(&self, text: &str, app: &Application) -> String {
+        let text = text.replace(&format!("zq{}", self.unique), "zq${unique}");
+        if app.run.gate.is_disposable() {
+            return text;
+        }
+        let saved = self.saved.iter().filter(|(_, saved)| saved.step >= self.start);
+        let mut known: Vec<_> =
+            saved.flat_map(|(name, it)| spellings(&it.value).map(|it| (it, &**name))).collect();
+        let found = self.sequence().iter().rev().take(RECENT_STEPS).flat_map(|played| &played.found);
+        let found = found.filter_map(|found| found.value.as_str());
+        let private = found.filter(|it| it.len() >= SHORTEST && text.contains(it) && !app.vocabulary.has(it));
+        known.extend(private.map(|value| (value.into(), "value")));
+        // Of two names for one value, the choice must not be left to chance.
+        known.sort_by_key(|(value, name)| (std::cmp::Reverse(value.len()), *name == "value", *name));
+        let mut masks: Vec<(Range<usize>, &str)> = Vec::new();
+        for (value, name) in known.iter().filter(|(value, _)| !value.is_empty()) {
+            for at in text.match_indices(value).map(|(at, _)| at..at + value.len()) {
+                let is_free = masks.iter().all(|(taken, _)| taken.end <= at.start || at.end <= taken.start);
+                masks.extend((is_free && stands_alone(&text, &at)).then_some((at, *name)));
+            }
+        }
+        masks.sort_by_key(|(at, _)| at.start);
+        masks.into_iter().rfold(text, |mut text, (at, name)| {
+            text.replace_range(at, &format!("${{{name}}}"));
+            text
+        })
+    }
+
+    /// The line of a defect. The runtime's own phrase stays whole, although the user's data may quote it.
+    pub(super) fn quote(&self, Defect { kind, line, at }: &Defect, app: &Application) -> String {
+        let at = if *kind == Kind::MissingKey { 0..0 } else { at.clone() };
+        let (before, after) = (self.hide(&line[..at.start], app), self.hide(&line[at.end..], app));
+        let before: String = before.chars().skip(before.chars().count().saturating_sub(120)).collect();
+        format!("{before}{}{}", &line[at], clip(&after, 200)).split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    /// The `blamed` steps and those that gave them their values, as a case has them.
+    pub(super) fn evidence(&self, blamed: &[usize], app: &Application) -> Vec<Evidence> {
+        let part = self.with_sources(blamed.iter().copied());
+        let steps = part.iter().zip(self.steps(&part)).skip(part.len().saturating_sub(MAX_EVIDENCE_STEPS));
+        let mut lines = Vec::new();
+        for (played, step) in steps.map(|(index, step)| (&self.played[*index], step)) {
+            let response = played.reply.as_ref().and_then(|reply| reply.response.as_ref());
+            let line = |from, at, text: String| Evidence {
+                from: Some(from),
+                ..Evidence::event(at, clip(&text, 240))
+            };
+            lines.push(line(Role::Client, played.sent_at, request(&step)));
+            lines.extend(
+                response.map(|it| line(Role::Server, it.stamp.at, self.response(played, &step, app))),
+            );
+        }
+        lines.sort_by(|one, other| one.ms.total_cmp(&other.ms));
+        lines
+    }
+
+    fn response(&self, played: &Played, step: &Step, app: &Application) -> String {
+        let origin = |(name, save): (&String, &Save)| match save {
+            Save::At(at) | Save::Matched { at, .. } => format!(", with ${{{name}}} in {at}"),
+        };
+        let origins: String = step.save.iter().map(origin).collect();
+        let said = match crate::common::defects::find(&played.error)
+            .filter(|_| played.outcome == Outcome::Crashed)
+        {
+            Some(defect) => self.quote(&defect, app),
+            None => self.hide(played.error.lines().next().unwrap_or_default(), app),
+        };
+        match played.reply.as_ref().and_then(Reply::error_code) {
+            Some(code) => format!("error {code}{origins}: {said}"),
+            None if played.answer().get("isError").is_true() => format!("isError{origins}: {said}"),
+            None => format!("a result{origins}"),
+        }
+    }
+}
+
+fn request(step: &Step) -> String {
+    let mut text = step.target.method().to_string();
+    if let Target::Tool(name) | Target::Prompt(name) | Target::Resource(name) = &step.target {
+        text += &format!(" {name}");
+    }
+    if step.arguments != json!({}) {
+        text += &format!(" {}", step.arguments);
+    }
+    text
+}
+
+fn spellings(value: &Value) -> impl Iterator<Item = String> + use<> {
+    let (json, plain) = (value.to_string(), value.as_str().map_or_else(|| value.to_string(), String::from));
+    let encoded = utf8_percent_encode(&plain, NON_ALPHANUMERIC).to_string();
+    let in_a_path = plain.replace(' ', "%20");
+    [json.trim_matches('"').into(), encoded, in_a_path, plain].into_iter()
+}
+
+/// A short value may be part of another word, or of a line number.
+fn stands_alone(text: &str, at: &Range<usize>) -> bool {
+    let (before, after) = (&text[..at.start], &text[at.end..]);
+    let is_in_a_place = before.strip_suffix(':').is_some_and(|it| it.ends_with(char::is_alphanumeric))
+        && text[at.clone()].parse::<u32>().is_ok();
+    at.len() >= 8
+        || !(before.ends_with(char::is_alphanumeric)
+            || after.starts_with(char::is_alphanumeric)
+            || is_in_a_place)
+}
