@@ -163,6 +163,8 @@ impl Timing {
     pub const SETTLING: Duration = ms(250);
     /// How long one call is repeated in search of a leak, until a thorough trial has the last word.
     pub const LEAK_SEARCH: Duration = ms(1_500);
+    /// How long it is repeated at least, if nothing grows.
+    pub const LEAK_GLANCE: Duration = ms(25);
     /// Just over the 5 s for which runtimes keep an idle socket, or a heartbeat waits for its answer.
     pub const IDLE: Duration = ms(7_000);
 }

@@ -5,9 +5,8 @@
 use engine::process::Usage;
 
 const MEGABYTE: u64 = 1 << 20;
-/// The calls that are not counted, and the fewest after which nothing is taken to leak.
-pub const WARM_UP: u32 = 8;
-const LEAST_CALLS: u32 = 128;
+/// The calls that are not counted.
+const WARM_UP: u32 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resource {
@@ -64,16 +63,20 @@ impl Samples {
             |resource: Resource| (resource.bounds().1 / 16) as f64 / self.rate(resource, 0.5, 1.0);
         let steps =
             Resource::ALL.map(until_a_step).map(|calls| if calls > 0.0 { calls as u32 } else { u32::MAX });
-        calls + steps.into_iter().fold(calls / 2, u32::min).max(2)
+        calls + steps.into_iter().fold(if *calls < 64 { calls * 2 } else { calls / 2 }, u32::min).max(2)
     }
 
-    pub fn has_levelled_off(&self) -> bool {
-        self.0.last().is_some_and(|(calls, _)| *calls >= LEAST_CALLS)
-            && Resource::ALL.iter().all(|resource| self.rate(*resource, 0.5, 1.0) < resource.least_rate())
+    /// It takes `least` calls to tell, as the first few kilobytes fit into what the heap has spare.
+    /// A call that `stores` something may well keep a few kilobytes.
+    pub fn has_levelled_off(&self, least: u32, stores: bool) -> bool {
+        let noise =
+            |it: Resource| it.least_rate() * if stores && it == Resource::Memory { 64.0 } else { 1.0 };
+        self.0.last().is_some_and(|(calls, _)| *calls >= least)
+            && Resource::ALL.iter().all(|resource| self.rate(*resource, 0.5, 1.0) < noise(*resource))
     }
 
     pub fn leak(&self) -> Option<Leak> {
-        let (first, last) = (self.0.first()?, self.0.last().filter(|_| self.0.len() >= 5)?);
+        let (first, last) = (self.0.first()?, self.0.last().filter(|_| self.0.len() >= 4)?);
         Resource::ALL.into_iter().find_map(|resource| {
             let total = resource.of(&last.1).saturating_sub(resource.of(&first.1));
             let (per_call, (suspicious, conclusive)) = (self.rate(resource, 0.25, 1.0), resource.bounds());
@@ -113,7 +116,8 @@ mod tests {
     /// Samples as a player takes them, of a server that holds `kilobytes` after so many calls.
     fn watched(kilobytes: impl Fn(u64) -> u64) -> Option<Leak> {
         let mut samples = Samples::default();
-        while !samples.has_levelled_off() && !samples.leak().is_some_and(|leak| leak.is_conclusive) {
+        while !samples.has_levelled_off(128, false) && !samples.leak().is_some_and(|leak| leak.is_conclusive)
+        {
             let calls = samples.next();
             samples
                 .0

@@ -20,7 +20,7 @@ pub use application::Application;
 pub use explore::{Budget, Explorer};
 pub use player::{Patience, Player, Symptom};
 pub use requirements::*;
-pub use trace::Trace;
+pub use trace::{Retarget, Trace};
 
 /// The names that a step may use although none saves them.
 pub const BUILT_IN: [&str; 2] = [trace::UNIQUE, operation::FOLDER];

@@ -1,11 +1,13 @@
 //! Something that a server can be asked to do: a tool, a prompt, a resource template, a list or a completion.
 
+use std::cell::OnceCell;
+
 use engine::runner::ServerRun;
 use protocol::calls::Outcome;
 use protocol::gate::Guard;
 use protocol::sequence::{Target, literal, map_text};
 use protocol::text::{any_word_in, words};
-use values::learned::{Meaning, Purpose, nouns};
+use values::learned::{Meaning, Purpose, guesses, nouns};
 use values::{Slot, Template, Values};
 
 use crate::prelude::*;
@@ -34,6 +36,7 @@ pub struct Operation {
     pub values: Option<Values>,
     /// Those that are ours to fill.
     pub slots: Vec<(Slot, Purpose)>,
+    pub(super) guesses: OnceCell<Vec<Vec<Value>>>,
     pub tool: Option<Tool>,
     pub template: Option<Template>,
     pub guard: Option<Rc<Guard>>,
@@ -54,6 +57,10 @@ pub struct Record {
     pub volatile: FxHashSet<String>,
     /// Whether its results change so much by themselves that they cannot be compared.
     pub is_erratic: bool,
+    /// Whether it lists things in no fixed order, so that a case cannot find one again.
+    pub is_shuffled: bool,
+    /// How often that has been looked into.
+    pub order_checks: u32,
     /// How it has begun a failure that it did not flag.
     pub style: Option<String>,
 }
@@ -88,6 +95,7 @@ impl Operation {
             slots: slots.map(|(purpose, slot)| (slot, purpose)).collect(),
             nouns,
             values,
+            guesses: OnceCell::new(),
             tool: None,
             template: None,
             guard: None,
@@ -117,6 +125,12 @@ impl Operation {
     pub fn keeping<'a>(mut self, given: impl Iterator<Item = &'a String> + Clone) -> Self {
         self.slots.retain(|(slot, _)| given.clone().all(|name| name != slot.argument()));
         self
+    }
+
+    pub fn guesses(&self, slot: usize) -> &[Value] {
+        let of_each =
+            || self.slots.iter().map(|(slot, purpose)| guesses(slot, purpose, !self.reads())).collect();
+        &self.guesses.get_or_init(of_each)[slot]
     }
 
     pub fn reads(&self) -> bool {

@@ -15,7 +15,7 @@ use crate::prelude::*;
 const RECENT_STEPS: usize = 60;
 /// A shorter value that we never sent could be anything.
 const SHORTEST: usize = 3;
-const MAX_EVIDENCE_STEPS: usize = 7;
+const MAX_EVIDENCE_STEPS: usize = 8;
 
 impl Trace {
     /// `text` with `${name}` for each learned value, unless the data is disposable.

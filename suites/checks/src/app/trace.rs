@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use protocol::calls::Outcome;
 use protocol::sequence::{Step, fill};
-use values::learned::{self, Found, Vocabulary};
+use values::learned::{self, Field, Found, Vocabulary};
 
 use super::operation::{FOLDER, Operation};
 use super::ownership::is_unambiguous;
@@ -39,6 +39,12 @@ impl Played {
         Rc::ptr_eq(&self.operation, &other.operation) && self.arguments == other.arguments
     }
 
+    /// The records that its arguments name.
+    pub fn references(&self) -> Vec<&Value> {
+        let slots = self.operation.slots.iter().filter(|(_, purpose)| purpose.is_a_reference());
+        slots.filter_map(|(slot, _)| self.arguments.pointer(&slot.pointer)).collect()
+    }
+
     /// Its result, or its error.
     pub fn answer(&self) -> Json<'_> {
         self.reply
@@ -50,6 +56,32 @@ impl Played {
 pub struct Saved {
     pub value: Value,
     pub step: usize,
+    field: Option<Field>,
+}
+
+/// Has a trial take other members of lists than its steps say, since a fresh server may list other records.
+#[derive(Clone, Debug, Default)]
+pub struct Retarget {
+    fields: FxHashMap<String, Field>,
+    /// By how many places. A member that is not there at all is counted from the last.
+    shift: isize,
+}
+
+impl Retarget {
+    pub fn shifted(&self, shift: isize) -> Self {
+        Self { shift, ..self.clone() }
+    }
+
+    /// The place among `found` of the value to save in place of `taken`.
+    fn choose(&self, name: &str, taken: Option<&Value>, found: &[Found], earlier: usize) -> Option<usize> {
+        let field = self.fields.get(name)?;
+        let members: Vec<_> = (0..found.len()).filter(|nth| found[*nth].field == *field).collect();
+        let place = members
+            .iter()
+            .position(|nth| Some(&found[*nth].value) == taken)
+            .map_or(-1 - earlier as isize, |it| it as isize);
+        Some(members[(place + self.shift).checked_rem_euclid(members.len() as isize)? as usize])
+    }
 }
 
 /// Arguments with their values filled in.
@@ -66,12 +98,20 @@ pub struct Trace {
     pub(super) saved: FxHashMap<String, Saved>,
     pub(super) unique: String,
     folder: String,
+    pub retarget: Retarget,
 }
 
 impl Trace {
     pub(super) fn new(folder: String) -> Self {
         let unique = std::iter::repeat_with(fastrand::lowercase).take(4).collect();
-        Self { played: Vec::new(), start: 0, saved: FxHashMap::default(), unique, folder }
+        Self {
+            played: Vec::new(),
+            start: 0,
+            saved: FxHashMap::default(),
+            unique,
+            folder,
+            retarget: Retarget::default(),
+        }
     }
 
     pub(super) fn begin_sequence(&mut self) {
@@ -85,14 +125,29 @@ impl Trace {
         &self.played[self.start..]
     }
 
-    pub(super) fn push(&mut self, played: Played) {
-        for (name, save) in &played.step.save {
-            match learned::take(save, played.answer()) {
-                Some(value) => self.saved.insert(name.clone(), Saved { value, step: self.played.len() }),
-                None => self.saved.remove(name),
+    pub(super) fn push(&mut self, mut played: Played, vocabulary: &Vocabulary) {
+        for (earlier, (name, save)) in played.step.save.clone().into_iter().enumerate() {
+            let mut value = learned::take(&save, played.answer());
+            let other = self
+                .retarget
+                .choose(&name, value.as_ref(), &played.found, earlier)
+                .map(|nth| &played.found[nth]);
+            if let Some(other) = other.filter(|other| Some(&other.value) != value.as_ref()) {
+                value = Some(other.value.clone());
+                played.step.save.insert(name.clone(), other.save(played.answer(), vocabulary));
+            }
+            match value {
+                Some(value) => self.saved.insert(name, Saved { value, step: self.played.len(), field: None }),
+                None => self.saved.remove(&name),
             };
         }
         self.played.push(played);
+    }
+
+    /// For trials of its steps.
+    pub fn retargeting(&self) -> Retarget {
+        let fields = self.saved.iter().filter_map(|(name, saved)| Some((name.clone(), saved.field.clone()?)));
+        Retarget { fields: fields.collect(), shift: 0 }
     }
 
     /// Has an earlier step save one of the values that it found, and returns the template for that.
@@ -111,7 +166,7 @@ impl Trace {
             format!("{stem}_{}", self.saved.len() + 1)
         });
         played.step.save.insert(name.clone(), save);
-        self.saved.insert(name.clone(), Saved { value, step });
+        self.saved.insert(name.clone(), Saved { value, step, field: Some(played.found[nth].field.clone()) });
         format!("${{{name}}}")
     }
 
@@ -172,8 +227,11 @@ impl Trace {
         let end = blamed.iter().max().map_or(0, |last| last + 1);
         let writes = |from| (from..end).filter(|step: &usize| !self.played[*step].operation.reads());
         let is_light = |step: &usize| self.played[*step].step.repeat == 1;
-        let more: [Vec<usize>; 4] = [
+        let named = |step: &usize| self.played[*step].references();
+        let records: Vec<_> = blamed.iter().flat_map(named).collect();
+        let more: [Vec<usize>; 5] = [
             Vec::new(),
+            writes(self.start).filter(|step| named(step).iter().any(|it| records.contains(it))).collect(),
             writes(self.start).collect(),
             (self.start..end).collect(),
             writes(0).chain(self.start..end).collect(),
@@ -196,7 +254,7 @@ impl Trace {
         let copy = |index: &usize| {
             let mut step = self.played[*index].step.clone();
             step.save.retain(|name, _| used.contains(name));
-            step.overlap &= index.checked_sub(1).is_some_and(|before| part.contains(&before));
+            step.overlap &= part.range(self.group(*index).start..*index).next().is_some();
             step
         };
         part.iter().map(copy).collect()

@@ -90,6 +90,7 @@ const JAVA_AND_DOTNET: &str = r#"
     fromIndex\([0-9]+\) > toIndex
     cannot be cast to class
     No value present
+    IllegalStateException: Duplicate key
     (?:NullReference|IndexOutOfRange|InvalidCast|ObjectDisposed)Exception
     Object reference not set
     Index was (?:outside the bounds|out of range)
@@ -115,7 +116,7 @@ const MISSING_KEYS: &str = r"
 
 /// A tool may also raise these on purpose, or for text that it was right not to understand.
 const DOUBTFUL: &str = r"
-    \b(?:TypeError|IndexError|AssertionError|OverflowError|NoSuchElementException):
+    \b(?:TypeError|IndexError|AssertionError|OverflowError|NoSuchElementException|UnsupportedOperationException):
     \b[a-z]\w* is not defined$
     is not in list$
     invalid literal for int

@@ -9,7 +9,7 @@ mod trial;
 use std::cell::Cell;
 use std::time::Duration;
 
-use checks::app::{self, Application, Budget, Explorer, Patience, Player, Symptom};
+use checks::app::{self, Application, Budget, Explorer, Patience, Player, Retarget, Symptom};
 use engine::runner::Context;
 use engine::{Timing, Unreachable};
 use protocol::judge::Stop;
@@ -22,15 +22,17 @@ pub use trial::{idle_session, replay};
 use crate::case::Case;
 use crate::results::{Bounds, Results};
 use crate::server::ServerTarget;
+use triage::Suspects;
 
 /// The percent of the search that a server gets once it has shown that it keeps data, and until then.
-const SHARES: (u32, u32) = (55, 12);
+const SHARES: (u32, u32) = (70, 12);
 /// The percent of that which may go to restarts. They bring back the records that a server starts with.
 const RESTARTS: u32 = 20;
 /// A trace is begun anew after this many steps.
 const MAX_TRACE: u64 = 3000;
 /// A symptom that does not show on a fresh server is looked into this often, as it may come again in a better sequence.
 const MAX_ATTEMPTS: usize = 6;
+const LONG_SEQUENCE: usize = 30;
 /// Breaches of one requirement by further tools are not looked into.
 const MAX_KEYS: usize = 8;
 
@@ -74,17 +76,17 @@ impl<'a> Sequences<'a> {
         if self.results.is_over(self.bounds) {
             return Ok(());
         }
-        let tried = trial::play(self.target, self.app, steps, Patience::Quick).await?;
+        let tried = trial::play(self.target, self.app, steps, Patience::Quick, Retarget::default()).await?;
         self.results.charge(started.elapsed(), steps.len() as u64);
         for (symptom, steps) in tried.shown {
-            self.look_into(symptom, vec![steps]).await?;
+            self.look_into(symptom, Suspects::only(steps)).await?;
         }
         Ok(())
     }
 
     /// The search may have pushed out the idle session, by opening others.
     pub async fn confirm_idle(&mut self, (symptom, steps): (Symptom, Vec<Step>)) -> Result<(), Unreachable> {
-        self.look_into(symptom, vec![steps]).await
+        self.look_into(symptom, Suspects::only(steps)).await
     }
 
     /// What is left for sequences. Each tool is tried, whatever that takes of the whole.
@@ -141,7 +143,10 @@ impl<'a> Sequences<'a> {
         self.restarting.update(|time| time + started.elapsed());
         self.results.charge(started.elapsed(), 0);
         for symptom in std::mem::take(&mut player.symptoms) {
-            let suspects = player.trace.suspects(&symptom.steps);
+            let suspects = Suspects {
+                sequences: player.trace.suspects(&symptom.steps),
+                retarget: player.trace.retargeting(),
+            };
             self.look_into(symptom, suspects).await?;
         }
         Ok(())
@@ -168,16 +173,21 @@ impl<'a> Sequences<'a> {
                 .any(|(known, attempts)| *attempts == 0 && known.has_the_cause_of(symptom))
     }
 
-    async fn look_into(&mut self, symptom: Symptom, suspects: Vec<Vec<Step>>) -> Result<(), Unreachable> {
+    async fn look_into(&mut self, symptom: Symptom, mut suspects: Suspects) -> Result<(), Unreachable> {
         if !self.is_worth_a_look(&symptom) || self.results.has_found_enough(self.bounds) {
             return Ok(());
         }
         self.results.show_progress(self.context, self.bounds, 0, Some(symptom.requirement));
-        let started = Instant::now();
+        let known = self.examined.iter().position(|(known, _)| known.has_the_cause_of(&symptom));
+        let (started, attempts) =
+            (Instant::now(), known.map_or(MAX_ATTEMPTS, |known| self.examined.remove(known).1));
+        // A long sequence shrinks slowly, so a short one is given its chance to turn up.
+        let is_a_last_resort =
+            attempts <= MAX_ATTEMPTS / 2 || self.results.searched.get().0 > self.bounds.time / 2;
+        let shortest = suspects.sequences.first().map_or(0, Vec::len);
+        suspects.sequences.retain(|steps| is_a_last_resort || steps.len() <= shortest.max(LONG_SEQUENCE));
         let confirmed = self.triage(&symptom, suspects).await;
         self.results.examined.update(|time| time + started.elapsed());
-        let known = self.examined.iter().position(|(known, _)| known.has_the_cause_of(&symptom));
-        let attempts = known.map_or(MAX_ATTEMPTS, |known| self.examined.remove(known).1);
         // Only a long trial tells a heap that is warming up from one that leaks.
         let attempts = if symptom.requirement == app::NO_LEAK { 0 } else { attempts - 1 };
         match confirmed? {

@@ -2,44 +2,75 @@
 
 use std::collections::BTreeSet;
 
-use checks::app::Application;
-use protocol::sequence::{Save, Step};
+use checks::app::{Application, BUILT_IN};
+use protocol::sequence::{Step, Target, map_text};
+
+/// Takes a candidate in place of the steps, if it does the same.
+trait Keep: AsyncFnMut(&mut Vec<Step>, Vec<Step>, isize) -> bool {}
+
+impl<F: AsyncFnMut(&mut Vec<Step>, Vec<Step>, isize) -> bool> Keep for F {}
 
 /// Shrinks `steps` in place, so that they are as good as they got whenever the future is dropped. `shows` plays a
-/// candidate on a fresh server, and gives the steps that were sent up to the symptom.
+/// candidate on a fresh server, with the members of lists shifted by so many places, and gives the steps that were
+/// sent up to the symptom.
 pub async fn shrink(
     steps: &mut Vec<Step>,
     app: &Application,
-    mut shows: impl AsyncFnMut(&[Step]) -> Option<Vec<Step>>,
+    mut shows: impl AsyncFnMut(&[Step], isize) -> Option<Vec<Step>>,
 ) {
-    let mut keep = async |steps: &mut Vec<Step>, candidate: Vec<Step>| {
-        let shown = if candidate.is_empty() { None } else { shows(&candidate).await };
-        shown.map(|shown| *steps = shown).is_some()
+    let mut keep = async |steps: &mut Vec<Step>, candidate: Vec<Step>, shift| {
+        shows(&candidate, shift).await.map(|shown| *steps = shown).is_some()
     };
-    drop_steps(steps, &mut keep).await;
-    let length = steps.len();
+    drop_steps(steps, &[0], &mut keep).await;
     simplify(steps, app, &mut keep).await;
-    if length > 2 {
-        drop_steps(steps, &mut keep).await;
+    // A step that is gone may have added a record to a list, or removed one.
+    drop_steps(steps, &[0, -1, 1], &mut keep).await;
+}
+
+/// Numbers the saved values from 1, and only those that share a name.
+pub fn rename(steps: &mut [Step]) {
+    let old: Vec<_> = steps.iter().flat_map(|step| step.save.keys().cloned()).collect();
+    let stem =
+        |name: &str| name.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches('_').to_owned();
+    let new = |name: &str| {
+        let alike: Vec<_> = old.iter().filter(|other| stem(other) == stem(name)).collect();
+        match alike.iter().position(|other| *other == name) {
+            Some(0) if alike.len() == 1 && !BUILT_IN.contains(&&*stem(name)) => stem(name),
+            Some(nth) => format!("{}_{}", stem(name), nth + 1),
+            None => name.into(),
+        }
+    };
+    let renamed = |text: &str| {
+        let mut parts = text.split("${");
+        let first = parts.next().unwrap_or_default().to_owned();
+        parts.fold(first, |text, part| match part.split_once('}').filter(|_| !text.ends_with('$')) {
+            Some((name, rest)) => format!("{text}${{{}}}{rest}", new(name)),
+            None => format!("{text}${{{part}"),
+        })
+    };
+    for step in steps {
+        step.arguments = map_text(&step.arguments, &renamed);
+        step.save =
+            std::mem::take(&mut step.save).into_iter().map(|(name, save)| (new(&name), save)).collect();
+        if let Target::Resource(uri) = &mut step.target {
+            *uri = renamed(uri);
+        }
     }
 }
 
 /// Removes runs of steps, long ones first, each with the steps that need its values.
-async fn drop_steps(steps: &mut Vec<Step>, keep: &mut impl AsyncFnMut(&mut Vec<Step>, Vec<Step>) -> bool) {
-    let mut run = steps.len();
+async fn drop_steps(steps: &mut Vec<Step>, shifts: &[isize], keep: &mut impl Keep) {
+    let mut run = if shifts.len() > 1 { 2 } else { steps.len() };
     while run > 1 {
         run = run.min(steps.len()).div_ceil(2);
         // From the end, as that is where the steps are that nothing else needs. The last one shows the symptom.
         let mut end = steps.len().saturating_sub(1);
         while end > 0 {
             let start = end.saturating_sub(run);
-            if let Some(rest) = without(steps, start..end)
-                && !keep(steps, rest.clone()).await
-                && run == 1
-                && rest.len() + 1 == steps.len()
-            {
-                for shifted in moved_up(&rest, start) {
-                    if keep(steps, shifted).await {
+            if let Some(rest) = without(steps, start..end) {
+                let is_listed_later = rest.iter().skip(start).any(|step| !step.save.is_empty());
+                for shift in shifts.iter().filter(|shift| **shift == 0 || is_listed_later) {
+                    if keep(steps, rest.clone(), *shift).await {
                         break;
                     }
                 }
@@ -51,43 +82,20 @@ async fn drop_steps(steps: &mut Vec<Step>, keep: &mut impl AsyncFnMut(&mut Vec<S
 
 /// `None` if the last step would go too.
 fn without(steps: &[Step], dropped: std::ops::Range<usize>) -> Option<Vec<Step>> {
-    let (mut lost, mut rest, mut was_kept) = (BTreeSet::new(), Vec::new(), false);
+    let (mut lost, mut rest, mut is_kept, mut has_company) = (BTreeSet::new(), Vec::new(), false, false);
     for (index, step) in steps.iter().enumerate() {
-        let is_kept = !dropped.contains(&index) && !step.uses().iter().any(|name| lost.contains(name));
+        is_kept = !dropped.contains(&index) && !step.uses().iter().any(|name| lost.contains(name));
+        has_company &= step.overlap;
         match is_kept {
-            true => rest.push(Step { overlap: step.overlap && was_kept, ..step.clone() }),
+            true => rest.push(Step { overlap: has_company, ..step.clone() }),
             false => lost.extend(step.save.keys().cloned()),
         }
-        was_kept = is_kept;
+        has_company |= is_kept;
     }
-    was_kept.then_some(rest)
+    is_kept.then_some(rest)
 }
 
-/// A step that is gone may have added a record to a list, or removed one. These look one place beside it.
-fn moved_up(steps: &[Step], from: usize) -> Vec<Vec<Step>> {
-    let moved = |by: isize| {
-        let mut steps = steps.to_vec();
-        for save in steps.iter_mut().skip(from).flat_map(|step| step.save.values_mut()) {
-            let Save::At(pointer) = save else { continue };
-            let mut tokens: Vec<_> = pointer.split('/').map(String::from).collect();
-            // The first two choose a block of content.
-            let skipped = if pointer.starts_with("/content") { 3 } else { 0 };
-            let index = tokens.iter_mut().skip(skipped).find_map(|it| Some((it.parse::<usize>().ok()?, it)));
-            if let Some((index, token)) = index {
-                *token = index.saturating_add_signed(by).to_string();
-            }
-            *pointer = tokens.join("/");
-        }
-        steps
-    };
-    [-1, 1].map(moved).into_iter().filter(|moved| moved != steps).collect()
-}
-
-async fn simplify(
-    steps: &mut Vec<Step>,
-    app: &Application,
-    keep: &mut impl AsyncFnMut(&mut Vec<Step>, Vec<Step>) -> bool,
-) {
+async fn simplify(steps: &mut Vec<Step>, app: &Application, keep: &mut impl Keep) {
     let mut done = Vec::new();
     for index in (0..steps.len()).rev() {
         let mut refused = 0;
@@ -101,7 +109,7 @@ async fn simplify(
                 false => other.clone(),
             };
             let candidate = steps.iter().enumerate().map(changed).collect();
-            refused += usize::from(!keep(steps, candidate).await);
+            refused += usize::from(!keep(steps, candidate, 0).await);
         }
         done.extend(steps.get(index).filter(|step| !step.overlap).map(Step::again));
     }

@@ -1,11 +1,11 @@
 //! From a symptom in a sequence to a finding: reproduce it on a fresh server, shrink it, and confirm it.
 
-use checks::app::{self, Patience, Symptom};
+use checks::app::{self, Patience, Retarget, Symptom};
 use engine::Unreachable;
 use protocol::sequence::Step;
 use tokio::time::timeout;
 
-use super::shrink::shrink;
+use super::shrink::{rename, shrink};
 use super::{Sequences, trial};
 use crate::case::Case;
 use crate::finding::Finding;
@@ -13,14 +13,25 @@ use crate::target;
 
 type Shown = (Symptom, Vec<Step>);
 
+pub struct Suspects {
+    /// Those that may show a symptom, the shortest first.
+    pub sequences: Vec<Vec<Step>>,
+    pub retarget: Retarget,
+}
+
+impl Suspects {
+    pub fn only(steps: Vec<Step>) -> Self {
+        Self { sequences: vec![steps], retarget: Retarget::default() }
+    }
+}
+
 impl Sequences<'_> {
-    /// `suspects` are sequences that may show it, the shortest first.
     pub(super) async fn triage(
         &mut self,
         symptom: &Symptom,
-        suspects: Vec<Vec<Step>>,
+        suspects: Suspects,
     ) -> Result<Option<(Symptom, Finding)>, Unreachable> {
-        let first = suspects.first().cloned().unwrap_or_default();
+        let first = suspects.sequences.first().cloned().unwrap_or_default();
         let confirmed = match self.confirmed(symptom, suspects).await {
             // The server is down and we cannot bring it back, so the search ends with what we know.
             Err(_) if [app::NO_CRASH, app::NO_BLOCKING].contains(&symptom.requirement) => {
@@ -38,29 +49,35 @@ impl Sequences<'_> {
     async fn confirmed(
         &mut self,
         symptom: &Symptom,
-        suspects: Vec<Vec<Step>>,
+        suspects: Suspects,
     ) -> Result<Option<(Symptom, Finding)>, Unreachable> {
         // Each trial of these is long, and their steps are few.
         if [app::NO_LEAK, app::SESSION_KEPT].contains(&symptom.requirement) {
-            for steps in suspects.iter().take(2) {
-                if let Some(shown) = self.shows(symptom, steps, Patience::Thorough).await? {
+            for mut steps in suspects.sequences.into_iter().take(2) {
+                rename(&mut steps);
+                if let Some(shown) =
+                    self.shows(symptom, &steps, Patience::Thorough, Retarget::default()).await?
+                {
                     return Ok(Some((shown.0.clone(), self.finding(&shown))));
                 }
             }
             return Ok(None);
         }
-        let Some((_, mut steps)) = self.reproduce(symptom, suspects).await? else { return Ok(None) };
+        let Some((_, mut steps)) = self.reproduce(symptom, &suspects).await? else { return Ok(None) };
         let (app, left) = (self.app, self.bounds.shrink_time.saturating_sub(self.results.examined.get()));
         let limit = left.min(self.bounds.shrink_time / 3);
-        let shows = async |steps: &[Step]| Some(self.reproduce(symptom, vec![steps.into()]).await.ok()??.1);
+        let shows = async |steps: &[Step], shift| {
+            Some(self.shows(symptom, steps, Patience::Quick, suspects.retarget.shifted(shift)).await.ok()??.1)
+        };
         let _ = timeout(limit, shrink(&mut steps, app, shows)).await;
+        rename(&mut steps);
         // What rests on a comparison could be chance, unless it shows nearly every time.
         let compares =
             [app::READ_ONLY_HOLDS, app::IDEMPOTENT_HOLDS, app::OVERLAP_SAFE].contains(&symptom.requirement);
         let (mut first, mut reproduced, mut tried) = (None, 0, 0);
         while tried < if reproduced == tried && !compares { 2 } else { 4 } {
             let patience = if first.is_none() { Patience::Thorough } else { Patience::Quick };
-            let shown = self.shows(symptom, &steps, patience).await?;
+            let shown = self.shows(symptom, &steps, patience, Retarget::default()).await?;
             (reproduced, tried) = (reproduced + u32::from(shown.is_some()), tried + 1);
             // The words of the thorough trial are the ones that hold.
             first = first.or(shown);
@@ -75,13 +92,19 @@ impl Sequences<'_> {
     async fn reproduce(
         &mut self,
         symptom: &Symptom,
-        suspects: Vec<Vec<Step>>,
+        suspects: &Suspects,
     ) -> Result<Option<Shown>, Unreachable> {
-        for steps in suspects {
-            for _ in 0..if is_a_race(&steps) { 2 } else { 1 } {
-                if let Some(shown) = self.shows(symptom, &steps, Patience::Quick).await? {
-                    return Ok(Some(shown));
-                }
+        let (short, long) = suspects.sequences.split_at(suspects.sequences.len().min(2));
+        let as_they_are =
+            |all: &'_ [Vec<Step>]| all.iter().map(|steps| (steps.clone(), 0)).collect::<Vec<_>>();
+        let listed =
+            short.last().filter(|steps| steps.iter().any(|step| !step.save.is_empty()) || is_a_race(steps));
+        let shifted = listed.into_iter().flat_map(|steps| (1..4).map(|shift| (steps.clone(), shift)));
+        for (steps, shift) in as_they_are(short).into_iter().chain(shifted).chain(as_they_are(long)) {
+            if let Some(shown) =
+                self.shows(symptom, &steps, Patience::Quick, suspects.retarget.shifted(shift)).await?
+            {
+                return Ok(Some(shown));
             }
         }
         Ok(None)
@@ -92,8 +115,9 @@ impl Sequences<'_> {
         symptom: &Symptom,
         steps: &[Step],
         patience: Patience,
+        retarget: Retarget,
     ) -> Result<Option<Shown>, Unreachable> {
-        let tried = trial::play(self.target, self.app, steps, patience).await?;
+        let tried = trial::play(self.target, self.app, steps, patience, retarget).await?;
         let shown = tried.shown.into_iter().find(|(shown, _)| shown.is_like(symptom));
         // An interruption loses nothing.
         shown.iter().for_each(|shown| _ = self.results.unfinished.replace(Some(self.finding(shown))));

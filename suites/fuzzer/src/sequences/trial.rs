@@ -1,6 +1,6 @@
 //! Playing a whole sequence on a fresh server.
 
-use checks::app::{self, Application, Patience, Player, Symptom};
+use checks::app::{self, Application, Patience, Player, Retarget, Symptom};
 use engine::{Timing, Unreachable};
 use protocol::Method;
 use protocol::judge::Stop;
@@ -22,11 +22,13 @@ pub async fn play(
     app: &Application,
     steps: &[Step],
     patience: Patience,
+    retarget: Retarget,
 ) -> Result<Tried, Unreachable> {
     let (host, peer) = target.fresh_peer().await?;
     let mut tried = Tried::default();
     match Player::begin(app, peer, patience).await {
         Ok(mut player) => {
+            player.trace.retarget = retarget;
             match player.play_all(steps).await {
                 Err(Stop::Lost(_)) if target.has_only_lost_a_session().await => {
                     player.symptoms.retain(|symptom| symptom.requirement != app::NO_CRASH);
@@ -55,7 +57,8 @@ pub async fn replay(
     app: &Application,
     steps: &[Step],
 ) -> Result<Trial, Unreachable> {
-    let Tried { shown, withheld } = play(target, app, steps, Patience::Replaying).await?;
+    let Tried { shown, withheld } =
+        play(target, app, steps, Patience::Replaying, Retarget::default()).await?;
     let symptoms = shown.into_iter().map(|(it, _)| target::Symptom::breach(it.requirement, it.violation));
     Ok(Trial { symptoms: symptoms.collect(), withheld })
 }

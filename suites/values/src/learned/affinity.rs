@@ -38,7 +38,7 @@ pub fn affinity(slot: &Slot, purpose: &Purpose, field: &Field, owner: &[String])
         (Meaning::Sql, form) => {
             60 * u32::from(form == Form::Word && any_word_in(&[about, owner].concat(), "table"))
         }
-        (Meaning::Date, form) => 10 * u32::from(form == Form::Date),
+        (Meaning::Date, form) => 4 * u32::from(form == Form::Date),
         (Meaning::Position, _) => 10 * u32::from(is_alike || any_word_in(&name, "total count next")),
         (_, Form::Date) => u32::from(is_alike),
         _ if is_alike && !nouns(&field.name).is_empty() => 100,
@@ -50,13 +50,15 @@ pub fn affinity(slot: &Slot, purpose: &Purpose, field: &Field, owner: &[String])
         (Meaning::Path, _) => 0,
         (Meaning::Id, _) if is_id => by_record(100, 60, if is_alike { GOOD } else { 10 }),
         (Meaning::Id, _) if looks_like_an_id => by_record(70, 50, if is_near { GOOD } else { 10 }),
-        (Meaning::Id, Form::Number | Form::Word) if name.is_empty() || name == purpose.nouns => {
-            by_record(GOOD, 10, 2)
-        }
+        (Meaning::Id, Form::Number | Form::Word) if name == purpose.nouns => 2 * GOOD,
+        (Meaning::Id, Form::Number | Form::Word) if name.is_empty() => by_record(GOOD / 2, 10, 2),
+        (Meaning::Id, _) if !is_name => by_record(4, 1, 1),
         (Meaning::Search, Form::Word | Form::Text | Form::Path) => 2 + 8 * u32::from(is_name),
+        (Meaning::Search, _) => 1,
         (_, Form::Number) if slot.holds == Holds::Number => by_record(10, 4, 1),
         (_, Form::Number) if !is_id => 0,
         (Meaning::Name, _) if is_name => by_record(100, 60, if is_alike { GOOD } else { 8 }),
+        (Meaning::Id | Meaning::Name, _) if is_id || is_name => by_record(GOOD / 2, 10, 1),
         _ if is_id || is_name => by_record(70, 30, 1),
         _ => by_record(GOOD, 5, 1),
     }

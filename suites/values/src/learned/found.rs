@@ -67,6 +67,8 @@ pub struct Field {
     /// The key of what holds it.
     pub parent: String,
     pub form: Form,
+    /// How an id such as `cus_8f3a` begins, which says what it is the id of.
+    pub prefix: String,
 }
 
 /// The words that are the server's own and not the user's data: those of its lists, and common ones.
@@ -195,7 +197,16 @@ impl Walk<'_> {
             None => Form::Number,
         };
         if self.found.len() < MAX_FOUND {
-            let field = Field { name: name.into(), parent: parent.into(), form };
+            let prefix =
+                value.as_str().filter(|_| form == Form::Opaque).and_then(|id| id.split_once(['_', '-']));
+            let prefix =
+                prefix.map(|(it, _)| it).filter(|it| it.len() < 9 && it.chars().all(char::is_alphabetic));
+            let field = Field {
+                name: name.into(),
+                parent: parent.into(),
+                form,
+                prefix: prefix.unwrap_or_default().into(),
+            };
             self.found.push(Found { value, field, at, span });
         }
     }

@@ -65,7 +65,7 @@ fn examples_in(description: &str) -> impl Iterator<Item = &str> {
 /// Some to come and some past, with the end of a range after its start.
 fn dates(slot: &Slot, purpose: &Purpose) -> Vec<String> {
     let is_end = any_word_in(&purpose.words, "end to until out before due departure max");
-    let days = if is_end { [12, 24, 45, 0] } else { [10, 21, 40, -400] };
+    let days = if is_end { [12, 24, 45, 61, 83, 0] } else { [10, 21, 40, 60, 80, -30] };
     let time = if slot.format == "date-time" { "T12:00:00Z" } else { "" };
     days.map(|days| format!("{}{time}", (UtcDateTime::now() + Duration::days(days)).date())).into()
 }

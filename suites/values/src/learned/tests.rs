@@ -93,7 +93,12 @@ fn an_argument_prefers_the_id_of_its_own_kind_of_record() {
     let slots = Values::new(&schema).unwrap().slots();
     let purpose = Purpose::of(&slots[0], &nouns("book"));
     let suits = |name: &str, parent: &str, form, tool| {
-        affinity(&slots[0], &purpose, &Field { name: name.into(), parent: parent.into(), form }, &nouns(tool))
+        affinity(
+            &slots[0],
+            &purpose,
+            &Field { name: name.into(), parent: parent.into(), form, prefix: String::new() },
+            &nouns(tool),
+        )
     };
     assert!(
         suits("id", "", Form::Number, "listRooms") >= GOOD

@@ -1,248 +1,72 @@
-//! Choosing arguments that are likely to work, and safe to send.
+//! Putting a value into an argument, if it fits and is safe to send.
 
 use std::path::{Component, Path};
 
 use protocol::gate::MARK;
-use protocol::sequence::{Step, literal};
-use values::learned::{GOOD, Meaning, guesses};
-use values::{Holds, is_harmless};
+use protocol::sequence::literal;
+use values::is_harmless;
+use values::learned::{GOOD, Meaning};
 
+use super::Sequence;
 use super::experience::Way;
+use super::planning::Aim;
 use super::pool::{Entry, Origin};
-use super::{Sequence, is_quick};
 use crate::app::operation::Operation;
 use crate::app::trace::UNIQUE;
 use crate::prelude::*;
 
-/// The weight that all unlikely sources of a slot share.
-const UNLIKELY: f64 = 10.0;
-/// How many calls may be made, each to get a value for the next.
-const MAX_CHAIN: usize = 3;
-
-/// A step, with how its slots were filled.
-pub struct Planned {
-    pub step: Step,
-    ways: Vec<(usize, Way)>,
-}
-
 impl Sequence<'_, '_, '_> {
-    /// Calls an operation, after those that give it its values. With `best`, nothing is left to chance.
-    pub(super) async fn call(&mut self, operation: &Rc<Operation>, best: bool) -> Verdict<Option<usize>> {
-        self.provide_for(operation, MAX_CHAIN).await?;
-        let planned = self.plan(operation, best);
-        self.play_planned(operation, planned).await
-    }
-
-    pub(super) async fn play_planned(
-        &mut self,
-        operation: &Operation,
-        planned: Planned,
-    ) -> Verdict<Option<usize>> {
-        let step = self.play(planned.step).await?;
-        let worked = step.is_some_and(|step| self.played(step).worked());
-        for (slot, way) in planned.ways {
-            self.explorer.experience.learn((operation.index, slot), way, worked);
-        }
-        Ok(step)
-    }
-
-    /// For each required slot that no value in the pool suits, calls an operation whose answers have held one.
-    pub(super) async fn provide_for(&mut self, operation: &Operation, chain: usize) -> Verdict {
-        for (slot, (ours, purpose)) in operation.slots.iter().enumerate().filter(|_| chain > 0) {
-            let experience = &self.explorer.experience;
-            let place = (operation.index, slot);
-            if !(ours.is_required && (purpose.is_a_reference() || experience.needs_real_values(place))) {
-                continue;
-            }
-            let weigh = |source: usize| {
-                let affinity = self.affinity(operation, slot, source);
-                (
-                    f64::from(affinity) * experience.promise(place, Way::Learned(source)),
-                    source,
-                    affinity >= GOOD,
-                )
-            };
-            let suited: Vec<_> =
-                (0..experience.sources.len()).map(weigh).filter(|(.., is_good)| *is_good).collect();
-            let best = suited.iter().map(|(weight, ..)| *weight).fold(0.0, f64::max);
-            let is_at_hand = |(weight, source, _): &(f64, usize, bool)| {
-                *weight >= best / 4.0 && self.pool.entries.contains_key(source)
-            };
-            let others = suited
-                .iter()
-                .map(|(weight, source, _)| (*weight, experience.sources[*source].operation.clone()));
-            // One that needs such a value itself cannot be the first to give one.
-            let is_of_use = |other: &Operation| {
-                is_quick(other)
-                    && !other.deletes()
-                    && other.index < self.explorer.app.explored
-                    && other.index != operation.index
-            };
-            let needs = |other: &Operation| {
-                other.slots.iter().filter(|(slot, it)| slot.is_required && it.meaning == Meaning::Id).count()
-            };
-            let providers: Vec<_> = others
-                .filter(|(_, it)| is_of_use(it))
-                .map(|(weight, it)| (weight / 8_f64.powi(needs(&it) as i32), it))
-                .collect();
-            if !suited.iter().any(is_at_hand)
-                && let Some(provider) = self.weighted(&providers)
-            {
-                Box::pin(self.provide_for(&provider, chain - 1)).await?;
-                let planned = self.plan(&provider, false);
-                self.play_planned(&provider, planned).await?;
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn plan(&mut self, operation: &Operation, best: bool) -> Planned {
-        let mut planned =
-            Planned { step: Step::new(operation.target.clone(), operation.plain.clone()), ways: Vec::new() };
-        for slot in 0..operation.slots.len() {
-            let arguments = &mut planned.step.arguments;
-            let mut ways =
-                self.ways(operation, slot, arguments.pointer(&operation.slots[slot].0.pointer).is_some());
-            let wants_focus = !self.choices().one_in(3);
-            for _ in 0..4 {
-                let way = match best {
-                    true => {
-                        ways.iter().rev().max_by(|one, other| one.0.total_cmp(&other.0)).map(|(_, way)| *way)
-                    }
-                    false => self.draw(&ways, wants_focus),
-                };
-                let Some(way) = way else { break };
-                if self.fill(operation, slot, way, wants_focus || best, arguments) {
-                    planned.ways.push((slot, way));
-                    break;
-                }
-                ways.retain(|(_, other)| *other != way);
-            }
-        }
-        planned
-    }
-
-    /// With `wants_focus`, a source that has no record in focus is drawn again.
-    fn draw(&mut self, ways: &[(f64, Way)], wants_focus: bool) -> Option<Way> {
-        let first = self.weighted(ways)?;
-        let is_in_focus =
-            |way: &Way| way.source().is_some_and(|source| !self.pool.in_focus(source).is_empty());
-        if !wants_focus || first.source().is_none() || is_in_focus(&first) {
-            return Some(first);
-        }
-        let least = ways.iter().find(|(_, way)| *way == first).map_or(0.0, |(weight, _)| weight / 4.0);
-        let in_focus: Vec<_> =
-            ways.iter().filter(|(weight, way)| *weight >= least && is_in_focus(way)).copied().collect();
-        self.weighted(&in_focus).or(Some(first))
-    }
-
-    /// 0 if the source's values may not go there.
-    pub(super) fn affinity(&self, operation: &Operation, slot: usize, source: usize) -> u32 {
-        let (experience, purpose) = (&self.explorer.experience, &operation.slots[slot].1);
-        let (affinity, from) = (experience.affinity(operation, slot, source), &experience.sources[source]);
-        // A search may pass its text on to others.
-        let stays_inside = self.explorer.app.run.gate.is_disposable()
-            || operation.annotation("openWorldHint") == Some(false);
-        match from.is_ours {
-            false if operation.is_confined() => 0,
-            false
-                if affinity < GOOD
-                    && !stays_inside
-                    && (operation.is_open_world() || !purpose.is_a_reference()) =>
-            {
-                0
-            }
-            _ => affinity,
-        }
-    }
-
-    /// Every way to fill a slot, with its weight.
-    pub(super) fn ways(&self, operation: &Operation, slot: usize, is_required: bool) -> Vec<(f64, Way)> {
-        let (ours, purpose) = &operation.slots[slot];
-        let is_free_text = ours.holds == Holds::Text && ours.format.is_empty();
-        let names_it = match purpose.meaning {
-            Meaning::Name | Meaning::Path => !operation.reads() && !operation.deletes(),
-            _ => operation.creates() && purpose.nouns.last() == operation.nouns.last(),
-        };
-        let (plain, fresh, guess) = match purpose.meaning {
-            Meaning::Host | Meaning::Pace => return Vec::new(),
-            Meaning::Cursor => (1.0, 0.0, 0.0),
-            Meaning::Date | Meaning::Sql | Meaning::Code => (10.0, 0.0, 120.0),
-            _ if purpose.is_a_reference() && names_it => (10.0, 101.0, 10.0),
-            _ if purpose.is_a_reference() => (4.0, 2.0, if ours.suggested.is_empty() { 12.0 } else { 50.0 }),
-            Meaning::Search => (10.0, 0.0, 50.0),
-            _ => (50.0, 30.0 * f64::from(!operation.reads()), 45.0),
-        };
-        let mut ways = vec![(plain, Way::Plain), (if is_free_text { fresh } else { 0.0 }, Way::Fresh)];
-        let count = guesses(ours, purpose, !operation.reads()).len();
-        // The first guess is the likeliest.
-        ways.extend(
-            (0..count).map(|nth| (guess / if nth == 0 { 2.0 } else { 2.0 * count as f64 }, Way::Guess(nth))),
-        );
-        let sources =
-            self.pool.entries.keys().map(|source| (self.affinity(operation, slot, *source), *source));
-        let sources: Vec<_> = sources.filter(|(affinity, _)| *affinity > 0).collect();
-        let unlikely: u32 = sources.iter().map(|(affinity, _)| affinity).filter(|it| **it < GOOD).sum();
-        for (affinity, source) in sources {
-            let share = if affinity < GOOD { (UNLIKELY / f64::from(unlikely)).min(1.0) } else { 1.0 };
-            let weight = f64::from(affinity) * share;
-            ways.push((weight, Way::Learned(source)));
-            if purpose.meaning == Meaning::Path && affinity >= GOOD {
-                ways.push((weight * if names_it { 0.5 } else { 0.05 }, Way::Within(source)));
-                let is_bare =
-                    self.pool.entries[&source].first().is_some_and(|entry| self.folder_of(entry).is_some());
-                ways.extend(is_bare.then_some((weight + 1.0, Way::Joined(source))));
-            }
-        }
-        if !is_required {
-            let optional = operation.slots.iter().filter(|(slot, _)| !slot.is_required).count();
-            let others: f64 = ways.iter().map(|(weight, _)| weight).sum();
-            ways.push((others * (optional as f64).max(2.0), Way::Omit));
-        }
-        let promise = |way| self.explorer.experience.promise((operation.index, slot), way);
-        ways.into_iter()
-            .map(|(weight, way)| (weight * promise(way), way))
-            .filter(|(weight, _)| *weight > 0.0)
-            .collect()
-    }
-
     /// Returns whether that gave arguments which may be sent.
     pub(super) fn fill(
         &mut self,
         operation: &Operation,
         slot: usize,
         way: Way,
-        in_focus: bool,
+        aim: Aim,
         arguments: &mut Value,
     ) -> bool {
-        let (ours, purpose) = &operation.slots[slot];
+        let ours = &operation.slots[slot].0;
         let template = match (way, way.source()) {
             (Way::Omit, _) => return true,
-            (Way::Plain, _)
-                if arguments.pointer(&ours.pointer) == operation.plain.pointer(&ours.pointer)
-                    && ours.is_required =>
-            {
-                return true;
-            }
             (Way::Fresh, _) => self.fresh_name().into(),
-            (Way::Guess(nth), _) => {
-                guesses(ours, purpose, !operation.reads()).get(nth).map(literal).unwrap_or_default()
-            }
-            (_, None) => literal(&ours.plain),
+            (Way::Guess(nth), _) => operation.guesses(slot).get(nth).map(literal).unwrap_or_default(),
             (_, Some(source)) => {
-                let focus: Vec<_> =
-                    self.pool.in_focus(source).into_iter().filter(|_| in_focus).cloned().collect();
-                let entry = match focus.first().filter(|_| self.choices().one_in(2)) {
-                    None if focus.is_empty() => self.explorer.choices.pick(&self.pool.entries[&source]),
-                    None => self.choices().pick(&focus),
-                    latest => latest,
-                };
-                return entry
-                    .cloned()
-                    .is_some_and(|entry| self.fill_with(operation, slot, way, entry, arguments));
+                let entry = self.choose_entry(operation, source, aim, arguments);
+                return entry.is_some_and(|entry| self.fill_with(operation, slot, way, entry, arguments));
+            }
+            (_, None) => {
+                operation.plain.pointer(&ours.pointer).cloned().unwrap_or_else(|| literal(&ours.plain))
             }
         };
         self.set(operation, slot, template, arguments)
+    }
+
+    fn choose_entry(
+        &mut self,
+        operation: &Operation,
+        source: usize,
+        aim: Aim,
+        arguments: &Value,
+    ) -> Option<Entry> {
+        let filled = self.player.trace.fill(arguments)?;
+        // Two arguments of one kind seldom name the same record. Numbers are of many kinds.
+        let is_taken = |value: &Value| {
+            value.is_string()
+                && operation.slots.iter().any(|(it, _)| filled.pointer(&it.pointer) == Some(value))
+        };
+        let is_usable = |entry: &&Entry| {
+            !is_taken(&entry.value) && (aim == Aim::Latest || !self.pool.deleted.contains(&entry.value))
+        };
+        let focus: Vec<_> = self.pool.in_focus(source).into_iter().filter(is_usable).collect();
+        let choices = &mut self.explorer.choices;
+        let chosen = match aim {
+            _ if focus.is_empty() || (aim == Aim::Any && choices.one_in(2)) => choices
+                .pick(&self.pool.entries.get(&source)?.iter().filter(is_usable).collect::<Vec<_>>())
+                .copied(),
+            Aim::Any => choices.pick(&focus).copied(),
+            Aim::Best | Aim::Latest => focus.first().copied(),
+        };
+        chosen.cloned()
     }
 
     pub(super) fn fill_with(
@@ -289,7 +113,7 @@ impl Sequence<'_, '_, '_> {
     }
 
     /// The template of the folder that listed a bare name.
-    fn folder_of(&self, entry: &Entry) -> Option<String> {
+    pub(super) fn folder_of(&self, entry: &Entry) -> Option<String> {
         let played = self.played(entry.step);
         let is_bare =
             entry.value.as_str().is_some_and(|name| !name.contains('/')) && played.operation.reads();

@@ -1,6 +1,7 @@
 //! Which ways to fill an argument have worked. It outlasts sequences and restarts.
 
-use values::learned::{Field, GOOD, affinity};
+use values::Holds;
+use values::learned::{Field, GOOD, Meaning, affinity};
 
 use crate::app::operation::Operation;
 use crate::prelude::*;
@@ -66,6 +67,10 @@ pub struct Experience {
     scores: FxHashMap<(Place, Way), Score>,
     /// Those of all made-up values together.
     made_up: FxHashMap<Place, Score>,
+    /// The prefixes of the ids that have worked, by what the slot is about. All tools share this.
+    prefixes: FxHashMap<Vec<String>, FxHashSet<String>>,
+    /// For each operation, the ways of its latest call that worked.
+    pub last_worked: FxHashMap<usize, Vec<(usize, Way)>>,
 }
 
 impl Experience {
@@ -93,43 +98,58 @@ impl Experience {
     pub fn affinity(&self, operation: &Operation, slot: usize, source: usize) -> u32 {
         let (place, (ours, purpose), from) =
             ((operation.index, slot), &operation.slots[slot], &self.sources[source]);
-        let by_names = *self.affinities.borrow_mut().entry((place, source)).or_insert_with(|| {
-            let affinity = affinity(ours, purpose, &from.field, &from.operation.nouns);
-            match from.is_offered && from.operation.index == operation.index {
-                true if affinity > 0 || ours.holds == values::Holds::Text && purpose.takes_choices() => {
-                    affinity.max(GOOD)
-                }
-                _ => affinity,
-            }
-        });
-        let score = self.scores.get(&(place, Way::Learned(source))).copied().unwrap_or_default();
-        if score.worked > 0 && self.needs_real_values(place) { by_names.max(GOOD) } else { by_names }
+        let by_names =
+            *self.affinities.borrow_mut().entry((place, source)).or_insert_with(|| match from.is_offered {
+                true => u32::from(
+                    from.operation.index == operation.index
+                        && ours.holds == Holds::Text
+                        && purpose.takes_choices(),
+                ),
+                false => affinity(ours, purpose, &from.field, &from.operation.nouns),
+            });
+        let has_worked =
+            || self.scores.get(&(place, Way::Learned(source))).is_some_and(|score| score.worked > 0);
+        let prefixes =
+            self.prefixes.get(&purpose.nouns).filter(|_| purpose.meaning == Meaning::Id && !from.is_ours);
+        let affinity = match prefixes.map(|known| known.contains(&from.field.prefix)) {
+            _ if by_names == 0 => 0,
+            _ if (from.is_offered || self.needs_real_values(place)) && has_worked() => by_names.max(2 * GOOD),
+            Some(true) => 100,
+            Some(false) => by_names.min(GOOD / 4),
+            None => by_names,
+        };
+        if from.operation.record.borrow().is_shuffled { affinity.min(GOOD / 4) } else { affinity }
     }
 
     /// Whether made-up values have failed there.
     pub fn needs_real_values(&self, place: Place) -> bool {
-        self.made_up.get(&place).is_some_and(|score| score.tried >= 2 && score.rate() <= 0.25)
+        self.made_up.get(&place).is_some_and(|score| score.rate() < 0.34)
     }
 
     /// What to multiply the weight of a way by. It falls quickly with failures, and never to nothing.
     pub fn promise(&self, place: Place, way: Way) -> f64 {
-        self.scores.get(&(place, way)).copied().unwrap_or_default().rate().powi(2)
+        let own = self.scores.get(&(place, way)).copied().unwrap_or_default().rate().powi(2);
+        if matches!(way, Way::Plain | Way::Fresh) && self.needs_real_values(place) { own / 4.0 } else { own }
     }
 
-    pub fn learn(&mut self, place: Place, way: Way, worked: bool) {
+    pub fn learn(&mut self, operation: &Operation, slot: usize, way: Way, worked: bool) {
+        let (place, purpose) = ((operation.index, slot), &operation.slots[slot].1);
         let made_up = matches!(way, Way::Plain | Way::Fresh).then(|| self.made_up.entry(place).or_default());
         for score in made_up.into_iter().chain([self.scores.entry((place, way)).or_default()]) {
             (score.worked, score.tried) = (score.worked + u32::from(worked), score.tried + 1);
         }
+        let prefix = way.source().map(|source| &self.sources[source].field.prefix);
+        if let Some(prefix) = prefix.filter(|it| worked && !it.is_empty() && purpose.meaning == Meaning::Id) {
+            self.prefixes.entry(purpose.nouns.clone()).or_default().insert(prefix.clone());
+        }
     }
 
-    /// Whether any learned value has worked where made-up ones do not.
+    /// Whether any slot has taken a learned value, and refused another value.
     pub fn has_links(&self) -> bool {
-        let is_a_link = |((place, way), score): (&(Place, Way), &Score)| {
-            way.source().is_some()
-                && score.worked > 0
-                && self.made_up.get(place).is_none_or(|it| it.worked == 0)
-        };
-        self.scores.iter().any(is_a_link)
+        let refusing: FxHashSet<_> =
+            self.scores.iter().filter(|(_, it)| it.worked < it.tried).map(|((place, _), _)| place).collect();
+        self.scores.iter().any(|((place, way), score)| {
+            way.source().is_some() && score.worked > 0 && refusing.contains(place)
+        })
     }
 }

@@ -6,6 +6,7 @@
 mod arguments;
 mod experience;
 mod moves;
+mod planning;
 mod pool;
 mod probes;
 mod vary;
@@ -19,11 +20,13 @@ use super::trace::Played;
 use super::{Application, Player};
 use crate::prelude::*;
 use experience::Experience;
+use planning::Aim;
 use pool::Pool;
+use probes::Probe;
 
 /// How often the tour tries a tool that does not work.
-const TOUR_PASSES: usize = 6;
-const SEQUENCE_STEPS: usize = 36;
+const TOUR_PASSES: usize = 4;
+const SEQUENCE_STEPS: usize = 48;
 
 /// When to stop.
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +48,8 @@ pub struct Explorer<'a> {
     repeating: Duration,
     exploring: Duration,
     names: usize,
+    /// How often each pair of operations has been in a probe of each kind.
+    pairs: FxHashMap<(Probe, usize, usize), u32>,
 }
 
 /// One sequence, while it is being made.
@@ -57,9 +62,9 @@ struct Sequence<'s, 'a, 'p> {
 
 impl<'a> Explorer<'a> {
     pub fn new(app: &'a Application) -> Self {
-        let (experience, is_toured, repeated, repeating, exploring, names) = Default::default();
+        let (experience, is_toured, repeated, repeating, exploring, names, pairs) = Default::default();
         let (choices, toured) = (Choices::seeded(app.run.options.seed), vec![0; app.explored]);
-        Self { app, choices, experience, toured, is_toured, repeated, repeating, exploring, names }
+        Self { app, choices, experience, toured, is_toured, repeated, repeating, exploring, names, pairs }
     }
 
     /// Whether every operation has worked, or had its tries.
@@ -81,11 +86,14 @@ impl<'a> Explorer<'a> {
         budget: Budget,
         is_new: &dyn Fn(&super::Symptom) -> bool,
     ) -> Verdict {
-        let (started, is_toured) = (Instant::now(), self.is_toured);
+        let (started, is_toured, is_fresh) = (Instant::now(), self.is_toured, player.sent == 0);
         let mut sequence = self.sequence(player, budget);
         let outcome = async {
             if !is_toured {
                 return sequence.tour(is_new).await;
+            }
+            if is_fresh {
+                sequence.probe_untouched_records().await?;
             }
             for _ in 0..SEQUENCE_STEPS {
                 if sequence.is_over(is_new)
@@ -152,7 +160,7 @@ impl Sequence<'_, '_, '_> {
                     return Ok(());
                 } else if is_due && setbacks == 0 && self.explorer.toured[operation.index] <= pass {
                     self.explorer.toured[operation.index] = pass + 1;
-                    let step = self.call(operation, pass == 0).await?;
+                    let step = self.call(operation, if pass == 0 { Aim::Best } else { Aim::Any }).await?;
                     self.follow(step).await?;
                 }
             }

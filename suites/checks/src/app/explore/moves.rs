@@ -1,33 +1,36 @@
 //! What a sequence may do next.
 
-use protocol::calls::Outcome;
+use std::collections::BTreeSet;
+
 use protocol::sequence::{Step, Target};
 use values::learned::{GOOD, Meaning};
 
 use super::experience::Way;
+use super::planning::Aim;
 use super::{Sequence, is_quick};
-use crate::app::operation::{Effect, Operation};
+use crate::app::operation::Operation;
 use crate::app::player::links;
-use crate::app::trace::Played;
 use crate::prelude::*;
 
 const MAX_PAGES: usize = 3;
+const ORDER_CHECKS: u32 = 3;
 pub const MAX_MEMBERS: usize = 16;
 
 #[derive(Clone, Copy)]
 enum Move {
     Call,
+    /// Another operation, on the record that was last created or used.
+    SameRecord,
     Vary,
     /// A write, once more.
     Repeat,
-    /// Reads of the record that was last changed.
+    /// The reads that gave the latest write its values, and others.
     Reread,
     Members,
     Resources,
     Overlap,
     OverlapReads,
-    ReadOnly,
-    Idempotent,
+    Annotation,
 }
 
 impl Sequence<'_, '_, '_> {
@@ -35,23 +38,34 @@ impl Sequence<'_, '_, '_> {
         use Move::*;
         let has_written =
             self.player.trace.sequence().last().is_some_and(|it| it.worked() && !it.operation.reads());
-        let after_a_write = |weight| if has_written { weight * 5 } else { weight };
+        let by_whether_written =
+            |after_a_write, otherwise| if has_written { after_a_write } else { otherwise };
         let moves = [
-            (36, Call),
-            (20, Vary),
-            (after_a_write(2), Repeat),
-            (after_a_write(3), Reread),
-            (3, Members),
-            (after_a_write(1), Resources),
+            (by_whether_written(8, 30), Call),
+            (by_whether_written(30, 16), SameRecord),
+            (16, Vary),
+            (by_whether_written(8, 1), Repeat),
+            (by_whether_written(14, 1), Reread),
+            (by_whether_written(3, 2), Members),
+            (by_whether_written(4, 1), Resources),
             (8, Overlap),
-            (3, OverlapReads),
-            (6, ReadOnly),
-            (6, Idempotent),
+            (2, OverlapReads),
+            (by_whether_written(16, 10), Annotation),
         ];
         let step = match self.choices().weighted(&moves) {
             Call => {
                 let Some(operation) = self.any_operation(|_| true) else { return Ok(()) };
-                self.call(&operation, false).await?
+                self.call(&operation, Aim::Any).await?
+            }
+            SameRecord => {
+                if self.choices().one_in(2) {
+                    self.pool.turn_to_another(&mut self.explorer.choices);
+                }
+                let related = self.related();
+                let Some(operation) = self.any_operation(|it| related.contains(&it.index)) else {
+                    return Ok(());
+                };
+                self.call(&operation, Aim::Latest).await?
             }
             Vary => {
                 let worked = self.earlier(|it| it.worked() && !it.operation.slots.is_empty());
@@ -67,21 +81,36 @@ impl Sequence<'_, '_, '_> {
             }
             Reread => return self.reread().await,
             Members => {
-                let Some(operation) = self.any_operation(Operation::reads) else { return Ok(()) };
-                return self.each_member(&operation, 0).await;
+                let takes_a_record = |it: &Operation| {
+                    it.reads() && it.slots.iter().any(|(_, purpose)| purpose.is_a_reference())
+                };
+                let Some(operation) = self.any_operation(takes_a_record) else { return Ok(()) };
+                // Others may still refer to a record that is gone.
+                let most = if self.pool.deleted.is_empty() { MAX_MEMBERS / 2 } else { MAX_MEMBERS };
+                return self.each_member(&operation, most, 0).await;
             }
-            Resources => return self.read_listed(4).await,
+            Resources => return self.read_listed(3).await,
             Overlap => return self.overlap().await,
             OverlapReads => {
                 let reads = self.earlier(|it| it.worked() && it.operation.reads());
                 let Some(step) = self.recent(&reads) else { return Ok(()) };
                 return self.overlap_reads(step).await;
             }
-            ReadOnly => return self.probe_any(Effect::Reads).await,
-            Idempotent => return self.probe_any(Effect::Idempotent).await,
+            Annotation => return self.probe_any_annotation().await,
         };
         self.follow(step).await?;
         self.look_for_a_leak(step).await
+    }
+
+    /// The operations that can take the record which was last created or used.
+    pub(super) fn related(&self) -> Vec<usize> {
+        let sources = self.pool.sources_of_the_latest();
+        let takes_it = |operation: &&Rc<Operation>| {
+            let mut references =
+                (0..operation.slots.len()).filter(|slot| operation.slots[*slot].1.is_a_reference());
+            references.any(|slot| sources.iter().any(|source| self.affinity(operation, slot, *source) > GOOD))
+        };
+        self.operations().iter().filter(takes_it).map(|operation| operation.index).collect()
     }
 
     /// Each gets about the same time, but one that has yet to work gets more, and one that has cost a restart less.
@@ -97,7 +126,7 @@ impl Sequence<'_, '_, '_> {
                 _ if operation.deletes() => 6.0,
                 _ => 10.0,
             };
-            usual / (1.0 + record.mean().as_secs_f64() * 200.0) / 3_f64.powi(record.setbacks.min(12) as i32)
+            usual / (1.0 + record.mean().as_secs_f64() * 50.0) / 3_f64.powi(record.setbacks.min(12) as i32)
         };
         let all: Vec<_> =
             self.operations().into_iter().map(|operation| (weight(&operation), operation)).collect();
@@ -109,13 +138,27 @@ impl Sequence<'_, '_, '_> {
         if self.choices().one_in(2) { steps.last().copied() } else { self.choices().pick(steps).copied() }
     }
 
-    /// Does what an answer invites: tries a choice that it offers, goes on with its cursor, or reads its links.
+    /// Does what an answer invites: reads its links, and goes on with its cursor.
     pub(super) async fn follow(&mut self, step: Option<usize>) -> Verdict {
         let Some(mut step) = step else { return Ok(()) };
         let operation = self.played(step).operation.clone();
-        if self.played(step).outcome == Outcome::Refused && !self.played(step).found.is_empty() {
-            let planned = self.plan(&operation, false);
-            step = self.play_planned(&operation, planned).await?.unwrap_or(step);
+        let is_order_unknown = operation.record.borrow().order_checks < ORDER_CHECKS;
+        if is_order_unknown
+            && operation.reads()
+            && self.played(step).worked()
+            && self.played(step).found.len() > 8
+        {
+            let again = self.again(step).await?;
+            let values = |step: usize| self.played(step).found.iter().map(|found| &found.value);
+            let moved = |again| {
+                values(step)
+                    .zip(values(again))
+                    .filter(|(was, is)| was != is && values(again).any(|it| it == *was))
+                    .count()
+            };
+            let mut record = operation.record.borrow_mut();
+            record.is_shuffled |= again.is_some_and(|again| moved(again) > 1);
+            record.order_checks += 1;
         }
         if operation.tool.is_some() {
             self.read_links(step, 2).await?;
@@ -178,19 +221,17 @@ impl Sequence<'_, '_, '_> {
     }
 
     async fn reread(&mut self) -> Verdict {
-        let mut reads = self.earlier(|it| it.worked() && it.operation.reads());
-        let is_about_a_record = |played: &Played| !played.step.uses().is_empty();
-        reads.sort_by_key(|step| is_about_a_record(self.played(*step)));
-        for _ in 0..2 {
-            let Some(step) = self.recent(&reads) else { break };
-            reads.retain(|other| *other != step);
+        let (reads, trace) = (self.earlier(|it| it.worked() && it.operation.reads()), &self.player.trace);
+        let write = self.earlier(|it| !it.operation.reads()).pop();
+        let sources = trace.with_sources(write).into_iter().rfind(|step| reads.contains(step));
+        for step in BTreeSet::from_iter(sources.into_iter().chain(self.recent(&reads))) {
             self.again(step).await?;
         }
         Ok(())
     }
 
-    /// Calls a read with each value of a source that suits it. The first `probed` are also watched for an effect.
-    pub(super) async fn each_member(&mut self, operation: &Rc<Operation>, probed: usize) -> Verdict {
+    /// Calls a read with each value that suits it, up to the `most`. The first `probed` are also watched for an effect.
+    pub(super) async fn each_member(&mut self, operation: &Operation, most: usize, probed: usize) -> Verdict {
         self.provide_for(operation, 1).await?;
         let mut references = operation.slots.iter().enumerate().filter(|(_, (_, it))| it.is_a_reference());
         let Some((slot, _)) = references.find(|(_, (_, it))| it.meaning != Meaning::Cursor) else {
@@ -200,7 +241,7 @@ impl Sequence<'_, '_, '_> {
         let is_suited = |source| self.affinity(operation, slot, source) >= GOOD;
         ways.retain(|(_, way)| !matches!(way, Way::Within(_)) && way.source().is_some_and(is_suited));
         let best = ways.iter().map(|(weight, _)| *weight).fold(0.0, f64::max);
-        let (base, mut members) = (self.plan(operation, true).step, Vec::new());
+        let (base, mut members) = (self.plan(operation, Aim::Best).step, Vec::new());
         for (way, source) in ways
             .iter()
             .filter(|(weight, _)| *weight >= best / 4.0)
@@ -210,7 +251,7 @@ impl Sequence<'_, '_, '_> {
         }
         let mut seen = FxHashSet::default();
         members.retain(|(_, entry)| seen.insert(entry.value.to_string()));
-        for nth in 0..members.len().min(MAX_MEMBERS) {
+        for nth in 0..members.len().min(most) {
             let ((way, entry), mut step) =
                 (members.remove(self.choices().below(members.len())), base.clone());
             let list = entry.step;
@@ -226,18 +267,5 @@ impl Sequence<'_, '_, '_> {
             }
         }
         Ok(())
-    }
-
-    /// Two calls at once, most often on one record.
-    async fn overlap(&mut self) -> Verdict {
-        let (Some(one), Some(other)) = (self.any_operation(is_quick), self.any_operation(is_quick)) else {
-            return Ok(());
-        };
-        self.provide_for(&one, 2).await?;
-        self.provide_for(&other, 2).await?;
-        let first = self.plan(&one, false).step;
-        let second = if self.choices().one_in(6) { first.clone() } else { self.plan(&other, false).step };
-        let pause = self.choices().of(&[0, 0, 0, 1]);
-        self.play_together(vec![first, Step { pause, ..second }]).await.map(drop)
     }
 }

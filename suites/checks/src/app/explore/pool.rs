@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use protocol::gate::MARK;
-use values::learned::{Field, Form};
+use protocol::model::Choices;
+use values::learned::{Field, Form, Found};
 
 use super::experience::Experience;
 use crate::app::Trace;
@@ -34,6 +35,8 @@ pub struct Pool {
     pub entries: BTreeMap<usize, Vec<Entry>>,
     /// The records that were last created or used. Later steps favour them, so that a sequence is about few.
     focus: VecDeque<Value>,
+    /// Those that were deleted. Only a step that is about the latest record uses one.
+    pub deleted: Vec<Value>,
 }
 
 impl Pool {
@@ -49,21 +52,28 @@ impl Pool {
             };
             let form =
                 if purpose.meaning == values::learned::Meaning::Path { Form::Path } else { Form::Word };
-            let field = Field { name: slot.name.clone(), parent: slot.parent.clone(), form };
+            let field =
+                Field { name: slot.name.clone(), parent: slot.parent.clone(), form, prefix: String::new() };
             if purpose.is_a_reference() {
                 self.attend_to(&value);
             }
             let entry = Entry { value, step, origin: Origin::Sent(template.clone()) };
             self.insert(experience.source(operation, &field, true, false), entry);
         }
-        let is_news = !operation.reads() && played.worked() && played.found.len() < 30;
+        if played.worked() && operation.is_named("delete remove drop destroy purge") {
+            self.deleted.extend(played.references().into_iter().cloned());
+        }
+        let is_an_id =
+            |found: &&Found| found.field.name.eq_ignore_ascii_case("id") || !found.field.prefix.is_empty();
+        if let Some(id) =
+            played.found.iter().find(is_an_id).filter(|_| played.worked() && operation.creates())
+        {
+            self.attend_to(&id.value);
+        }
         for (nth, found) in played.found.iter().enumerate() {
             let source =
                 experience.source(operation, &found.field, played.created == Some(nth), !played.worked());
-            if is_news && (found.field.name.to_lowercase().ends_with("id") || found.field.form == Form::Uuid)
-            {
-                self.attend_to(&found.value);
-            }
+
             self.insert(source, Entry { value: found.value.clone(), step, origin: Origin::Found(nth) });
         }
     }
@@ -81,10 +91,23 @@ impl Pool {
         self.focus.truncate(FOCUS);
     }
 
+    /// Makes one of the records in focus the latest.
+    pub fn turn_to_another(&mut self, choices: &mut Choices<'_>) {
+        if let Some(value) = self.focus.remove(choices.below(self.focus.len())) {
+            self.focus.push_front(value);
+        }
+    }
+
     /// The entries of a source that are in focus, the latest first.
     pub fn in_focus(&self, source: usize) -> Vec<&Entry> {
         let entries = self.entries.get(&source).map_or(&[][..], Vec::as_slice);
         self.focus.iter().filter_map(|value| entries.iter().find(|entry| entry.value == *value)).collect()
+    }
+
+    /// The sources that have the record which was last created or used.
+    pub fn sources_of_the_latest(&self) -> Vec<usize> {
+        let has_it = |entries: &[Entry]| entries.iter().any(|entry| Some(&entry.value) == self.focus.front());
+        self.entries.iter().filter(|(_, entries)| has_it(entries)).map(|(source, _)| *source).collect()
     }
 
     /// Whether `text`, such as a URI, names a record that is in focus.

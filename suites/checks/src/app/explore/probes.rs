@@ -5,6 +5,7 @@ use protocol::sequence::{Step, Target};
 use values::learned::Meaning;
 
 use super::moves::MAX_MEMBERS;
+use super::planning::Aim;
 use super::{Sequence, is_quick};
 use crate::app::operation::{Effect, Operation};
 use crate::app::player::MOST_REPEATS;
@@ -13,6 +14,13 @@ use crate::prelude::*;
 
 /// How many members of a list `server` watches for an effect.
 const PROBED_MEMBERS: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Probe {
+    Annotation,
+    Overlap,
+    Untouched,
+}
 
 impl Sequence<'_, '_, '_> {
     /// Makes a read twice before `step` and once after, and once more if it has changed.
@@ -31,45 +39,116 @@ impl Sequence<'_, '_, '_> {
         Ok(())
     }
 
-    pub(super) async fn probe_any(&mut self, effect: Effect) -> Verdict {
-        let promises = |it: &Operation| it.effect == effect && it.tool.is_some() && is_quick(it);
-        match self.any_operation(promises) {
-            Some(operation) => self.probe_annotation(&operation, false).await,
-            None => Ok(()),
+    pub(super) async fn probe_any_annotation(&mut self) -> Verdict {
+        let (related, is_about_the_latest) = (self.related(), self.choices().one_in(2));
+        let promises = |it: &Operation| {
+            let is_related = !is_about_the_latest || related.contains(&it.index);
+            it.effect != Effect::Writes
+                && it.tool.is_some()
+                && it.record.borrow().worked > 0
+                && is_quick(it)
+                && is_related
+        };
+        let Some(operation) = self.any_operation(promises) else { return Ok(()) };
+        self.probe_annotation(&operation, if is_about_the_latest { Aim::Latest } else { Aim::Any }).await
+    }
+
+    /// A read that changes a record may do so only once, so this comes first on a fresh server.
+    pub(super) async fn probe_untouched_records(&mut self) -> Verdict {
+        let takes_a_record = |it: &Operation| {
+            it.reads() && it.tool.is_some() && it.slots.iter().any(|(_, it)| it.is_a_reference())
+        };
+        for _ in 0..3 {
+            let Some(any) = self.operations().first().cloned() else { break };
+            let Some(operation) = self.least_paired(Probe::Untouched, &any, takes_a_record) else { break };
+            self.each_member(&operation, 3, 3).await?;
         }
+        Ok(())
     }
 
     /// Watches a read-only call, or the repeat of an idempotent one, with a read that may show what it touches.
-    async fn probe_annotation(&mut self, operation: &Rc<Operation>, best: bool) -> Verdict {
-        self.provide_for(operation, 2).await?;
-        let planned = self.plan(operation, best);
-        let step = planned.step.clone();
-        if !operation.reads()
-            && !self.play_planned(operation, planned).await?.is_some_and(|it| self.played(it).worked())
-        {
-            return Ok(());
-        }
-        let shows_much = |it: &Played| {
-            it.worked() && it.operation.shows_state() && it.found.len() > 2 && it.step.again() != step
-        };
-        let earlier = self.earlier(shows_much);
-        let sources =
-            step.uses().into_iter().filter_map(|name| Some(self.player.trace.saved.get(&name)?.step));
-        let sources: Vec<_> = sources.filter(|source| earlier.contains(source)).collect();
-        let read = match self.choices().below(3) {
-            _ if best => sources.first().or(earlier.first()).map(|it| self.played(*it).step.again()),
-            0 if !sources.is_empty() => Some(self.played(sources[0]).step.again()),
-            1 if !earlier.is_empty() => {
-                self.choices().pick(&earlier).copied().map(|it| self.played(it).step.again())
+    async fn probe_annotation(&mut self, operation: &Operation, aim: Aim) -> Verdict {
+        let step = match operation.reads() {
+            true => {
+                self.provide_for(operation, 2).await?;
+                self.plan(operation, aim).step
             }
-            _ => {
-                self.any_operation(|it| it.shows_state() && is_quick(it)).map(|it| self.plan(&it, false).step)
-            }
+            false => match self.call(operation, aim).await?.map(|step| self.played(step)) {
+                Some(played) if played.worked() => played.step.again(),
+                _ => return Ok(()),
+            },
         };
+        // The list that the record is from, or another that is read anew.
+        let source = step.uses().into_iter().find_map(|name| Some(self.player.trace.saved.get(&name)?.step));
+        let source = source.map(|source| self.played(source)).filter(|it| it.operation.shows_state());
+        let source =
+            source.map(|it| it.step.again()).filter(|_| aim == Aim::Best || self.choices().one_in(3));
+        let related = self.related();
+        let may_show_it = |it: &Operation| {
+            let needs_a_record =
+                it.slots.iter().any(|(slot, purpose)| slot.is_required && purpose.is_a_reference());
+            it.shows_state()
+                && it.index != operation.index
+                && (!needs_a_record || related.contains(&it.index))
+        };
+        let read = source.or_else(|| {
+            let observer = self.least_paired(Probe::Annotation, operation, may_show_it)?;
+            let aim = if self.choices().one_in(2) && related.contains(&observer.index) {
+                Aim::Latest
+            } else {
+                Aim::Best
+            };
+            Some(self.plan(&observer, aim).step)
+        });
         match read.filter(|read| *read != step) {
             Some(read) => self.watch(read, step).await,
             None => Ok(()),
         }
+    }
+
+    /// One of those that have least often been in this kind of probe with `other`.
+    fn least_paired(
+        &mut self,
+        probe: Probe,
+        other: &Operation,
+        wanted: impl Fn(&Operation) -> bool,
+    ) -> Option<Rc<Operation>> {
+        let weigh = |it: Rc<Operation>| {
+            let times = self.explorer.pairs.get(&(probe, other.index, it.index)).copied().unwrap_or_default();
+            (
+                f64::from(wanted(&it) && is_quick(&it) && it.record.borrow().worked > 0)
+                    / f64::from(times + 1).powi(3),
+                it,
+            )
+        };
+        let chosen = self.weighted(&self.operations().into_iter().map(weigh).collect::<Vec<_>>())?;
+        *self.explorer.pairs.entry((probe, other.index, chosen.index)).or_default() += 1;
+        Some(chosen)
+    }
+
+    /// A few calls at once, most often on one record. The first writes, if any tool may.
+    pub(super) async fn overlap(&mut self) -> Verdict {
+        let first =
+            self.any_operation(|it| is_quick(it) && !it.reads()).or_else(|| self.any_operation(is_quick));
+        let Some(first) = first else { return Ok(()) };
+        self.provide_for(&first, 2).await?;
+        let mut steps = vec![self.plan(&first, Aim::Any).step];
+        let related = self.related();
+        for _ in 0..=self.choices().below(3) {
+            let needs_no_record = |it: &Operation| {
+                it.slots.iter().all(|(slot, purpose)| !slot.is_required || !purpose.is_a_reference())
+            };
+            let other = self.least_paired(Probe::Overlap, &first, |it| {
+                related.contains(&it.index) || needs_no_record(it)
+            });
+            steps.extend(other.map(|other| self.plan(&other, Aim::Latest).step));
+        }
+        if self.choices().one_in(4) {
+            steps.reverse();
+        }
+        let pause = self.choices().of(&[0, 0, 0, 1]);
+        steps.iter_mut().skip(1).take(1).for_each(|second| second.pause = pause);
+        self.play_together(steps).await.map(drop)
     }
 
     /// Makes a read alone, then beside another, and then alone again.
@@ -78,7 +157,7 @@ impl Sequence<'_, '_, '_> {
         let other =
             if self.choices().one_in(4) { self.any_operation(|it| it.reads() && is_quick(it)) } else { None };
         let other = other.unwrap_or(operation);
-        let others: Vec<_> = (0..3).map(|_| self.plan(&other, false).step).collect();
+        let others: Vec<_> = (0..3).map(|_| self.plan(&other, Aim::Any).step).collect();
         let other = others.into_iter().find(|other| *other != read).unwrap_or(read.clone());
         self.play(read.clone()).await?;
         let mut pair = vec![read.clone(), other];
@@ -97,8 +176,14 @@ impl Sequence<'_, '_, '_> {
             && matches!(outcome, Outcome::Worked | Outcome::Refused)
             && !operation.is_open_world()
             && is_quick(operation);
-        let (kind, mut repeated) = ((operation.index, *outcome, step.uses().is_empty()), step.again());
-        if explorer.repeating > explorer.exploring / 2 || !may_be_repeated || !self.player.has_a_process() {
+        let (kind, only_reads) = ((operation.index, *outcome, step.uses().is_empty()), operation.reads());
+        // What is left of the time goes first to the calls that work.
+        let share = if *outcome == Outcome::Worked { 4 } else { 10 };
+        let mut repeated = step.again();
+        if explorer.repeating > explorer.exploring / share + Timing::MOMENT
+            || !may_be_repeated
+            || !self.player.has_a_process()
+        {
             return Ok(());
         }
         if app.run.setting.transport != Transport::Stdio
@@ -115,7 +200,7 @@ impl Sequence<'_, '_, '_> {
         let outcome = self.player.play(vec![Step { repeat: MOST_REPEATS, ..repeated }]).await;
         self.explorer.repeating += started.elapsed();
         // Later steps would be played on a server that has been through all these calls.
-        self.budget.sent = 0;
+        self.budget.sent *= u64::from(only_reads);
         outcome.map(drop)
     }
 
@@ -131,7 +216,7 @@ impl Sequence<'_, '_, '_> {
             // The second time there are more members, such as the files in each folder.
             let known = self.player.trace.played.len();
             for operation in tools().filter(|it| it.reads()) {
-                self.each_member(operation, probed).await?;
+                self.each_member(operation, MAX_MEMBERS, probed).await?;
             }
             if self.player.trace.played.len() == known {
                 break;
@@ -147,7 +232,7 @@ impl Sequence<'_, '_, '_> {
                 self.try_the_ends(step).await?;
             }
             if operation.effect != Effect::Writes && self.explorer.has_found_state() {
-                self.probe_annotation(operation, true).await?;
+                self.probe_annotation(operation, Aim::Best).await?;
             }
         }
         let has_written = self.player.trace.sequence().iter().any(|it| it.worked() && it.operation.deletes());

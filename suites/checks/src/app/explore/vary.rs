@@ -8,6 +8,7 @@ use values::learned::Meaning;
 use values::{Holds, is_extreme};
 
 use super::Sequence;
+use super::planning::Aim;
 use crate::app::operation::Operation;
 use crate::prelude::*;
 
@@ -22,6 +23,8 @@ enum Change {
     HardText,
     /// The value of another argument, as when a folder is moved into itself.
     Sibling,
+    /// The two the other way round, which may close a circle.
+    Swap,
     /// One more item in its list, or none at all.
     List,
     Null,
@@ -50,13 +53,18 @@ impl Sequence<'_, '_, '_> {
         let is_fixed = matches!(purpose.meaning, Meaning::Host | Meaning::Pace);
         let is_free_text =
             ours.holds == Holds::Text && ours.format.is_empty() && purpose.meaning != Meaning::Date;
+        let siblings = (0..operation.slots.len())
+            .filter(|other| *other != slot && operation.slots[*other].1.meaning == purpose.meaning);
+        let has_siblings =
+            usize::from(purpose.meaning != Meaning::Other && siblings.clone().next().is_some());
         let change = self.choices().weighted(&[
             (6, OtherWay),
             (6, Edge),
             (12 * usize::from(ours.holds == Holds::Number), Boundary),
             (3 * usize::from(is_free_text), HardText),
-            (3, Sibling),
-            (6 * usize::from(ours.list().is_some()), List),
+            (8 * has_siblings, Sibling),
+            (8 * has_siblings, Swap),
+            (12 * usize::from(ours.list().is_some()), List),
             (1, Null),
         ]);
         let template = match change {
@@ -65,7 +73,7 @@ impl Sequence<'_, '_, '_> {
                 let ways =
                     self.ways(operation, slot, true).into_iter().map(|(weight, way)| (weight.sqrt(), way));
                 let way = self.weighted(&ways.collect::<Vec<_>>())?;
-                return Some(self.fill(operation, slot, way, false, arguments));
+                return Some(self.fill(operation, slot, way, Aim::Any, arguments));
             }
             // A huge amount has kept it busy before.
             Edge => literal(
@@ -78,14 +86,15 @@ impl Sequence<'_, '_, '_> {
                 (*self.choices().pick(&ends)?).into()
             }
             HardText => literal(&hard::text(self.choices()).into()),
-            Sibling => {
-                let alike = operation
-                    .slots
-                    .iter()
-                    .filter(|(other, it)| it.meaning == purpose.meaning && other.pointer != ours.pointer);
-                let given: Vec<_> =
-                    alike.filter_map(|(other, _)| arguments.pointer(&other.pointer)).collect();
-                (*self.choices().pick(&given)?).clone()
+            Sibling | Swap => {
+                let is_given =
+                    |other: &usize| arguments.pointer(&operation.slots[*other].0.pointer).is_some();
+                let siblings: Vec<_> = siblings.filter(is_given).collect();
+                let other = &operation.slots[*self.choices().pick(&siblings)?].0;
+                let (theirs, own) =
+                    (arguments.pointer(&other.pointer)?.clone(), arguments.pointer(&ours.pointer).cloned());
+                own.filter(|_| matches!(change, Swap)).into_iter().for_each(|own| other.set(arguments, own));
+                theirs
             }
             List => return self.change_list(operation, slot, arguments),
             Null => Value::Null,
@@ -94,11 +103,11 @@ impl Sequence<'_, '_, '_> {
     }
 
     fn change_list(&mut self, operation: &Operation, slot: usize, arguments: &mut Value) -> Option<bool> {
-        let (list, other) = (operation.slots[slot].0.list()?, self.plan(operation, false).step.arguments);
+        let (list, other) = (operation.slots[slot].0.list()?, self.plan(operation, Aim::Any).step.arguments);
         let items = arguments.pointer_mut(list)?.as_array_mut()?;
-        match self.choices().below(4) {
+        match self.choices().below(5) {
             0 => items.clear(),
-            1 => items.push(items.first()?.clone()),
+            1 | 2 => items.push(items.first()?.clone()),
             _ => items.push(other.pointer(list)?.get(0)?.clone()),
         }
         Some(self.may_be_sent(operation, arguments))

@@ -9,6 +9,9 @@ use crate::app::growth::{Leak, Resource, Samples};
 use crate::app::operation::Effect;
 use crate::prelude::*;
 
+/// How many calls show that nothing leaks: if they are slow, if they are quick, and in a thorough trial.
+const LEAST_CALLS: (u32, u32, u32) = (9, 81, 500);
+
 impl Player<'_> {
     /// Stops as soon as it is clear whether something leaks. The trace keeps one step for all the calls.
     pub(super) async fn repeat(&mut self, step: &Step) -> Verdict<bool> {
@@ -17,8 +20,14 @@ impl Player<'_> {
         let (once, until) = (Step { repeat: 1, ..step.clone() }, Instant::now() + limit);
         let (index, known, mut samples, mut calls) =
             (self.trace.played.len(), self.symptoms.len(), Samples::default(), 0);
+        let stores = self.app.operation(step).is_ok_and(|it| it.effect == Effect::Writes);
+        let least = |is_thorough: bool| match Instant::now() + limit < until + Timing::LEAK_GLANCE {
+            _ if is_thorough => LEAST_CALLS.2,
+            true if !stores => LEAST_CALLS.1,
+            _ => LEAST_CALLS.0,
+        };
         let is_settled = |samples: &Samples, is_thorough: bool| {
-            samples.has_levelled_off()
+            samples.has_levelled_off(least(is_thorough), stores)
                 || samples.is_excessive()
                 || samples.leak().is_some_and(|leak| leak.is_conclusive || !is_thorough)
         };
@@ -48,7 +57,7 @@ impl Player<'_> {
         }
         match samples.leak() {
             Some(leak) if self.outlasts_a_pause(&samples, leak).await => self.blame_leak(index, leak),
-            None if samples.has_levelled_off() => _ = self.passed.insert(app::NO_LEAK),
+            None if samples.has_levelled_off(LEAST_CALLS.0, stores) => _ = self.passed.insert(app::NO_LEAK),
             _ => {}
         }
         Ok(true)

@@ -58,6 +58,8 @@ pub struct Player<'a> {
     /// Whether a step has opened `peer`, so that it is ours to close.
     owns_peer: bool,
     pub(super) patience: Patience,
+    /// Whether the steps were given, so that all belong to the evidence.
+    is_a_case: bool,
     pub trace: Trace,
     /// What has come to stderr since the latest steps were sent.
     stderr: RefCell<String>,
@@ -91,12 +93,26 @@ impl<'a> Player<'a> {
     /// For steps that open a session of their own. `peer` is not used.
     pub fn beside(app: &'a Application, peer: Peer, patience: Patience) -> Self {
         let trace = Trace::new(app.run.gate.folder().to_string_lossy().into());
-        let (owns_peer, stderr, symptoms, passed, withheld, sent, is_stuck) = Default::default();
-        Self { app, peer, owns_peer, patience, trace, stderr, symptoms, passed, withheld, sent, is_stuck }
+        let (owns_peer, stderr, symptoms, passed, withheld, sent, is_stuck, is_a_case) = Default::default();
+        Self {
+            app,
+            peer,
+            owns_peer,
+            patience,
+            trace,
+            stderr,
+            symptoms,
+            passed,
+            withheld,
+            sent,
+            is_stuck,
+            is_a_case,
+        }
     }
 
     /// Plays a saved sequence, and then sees that the server still serves.
     pub async fn play_all(&mut self, steps: &[Step]) -> Verdict {
+        self.is_a_case = true;
         for group in steps.chunk_by(|_, next| next.overlap) {
             self.play(group.to_vec()).await?;
         }
@@ -223,7 +239,7 @@ impl<'a> Player<'a> {
         if !self.app.run.gate.is_disposable() {
             played.created = self.app.ownership.borrow_mut().learn(&played);
         }
-        self.trace.push(played);
+        self.trace.push(played, &self.app.vocabulary);
         waited
     }
 
@@ -317,12 +333,18 @@ impl<'a> Player<'a> {
     /// Goes after the name of a step's operation, if it overlapped others.
     fn company(&self, step: usize) -> String {
         let others = self.trace.group(step).filter(|other| *other != step);
-        others.take(1).map(|other| format!(", overlapping {}", self.trace.played[other].operation)).collect()
+        let others: Vec<_> = others.map(|other| self.trace.played[other].operation.to_string()).collect();
+        if others.is_empty() { String::new() } else { format!(" (overlapping {})", others.join(" and ")) }
     }
 
     fn blame(&mut self, requirement: Req, steps: impl IntoIterator<Item = usize>, mut violation: Violation) {
         let steps = Vec::from_iter(steps);
-        violation.evidence.splice(..0, self.trace.evidence(&steps, self.app));
+        let shown = if self.is_a_case {
+            (0..=steps.last().copied().unwrap_or_default()).collect()
+        } else {
+            steps.clone()
+        };
+        violation.evidence.splice(..0, self.trace.evidence(&shown, self.app));
         violation.stderr = violation.stderr.map(|stderr| self.trace.hide(&stderr, self.app));
         self.symptoms.push(Symptom { requirement, violation, steps });
     }
