@@ -9,8 +9,10 @@ use reference::open_up;
 
 use crate::support::{messages, replay, replay_with, subject};
 
-/// Every kind of step, as the first release wrote it. Never edit it.
+/// Every kind of step, as the first release with each format wrote it. Never edit them.
 const FORMAT_1: &str = include_str!("case-1.toml");
+
+const FORMAT_2: &str = include_str!("case-2.toml");
 
 fn corpus(folder: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../corpus").join(folder)
@@ -27,14 +29,40 @@ fn a_case_of_format_1_opens_and_is_saved_unchanged() {
 
 #[test]
 fn a_case_as_an_editor_saves_it_is_the_same() {
-    let edited = format!("\u{feff}# a comment\n{FORMAT_1}").replace('\n', "\r\n");
-    assert_eq!(Case::parse(&edited).unwrap(), Case::parse(FORMAT_1).unwrap());
+    for text in [FORMAT_1, FORMAT_2] {
+        let edited = format!("\u{feff}# a comment\n{text}").replace('\n', "\r\n");
+        assert_eq!(Case::parse(&edited).unwrap(), Case::parse(text).unwrap());
+    }
+}
+
+#[test]
+fn a_case_of_format_2_opens_and_is_saved_unchanged() {
+    let case = Case::parse(FORMAT_2).unwrap();
+    let [list, _, _, _, add, _, ping] = &case.sequence[..] else { panic!("{case}") };
+    assert_eq!((list.save.len(), add.overlap, ping.repeat), (2, true, 500));
+    assert_eq!(add.arguments, serde_json::json!({"title": "caliperzq${unique}", "parent": null}));
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(Case::load(&case.save(folder.path(), "a").unwrap()).unwrap(), case);
+}
+
+#[test]
+fn a_bad_sequence_is_refused_with_its_cause() {
+    for (from, to, cause) in [
+        ("note://${id}", "note://${di}", "no step before it saves \"di\""),
+        ("\"/content/0/text/0/id", "\"content", "does not begin with /"),
+        ("Owner: (", "Owner: ((", "unclosed group"),
+        ("overlap =", "overlaps =", "unknown field `overlaps`"),
+        ("request = \"ping\"", "request = \"tasks/cancel\"", "takes one of"),
+    ] {
+        let problem = Case::parse(&FORMAT_2.replace(from, to)).unwrap_err().to_string();
+        assert!(problem.contains(cause), "{problem}");
+    }
 }
 
 #[test]
 fn a_bad_case_is_refused_with_its_cause() {
     let problem = |from, to| Case::parse(&FORMAT_1.replace(from, to)).unwrap_err().to_string();
-    assert!(problem("format = 1", "format = 2").contains("update mcp-caliper"));
+    assert!(problem("format = 1", "format = 3").contains("update mcp-caliper"));
     assert!(problem("cuts =", "cutts =").contains("unknown field `cutts`"));
     assert!(problem("letters = 70000", "letters = 999999999999").contains("more than 64 MiB"));
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use checks::common::survey;
 use checks::prelude::*;
 use engine::runner::{Options, Selection};
 use libtest_mimic::{Failed, Trial};
@@ -22,7 +21,7 @@ pub fn trials() -> Vec<Trial> {
         Trial::test("harmless::a-tool-that-writes-is-called-only-if-allowed", writers_need_leave),
         Trial::test("harmless::no-calls-means-none", no_calls),
         Trial::test("harmless::no-report-holds-what-a-tool-returns", output_stays_private),
-        Trial::test("harmless::a-long-list-gets-no-more-calls", long_lists),
+        Trial::test("harmless::each-tool-of-a-long-list-gets-a-few-calls", long_lists),
     ]
 }
 
@@ -59,8 +58,8 @@ fn writers_need_leave() -> Result<(), Failed> {
         names.retain(|name| writers.contains(&&**name));
         names.dedup();
         assert_eq!(names, allowed);
-        let notes = report.runs[0].notes.join("\n");
-        assert!(notes.contains("toggle_tool") && notes.contains("--call"), "{notes}");
+        let row = report.runs[0].calls.iter().find(|row| row.name == "toggle_tool").ok_or("it has no row")?;
+        assert!(row.sent == 0 && row.why_not.as_ref().is_some_and(|why| why.contains("--call")), "{row:?}");
     }
     Ok(())
 }
@@ -104,8 +103,8 @@ fn long_lists() -> Result<(), Failed> {
         let selection = Selection { only: vec![tools::VALIDATE_INPUTS.id.into()], ..Selection::default() };
         called(Options { selection, ..with_policy(OLD, &[], false) }, listing).map(|(names, _)| names)
     };
-    let (few, many) = (calls_with(10)?, calls_with(100)?);
-    assert_eq!(few.len(), many.len());
-    assert_eq!(BTreeSet::from_iter(many).len(), survey::MAX_TOOLS);
+    let names = calls_with(10)?;
+    assert!(names.len() <= 3 * 200, "{}", names.len());
+    assert_eq!(BTreeSet::from_iter(names).len(), 200);
     Ok(())
 }

@@ -12,9 +12,11 @@ mod late;
 mod launches;
 mod ledger;
 mod mutant;
+mod notebook;
 mod protected;
 mod protection;
 mod run;
+mod sequences;
 mod variants;
 mod verdicts;
 
@@ -55,6 +57,7 @@ fn main() -> ExitCode {
     trials.extend(clients::trials());
     trials.extend(harmless::trials());
     trials.extend(launches::trials());
+    trials.extend(sequences::trials());
     trials.extend(protected::trials());
     for fault in faults {
         let (name, twin) = (fault.name(), fault.clone());

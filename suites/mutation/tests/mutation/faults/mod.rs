@@ -1,6 +1,7 @@
 //! The faults of servers, each in a file named after the prefix of the id that it breaks.
 
 mod advice;
+pub mod app;
 pub mod asking;
 mod auth;
 mod auth_client;
@@ -68,7 +69,7 @@ pub fn all() -> Vec<Mutant> {
     checks::register! { &mut faults =>
         jsonrpc, jsonrpc_requests, robustness, version, capability, meta, stdio, lifecycle, ping, tools,
         progress, cancel, advice, lists, pagination, caching, resources, subscribe, prompts, completion,
-        logging, tasks, tasks_extension, asking, mrtr, http, auth, auth_client, client, reported,
+        logging, tasks, tasks_extension, asking, mrtr, http, auth, auth_client, client, reported, app,
     }
     faults.0
 }

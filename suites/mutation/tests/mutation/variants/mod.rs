@@ -2,6 +2,7 @@
 //!
 //! A whole run on one has no finding, and passes the check that the variant names.
 
+mod app;
 mod auth;
 mod base;
 mod clients;
@@ -16,7 +17,7 @@ use crate::mutant::{Kind, Mutant, Mutants};
 pub fn all() -> Vec<Mutant> {
     let mut variants = Mutants::of(Kind::Lawful);
     checks::register! { &mut variants =>
-        auth, base, clients, features, http, interaction, limits, tasks,
+        app, auth, base, clients, features, http, interaction, limits, tasks,
     }
     variants.0
 }
