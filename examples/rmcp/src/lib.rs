@@ -1,6 +1,7 @@
 //! A small notebook, served over MCP by `rmcp`.
 
 pub mod driver;
+pub mod faulty;
 
 use std::sync::Arc;
 

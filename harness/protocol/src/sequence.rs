@@ -100,17 +100,22 @@ impl Step {
 
     /// The names of the values that it needs.
     pub fn uses(&self) -> Vec<String> {
-        let mut names = Vec::new();
-        let mut note = |name: &str| {
-            names.push(name.to_owned());
-            Some(Value::Null)
-        };
-        fill(&self.arguments, &mut note);
+        let mut names = names_in(&self.arguments);
         if let Target::Resource(uri) = &self.target {
-            fill(&uri.as_str().into(), &mut note);
+            names.extend(names_in(&uri.as_str().into()));
         }
         names
     }
+}
+
+/// The name of each `${name}` in it.
+pub fn names_in(template: &Value) -> Vec<String> {
+    let mut names = Vec::new();
+    fill(template, &mut |name| {
+        names.push(name.to_owned());
+        Some(Value::Null)
+    });
+    names
 }
 
 /// `template` with what `look_up` gives for each `${name}`, or `None` if one is missing. A string that is nothing

@@ -11,6 +11,8 @@ const OUTPUT: &str =
 /// In a description, or in a tool's name.
 const WRITING: &str = "save saves saving write writes writing written export exports store stores dump dumps \
     download downloads destination output persist screenshot";
+/// With these, `out` is part of a verb, as in `checkOut`.
+const BEFORE_OUT: &str = "check checked opt log sign time clock sold";
 /// A name that ends in one of these says how to write, not where.
 const MANNER: &str = "format type mode encoding language style fields schema";
 
@@ -33,6 +35,8 @@ pub fn tool_writes_files(tool: Json) -> bool {
 pub fn place(name: &str, schema: Json, is_required: bool, tool_writes: bool) -> Option<Place> {
     let name = words(name);
     let is_no_path = schema.get("enum").exists()
+        || ["date", "date-time", "time"].iter().any(|format| schema.get("format") == *format)
+        || matches!(&name[..], [.., _, out] if out == "out" && any_word_in(&name, BEFORE_OUT))
         || ["integer", "number"].iter().any(|kind| schema.get("type") == *kind)
         || (is_required && schema.get("type") == "boolean")
         || any_word_in(&name[name.len().saturating_sub(1)..], MANNER);

@@ -199,17 +199,18 @@ fn a_read_only_tool_writes_only_into_our_folder() {
         "path": {"description": "The file to read."},
         "destination": {"description": "A city."},
         "output_format": {"type": "string"},
+        "checkOut": {"type": "string"},
     }});
     let tool = json!([{"name": "t", "annotations": {"readOnlyHint": true}, "inputSchema": schema}]);
     let gate = listing(Policy::default(), "", tool);
-    let names = ["filename", "outputDir", "to", "path", "destination", "output_format"];
+    let names = ["filename", "outputDir", "to", "path", "destination", "output_format", "checkOut"];
     let mut given: Value = names.into_iter().map(|name| (name, "x")).collect();
     given["options"] = json!({"where": "x"});
     assert_eq!(gate.admit(&call(&given), Caliper), Err(Refused::Arguments("t".into())));
     assert_eq!(gate.admit(&call(&given), User), Ok(()));
     let safe = made_safe(&gate, given);
     let (folder, file) = (gate.folder().to_owned(), gate.folder().join("output"));
-    let expected = json!({"outputDir": folder, "to": file, "path": "x", "destination": "x", "output_format": "x", "options": {}});
+    let expected = json!({"outputDir": folder, "to": file, "path": "x", "destination": "x", "output_format": "x", "checkOut": "x", "options": {}});
     assert_eq!(safe, expected);
     assert!(folder.is_dir());
     drop(gate);

@@ -18,12 +18,10 @@ const SHORTEST: usize = 3;
 const MAX_EVIDENCE_STEPS: usize = 8;
 
 impl Trace {
-    /// `text` with `${name}` for each learned value, unless the data is disposable.
+    /// `text` with `${name}` for each learned value. That also keeps a message the same from run to run.
     pub(super) fn hide(&self, text: &str, app: &Application) -> String {
         let text = text.replace(&format!("zq{}", self.unique), "zq${unique}");
-        if app.run.gate.is_disposable() {
-            return text;
-        }
+
         let saved = self.saved.iter().filter(|(_, saved)| saved.step >= self.start);
         let mut known: Vec<_> =
             saved.flat_map(|(name, it)| spellings(&it.value).map(|it| (it, &**name))).collect();

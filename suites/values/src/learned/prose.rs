@@ -47,6 +47,7 @@ pub fn spans(text: &str) -> Vec<Span> {
         if line.len() > MAX_BYTES {
             continue;
         }
+        heading = heading.filter(|_| line.contains('|'));
         let mut spans: Vec<Span> = Vec::new();
         let mut add = |value: Range<usize>, label: Option<Range<usize>>| {
             let moved = |range: Range<usize>| range.start + offset..range.end + offset;

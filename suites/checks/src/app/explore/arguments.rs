@@ -3,7 +3,7 @@
 use std::path::{Component, Path};
 
 use protocol::gate::MARK;
-use protocol::sequence::literal;
+use protocol::sequence::{literal, names_in};
 use values::is_harmless;
 use values::learned::{GOOD, Meaning};
 
@@ -12,7 +12,7 @@ use super::experience::Way;
 use super::planning::Aim;
 use super::pool::{Entry, Origin};
 use crate::app::operation::Operation;
-use crate::app::trace::UNIQUE;
+use crate::app::trace::{Saved, Trace, UNIQUE};
 use crate::prelude::*;
 
 impl Sequence<'_, '_, '_> {
@@ -57,12 +57,15 @@ impl Sequence<'_, '_, '_> {
         let is_usable = |entry: &&Entry| {
             !is_taken(&entry.value) && (aim == Aim::Latest || !self.pool.deleted.contains(&entry.value))
         };
-        let focus: Vec<_> = self.pool.in_focus(source).into_iter().filter(is_usable).collect();
+        let mut all: Vec<_> = self.pool.entries.get(&source)?.iter().filter(is_usable).collect();
+        let mut focus: Vec<_> = self.pool.in_focus(source).into_iter().filter(is_usable).collect();
+        let belongs = belonging(&self.player.trace, arguments);
         let choices = &mut self.explorer.choices;
+        if all.iter().any(|entry| belongs(entry)) && (aim == Aim::Best || !choices.one_in(4)) {
+            [&mut all, &mut focus].into_iter().for_each(|entries| entries.retain(|entry| belongs(entry)));
+        }
         let chosen = match aim {
-            _ if focus.is_empty() || (aim == Aim::Any && choices.one_in(2)) => choices
-                .pick(&self.pool.entries.get(&source)?.iter().filter(is_usable).collect::<Vec<_>>())
-                .copied(),
+            _ if focus.is_empty() || (aim == Aim::Any && choices.one_in(2)) => choices.pick(&all).copied(),
             Aim::Any => choices.pick(&focus).copied(),
             Aim::Best | Aim::Latest => focus.first().copied(),
         };
@@ -188,5 +191,18 @@ mod tests {
             ["/", ".", "~/", "/etc/new", "/usr/lib/a", "a/../..", "/var"].into_iter().all(is_this_machines)
         );
         assert!(!["notes.md", "/handbook/a.md", "/home/ana/scratch/a"].into_iter().any(is_this_machines));
+    }
+}
+
+/// Whether an entry goes with the values that `arguments` has so far, as a comment goes with its issue: one came from
+/// a call that named the other.
+fn belonging<'t>(trace: &'t Trace, arguments: &Value) -> impl Fn(&Entry) -> bool + use<'t> {
+    let chosen: Vec<_> = names_in(arguments).iter().filter_map(|name| trace.saved.get(name)).collect();
+    let named_by = |step: usize| trace.played[step].references();
+    move |entry| {
+        let goes_with = |other: &&Saved| {
+            named_by(other.step).contains(&&entry.value) || named_by(entry.step).contains(&&other.value)
+        };
+        chosen.iter().any(goes_with)
     }
 }

@@ -139,7 +139,8 @@ fn how_to_allow(gate: &Gate) -> &'static str {
 
 /// Notes what the table of tools says, if there is to be none.
 fn left_out<'a>(s: &Server, what: &str, names: impl IntoIterator<Item = &'a str>, why: &str) {
-    if !s.run().options.selection.asks_for(app::TOOL_WORKS) {
+    let selection = &s.run().options.selection;
+    if !(selection.asks_for(app::TOOL_WORKS) && selection.includes_scenario("tools-at-work")) {
         note(s, what, names, why);
     }
 }

@@ -5,7 +5,8 @@ use super::tools::{on_call, say};
 use crate::notebook::{getting_the_last, linking, notebook, refuse, when_gets_overlap};
 
 /// One for each runtime, as its SDK passes it on.
-const PROGRAMMING_ERRORS: [(&str, &str); 6] = [
+const PROGRAMMING_ERRORS: [(&str, &str); 7] = [
+    ("rust", "called `Option::unwrap()` on a `None` value"),
     ("python", "Error executing tool get_note: 'NoneType' object has no attribute 'name'"),
     ("javascript", "Cannot read properties of undefined (reading 'name')"),
     ("go", "runtime error: invalid memory address or nil pointer dereference"),
@@ -18,7 +19,7 @@ pub fn register(faults: &mut Mutants) {
     use app::*;
     let failing = |text: &'static str| move || getting_the_last(move |_, wire| refuse(wire, text));
     faults.server(NO_CRASH, || getting_the_last(|_, wire| wire.exit()));
-    faults.server(NO_CRASH, failing("called `Option::unwrap()` on a `None` value")).named("caught-panic");
+    faults.server(NO_CRASH, failing("task 7 panicked with message \"no owner\"")).named("caught-panic");
     for (runtime, text) in PROGRAMMING_ERRORS {
         faults.server(NO_PROGRAMMING_ERROR, failing(text)).named(runtime);
     }
