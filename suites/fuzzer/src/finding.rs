@@ -7,7 +7,8 @@ use protocol::report::{Breach, Check, Status};
 use protocol::text::counted;
 use protocol::{Level, Method, Role};
 
-use crate::case::{Case, Noted};
+use crate::case::Case;
+use crate::case_format::Noted;
 use crate::target::Symptom;
 use crate::trigger::{Class, Kind, Trigger};
 

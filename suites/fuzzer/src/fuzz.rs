@@ -9,7 +9,8 @@ use engine::runner::{Context, Job, Options, ServerRun, Subject, SubjectRun, run_
 use engine::{Timing, Unreachable};
 use protocol::report::{self, Report};
 
-use crate::case::{Case, CaseError};
+use crate::case::Case;
+use crate::case_format::CaseError;
 use crate::client::ClientTarget;
 use crate::finding::{self, Finding};
 use crate::report::with_findings;

@@ -6,6 +6,7 @@
 //! which have their own search.
 
 mod case;
+mod case_format;
 mod client;
 mod fairness;
 mod finding;
@@ -31,7 +32,8 @@ mod transcript;
 mod triage;
 mod trigger;
 
-pub use case::{Case, CaseError};
+pub use case::Case;
+pub use case_format::CaseError;
 pub use fuzz::{Fuzz, fuzz};
 pub use replay::replay;
 pub use results::Bounds;

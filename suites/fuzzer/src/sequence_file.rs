@@ -7,7 +7,7 @@ use protocol::sequence::{Save, Step};
 use serde::{Deserialize, Serialize};
 use toml_edit::DocumentMut;
 
-use crate::case::{Noted, Problem};
+use crate::case_format::{Noted, Problem};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

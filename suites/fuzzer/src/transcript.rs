@@ -11,7 +11,8 @@ use protocol::{Method, Revision, Role};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
-use crate::case::{Case, CaseError, Problem, at};
+use crate::case::{Case, at};
+use crate::case_format::{CaseError, Problem};
 use crate::step::{Send, Step};
 
 /// Added to a host's id that one of our own requests could have.

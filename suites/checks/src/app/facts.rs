@@ -7,7 +7,7 @@ use protocol::json::Document;
 use protocol::text::{any_word_in, words};
 use regex::Regex;
 
-use super::trace::Played;
+use super::played::Played;
 use crate::prelude::*;
 
 /// The place that holds whether the call worked.

@@ -10,17 +10,20 @@ mod facts;
 mod growth;
 mod operation;
 mod ownership;
+mod played;
 mod player;
 mod privacy;
 mod requirements;
 pub(crate) mod server;
+mod suspects;
 mod trace;
 
 pub use application::Application;
 pub use explore::{Budget, Explorer};
 pub use player::{Patience, Player, Symptom};
 pub use requirements::*;
-pub use trace::{Retarget, Trace};
+pub use suspects::{Retarget, Suspects};
+pub use trace::Trace;
 
 /// The names that a step may use although none saves them.
 pub const BUILT_IN: [&str; 2] = [trace::UNIQUE, operation::FOLDER];

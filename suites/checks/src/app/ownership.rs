@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 use values::learned::{Form, Found, Purpose, nouns};
 
 use super::operation::Operation;
-use super::trace::Played;
+use super::played::Played;
 use crate::prelude::*;
 
 /// After this many values, no further record is taken for ours.

@@ -6,7 +6,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use protocol::calls::Outcome;
 use protocol::sequence::{Save, Step, Target};
 
-use super::trace::Played;
+use super::played::Played;
 use super::{Application, Trace};
 use crate::common::defects::{Defect, Kind};
 use crate::prelude::*;

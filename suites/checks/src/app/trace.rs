@@ -2,86 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use protocol::calls::Outcome;
 use protocol::sequence::{Step, fill};
-use values::learned::{self, Field, Found, Vocabulary};
+use values::learned::{self, Field, Vocabulary};
 
 use super::operation::{FOLDER, Operation};
 use super::ownership::is_unambiguous;
+use super::played::Played;
+use super::suspects::{Retarget, Suspects};
 use crate::prelude::*;
 
 /// In a step, a few letters that differ each time it is played, so that a name is new to a server that keeps its data.
 pub const UNIQUE: &str = "unique";
 
-pub struct Played {
-    pub step: Step,
-    pub operation: Rc<Operation>,
-    /// As they were sent. Those of a read are its `uri`.
-    pub arguments: Value,
-    pub outcome: Outcome,
-    pub reply: Option<Reply>,
-    /// What it said, unless it worked.
-    pub error: String,
-    /// On the clock of its connection.
-    pub sent_at: Duration,
-    pub took: Duration,
-    pub found: Vec<Found>,
-    /// Which of those is the id of a record that it created.
-    pub created: Option<usize>,
-}
-
-impl Played {
-    pub fn worked(&self) -> bool {
-        self.outcome == Outcome::Worked
-    }
-
-    pub fn is_same_request(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.operation, &other.operation) && self.arguments == other.arguments
-    }
-
-    /// The records that its arguments name.
-    pub fn references(&self) -> Vec<&Value> {
-        let slots = self.operation.slots.iter().filter(|(_, purpose)| purpose.is_a_reference());
-        slots.filter_map(|(slot, _)| self.arguments.pointer(&slot.pointer)).collect()
-    }
-
-    /// Its result, or its error.
-    pub fn answer(&self) -> Json<'_> {
-        self.reply
-            .as_ref()
-            .map_or(Json::MISSING, |reply| if reply.is_result() { reply.result() } else { reply.error() })
-    }
-}
-
 pub struct Saved {
     pub value: Value,
     pub step: usize,
     field: Option<Field>,
-}
-
-/// Has a trial take other members of lists than its steps say, since a fresh server may list other records.
-#[derive(Clone, Debug, Default)]
-pub struct Retarget {
-    fields: FxHashMap<String, Field>,
-    /// By how many places. A member that is not there at all is counted from the last.
-    shift: isize,
-}
-
-impl Retarget {
-    pub fn shifted(&self, shift: isize) -> Self {
-        Self { shift, ..self.clone() }
-    }
-
-    /// The place among `found` of the value to save in place of `taken`.
-    fn choose(&self, name: &str, taken: Option<&Value>, found: &[Found], earlier: usize) -> Option<usize> {
-        let field = self.fields.get(name)?;
-        let members: Vec<_> = (0..found.len()).filter(|nth| found[*nth].field == *field).collect();
-        let place = members
-            .iter()
-            .position(|nth| Some(&found[*nth].value) == taken)
-            .map_or(-1 - earlier as isize, |it| it as isize);
-        Some(members[(place + self.shift).checked_rem_euclid(members.len() as isize)? as usize])
-    }
 }
 
 /// Arguments with their values filled in.
@@ -142,12 +78,6 @@ impl Trace {
             };
         }
         self.played.push(played);
-    }
-
-    /// For trials of its steps.
-    pub fn retargeting(&self) -> Retarget {
-        let fields = self.saved.iter().filter_map(|(name, saved)| Some((name.clone(), saved.field.clone()?)));
-        Retarget { fields: fields.collect(), shift: 0 }
     }
 
     /// Has an earlier step save one of the values that it found, and returns the template for that.
@@ -223,7 +153,7 @@ impl Trace {
     }
 
     /// Ever longer parts of it that may show again what the `blamed` steps showed.
-    pub fn suspects(&self, blamed: &[usize]) -> Vec<Vec<Step>> {
+    pub fn suspects(&self, blamed: &[usize]) -> Suspects {
         let end = blamed.iter().max().map_or(0, |last| last + 1);
         let writes = |from| (from..end).filter(|step: &usize| !self.played[*step].operation.reads());
         let is_light = |step: &usize| self.played[*step].step.repeat == 1;
@@ -240,7 +170,11 @@ impl Trace {
             |more: Vec<usize>| self.with_sources(more.into_iter().filter(is_light).chain(blamed.to_vec()));
         let mut parts = Vec::from(more.map(part));
         parts.dedup();
-        parts.iter().map(|part| self.steps(part)).collect()
+        let fields = self.saved.iter().filter_map(|(name, saved)| Some((name.clone(), saved.field.clone()?)));
+        Suspects {
+            sequences: parts.iter().map(|part| self.steps(part)).collect(),
+            retarget: Retarget { fields: fields.collect(), shift: 0 },
+        }
     }
 
     /// Every step up to the `last`.

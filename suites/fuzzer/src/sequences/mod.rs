@@ -2,14 +2,14 @@
 //!
 //! It comes before the search of the protocol, on a server that has seen nothing else.
 
+mod idle;
 mod shrink;
 mod triage;
-mod trial;
 
 use std::cell::Cell;
 use std::time::Duration;
 
-use checks::app::{self, Application, Budget, Explorer, Patience, Player, Retarget, Symptom};
+use checks::app::{self, Application, Budget, Explorer, Patience, Player, Retarget, Suspects, Symptom};
 use engine::runner::Context;
 use engine::{Timing, Unreachable};
 use protocol::judge::Stop;
@@ -17,12 +17,11 @@ use protocol::sequence::Step;
 use protocol::{Level, Transport};
 use tokio::time::Instant;
 
-pub use trial::{idle_session, replay};
+pub use idle::idle_session;
 
 use crate::case::Case;
 use crate::results::{Bounds, Results};
 use crate::server::ServerTarget;
-use triage::Suspects;
 
 /// The percent of the search that a server gets once it has shown that it keeps data, and until then.
 const SHARES: (u32, u32) = (70, 12);
@@ -76,7 +75,7 @@ impl<'a> Sequences<'a> {
         if self.results.is_over(self.bounds) {
             return Ok(());
         }
-        let tried = trial::play(self.target, self.app, steps, Patience::Quick, Retarget::default()).await?;
+        let tried = self.target.play_sequence(self.app, steps, Patience::Quick, Retarget::default()).await?;
         self.results.charge(started.elapsed(), steps.len() as u64);
         for (symptom, steps) in tried.shown {
             self.look_into(symptom, Suspects::only(steps)).await?;
@@ -143,10 +142,7 @@ impl<'a> Sequences<'a> {
         self.restarting.update(|time| time + started.elapsed());
         self.results.charge(started.elapsed(), 0);
         for symptom in std::mem::take(&mut player.symptoms) {
-            let suspects = Suspects {
-                sequences: player.trace.suspects(&symptom.steps),
-                retarget: player.trace.retargeting(),
-            };
+            let suspects = player.trace.suspects(&symptom.steps);
             self.look_into(symptom, suspects).await?;
         }
         Ok(())

@@ -1,29 +1,17 @@
 //! From a symptom in a sequence to a finding: reproduce it on a fresh server, shrink it, and confirm it.
 
-use checks::app::{self, Patience, Retarget, Symptom};
+use checks::app::{self, Patience, Retarget, Suspects, Symptom};
 use engine::Unreachable;
 use protocol::sequence::Step;
 use tokio::time::timeout;
 
+use super::Sequences;
 use super::shrink::{rename, shrink};
-use super::{Sequences, trial};
 use crate::case::Case;
 use crate::finding::Finding;
 use crate::target;
 
 type Shown = (Symptom, Vec<Step>);
-
-pub struct Suspects {
-    /// Those that may show a symptom, the shortest first.
-    pub sequences: Vec<Vec<Step>>,
-    pub retarget: Retarget,
-}
-
-impl Suspects {
-    pub fn only(steps: Vec<Step>) -> Self {
-        Self { sequences: vec![steps], retarget: Retarget::default() }
-    }
-}
 
 impl Sequences<'_> {
     pub(super) async fn triage(
@@ -117,7 +105,7 @@ impl Sequences<'_> {
         patience: Patience,
         retarget: Retarget,
     ) -> Result<Option<Shown>, Unreachable> {
-        let tried = trial::play(self.target, self.app, steps, patience, retarget).await?;
+        let tried = self.target.play_sequence(self.app, steps, patience, retarget).await?;
         let shown = tried.shown.into_iter().find(|(shown, _)| shown.is_like(symptom));
         // An interruption loses nothing.
         shown.iter().for_each(|shown| _ = self.results.unfinished.replace(Some(self.finding(shown))));

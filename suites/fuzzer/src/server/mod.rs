@@ -5,6 +5,7 @@ mod generate;
 mod http;
 mod inventory;
 mod player;
+mod sequence;
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -21,9 +22,9 @@ use tokio::time::Instant;
 use crate::case::Case;
 use crate::ids::Ids;
 use crate::mutate::mutate;
+use crate::signature;
 use crate::step::Step;
 use crate::target::{Cost, Episode, FuzzTarget, Mode, Played, Symptom, Trial};
-use crate::{sequences, signature};
 use generate::Generator;
 use inventory::Inventory;
 use player::Player;
@@ -220,8 +221,7 @@ impl FuzzTarget for ServerTarget {
 
     async fn trial(&mut self, case: &Case, mode: Mode) -> Result<Trial, Unreachable> {
         if !case.sequence.is_empty() {
-            let unlisted = || Unreachable::Because("the server's lists could not be read".into());
-            return sequences::replay(self, &*self.application().ok_or_else(unlisted)?, &case.sequence).await;
+            return self.replay_sequence(&case.sequence).await;
         }
         let mut player = self.fresh_player(mode).await?;
         if !matches!(case.steps.first(), Some(Step::Reconnect { .. })) {

@@ -4,6 +4,7 @@
 //! argument is for, `affinity` how well a value suits it, and `guesses` what to try when no answer has one.
 
 mod affinity;
+mod field;
 mod found;
 mod guesses;
 mod meaning;
@@ -13,7 +14,8 @@ mod save;
 mod tests;
 
 pub use affinity::{GOOD, affinity};
-pub use found::{Field, Form, Found, Vocabulary};
+pub use field::{Field, Form, Vocabulary};
+pub use found::Found;
 pub use guesses::guesses;
 pub use meaning::{Meaning, Purpose, nouns};
 pub use save::{flaw_of, take};

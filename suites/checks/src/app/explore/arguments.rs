@@ -180,6 +180,19 @@ fn is_this_machines(path: &str) -> bool {
             && (is_in_the_system() || (names.len() <= 2 && !is_temporary() && place.exists())))
 }
 
+/// Whether an entry goes with the values that `arguments` has so far, as a comment goes with its issue: one came from
+/// a call that named the other.
+fn belonging<'t>(trace: &'t Trace, arguments: &Value) -> impl Fn(&Entry) -> bool + use<'t> {
+    let chosen: Vec<_> = names_in(arguments).iter().filter_map(|name| trace.saved.get(name)).collect();
+    let named_by = |step: usize| trace.played[step].references();
+    move |entry| {
+        let goes_with = |other: &&Saved| {
+            named_by(other.step).contains(&&entry.value) || named_by(entry.step).contains(&&other.value)
+        };
+        chosen.iter().any(goes_with)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -191,18 +204,5 @@ mod tests {
             ["/", ".", "~/", "/etc/new", "/usr/lib/a", "a/../..", "/var"].into_iter().all(is_this_machines)
         );
         assert!(!["notes.md", "/handbook/a.md", "/home/ana/scratch/a"].into_iter().any(is_this_machines));
-    }
-}
-
-/// Whether an entry goes with the values that `arguments` has so far, as a comment goes with its issue: one came from
-/// a call that named the other.
-fn belonging<'t>(trace: &'t Trace, arguments: &Value) -> impl Fn(&Entry) -> bool + use<'t> {
-    let chosen: Vec<_> = names_in(arguments).iter().filter_map(|name| trace.saved.get(name)).collect();
-    let named_by = |step: usize| trace.played[step].references();
-    move |entry| {
-        let goes_with = |other: &&Saved| {
-            named_by(other.step).contains(&&entry.value) || named_by(entry.step).contains(&&other.value)
-        };
-        chosen.iter().any(goes_with)
     }
 }

@@ -9,56 +9,23 @@ mod moves;
 mod planning;
 mod pool;
 mod probes;
+mod sequence;
 mod vary;
 
-use protocol::calls::Outcome;
 use protocol::model::Choices;
-use protocol::sequence::Step;
 
 use super::operation::Operation;
-use super::trace::Played;
 use super::{Application, Player};
 use crate::prelude::*;
-use experience::Experience;
 use planning::Aim;
 use pool::Pool;
-use probes::Probe;
+use sequence::{Sequence, is_quick};
+
+pub use sequence::{Budget, Explorer};
 
 /// How often the tour tries a tool that does not work.
 const TOUR_PASSES: usize = 4;
 const SEQUENCE_STEPS: usize = 48;
-
-/// When to stop.
-#[derive(Clone, Copy, Debug)]
-pub struct Budget {
-    pub until: Instant,
-    /// In the player's count of what it has sent.
-    pub sent: u64,
-}
-
-pub struct Explorer<'a> {
-    app: &'a Application,
-    choices: Choices<'static>,
-    experience: Experience,
-    /// For each operation, how often the tour has tried it.
-    toured: Vec<usize>,
-    is_toured: bool,
-    /// The kinds of call that have been repeated in search of a leak, and the time that took.
-    repeated: FxHashSet<(usize, Outcome, bool)>,
-    repeating: Duration,
-    exploring: Duration,
-    names: usize,
-    /// How often each pair of operations has been in a probe of each kind.
-    pairs: FxHashMap<(Probe, usize, usize), u32>,
-}
-
-/// One sequence, while it is being made.
-struct Sequence<'s, 'a, 'p> {
-    explorer: &'s mut Explorer<'a>,
-    player: &'s mut Player<'p>,
-    pool: Pool,
-    budget: Budget,
-}
 
 impl<'a> Explorer<'a> {
     pub fn new(app: &'a Application) -> Self {
@@ -128,19 +95,6 @@ impl<'a> Explorer<'a> {
 }
 
 impl Sequence<'_, '_, '_> {
-    fn is_spent(&self) -> bool {
-        self.player.sent >= self.budget.sent || Instant::now() >= self.budget.until
-    }
-
-    fn is_over(&self, is_new: &dyn Fn(&super::Symptom) -> bool) -> bool {
-        self.is_spent() || self.player.symptoms.iter().any(is_new)
-    }
-
-    fn operations(&self) -> Vec<Rc<Operation>> {
-        let app = self.explorer.app;
-        app.operations[..app.explored].to_vec()
-    }
-
     /// Those that list come first and those that delete last, so that each finds what it needs.
     async fn tour(&mut self, is_new: &dyn Fn(&super::Symptom) -> bool) -> Verdict {
         let mut operations = self.operations();
@@ -169,58 +123,4 @@ impl Sequence<'_, '_, '_> {
         self.explorer.is_toured = true;
         Ok(())
     }
-
-    /// Plays steps that overlap, and returns the place of the first in the trace if all were sent.
-    async fn play_together(&mut self, steps: Vec<Step>) -> Verdict<Option<usize>> {
-        let first = self.player.trace.played.len();
-        let were_sent = self.player.play(steps).await?;
-        for step in first..self.player.trace.played.len() {
-            self.pool.add(step, &self.player.trace, &mut self.explorer.experience);
-        }
-        Ok(were_sent.then_some(first))
-    }
-
-    async fn play(&mut self, step: Step) -> Verdict<Option<usize>> {
-        self.play_together(vec![step]).await
-    }
-
-    async fn again(&mut self, step: usize) -> Verdict<Option<usize>> {
-        self.play(self.played(step).step.again()).await
-    }
-
-    fn played(&self, step: usize) -> &Played {
-        &self.player.trace.played[step]
-    }
-
-    /// The steps of this sequence that are `wanted`, and whose tool is not known to be costly.
-    fn earlier(&self, wanted: impl Fn(&Played) -> bool) -> Vec<usize> {
-        let trace = &self.player.trace;
-        let is_wanted = |played: &Played| wanted(played) && is_quick(&played.operation);
-        (trace.start..trace.played.len()).filter(|step| is_wanted(&trace.played[*step])).collect()
-    }
-
-    fn choices(&mut self) -> &mut Choices<'static> {
-        &mut self.explorer.choices
-    }
-
-    /// One of `items`, each as often as its weight says.
-    fn weighted<T: Clone>(&mut self, items: &[(f64, T)]) -> Option<T> {
-        const PARTS: usize = 1 << 30;
-        let total: f64 = items.iter().map(|(weight, _)| weight).sum();
-        let mut left = total * self.choices().below(PARTS) as f64 / PARTS as f64;
-        let mut possible = items.iter().filter(|(weight, _)| *weight > 0.0);
-        let chosen = possible.find(|(weight, _)| {
-            left -= weight;
-            left < 0.0
-        });
-        chosen.map(|(_, item)| item.clone())
-    }
-}
-
-/// Whether it can be called again and again.
-fn is_quick(operation: &Operation) -> bool {
-    let record = operation.record.borrow();
-    record.mean() < Timing::FUZZ_SLOW_CALL
-        && record.setbacks < 4
-        && (record.answered > 0 || record.setbacks == 0)
 }

@@ -6,21 +6,15 @@ use values::learned::Meaning;
 
 use super::moves::MAX_MEMBERS;
 use super::planning::Aim;
+use super::sequence::Probe;
 use super::{Sequence, is_quick};
 use crate::app::operation::{Effect, Operation};
+use crate::app::played::Played;
 use crate::app::player::MOST_REPEATS;
-use crate::app::trace::Played;
 use crate::prelude::*;
 
 /// How many members of a list `server` watches for an effect.
 const PROBED_MEMBERS: usize = 3;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Probe {
-    Annotation,
-    Overlap,
-    Untouched,
-}
 
 impl Sequence<'_, '_, '_> {
     /// Makes a read twice before `step` and once after, and once more if it has changed.

@@ -8,7 +8,7 @@ use protocol::sequence::Target;
 use super::{Player, about};
 use crate::app::facts::{Facts, OUTCOME};
 use crate::app::operation::Effect;
-use crate::app::trace::Played;
+use crate::app::played::Played;
 use crate::common::prose::Prose;
 use crate::prelude::*;
 

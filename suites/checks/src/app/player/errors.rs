@@ -8,7 +8,7 @@ use values::is_extreme;
 
 use super::{Player, about};
 use crate::app::operation::Operation;
-use crate::app::trace::Played;
+use crate::app::played::Played;
 use crate::common::defects::{self, Defect, Kind};
 use crate::common::prose::Prose;
 use crate::prelude::*;

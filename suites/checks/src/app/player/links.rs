@@ -4,7 +4,7 @@ use protocol::sequence::Target;
 
 use super::{Player, about};
 use crate::app::Application;
-use crate::app::trace::Played;
+use crate::app::played::Played;
 use crate::prelude::*;
 
 /// The URIs in an answer that the server should be able to read: those that it lists, and its tools' links. A web

@@ -4,6 +4,7 @@ mod effects;
 mod errors;
 mod leaks;
 mod links;
+mod patience;
 mod waiting;
 
 use futures_util::future::join_all;
@@ -14,13 +15,13 @@ use protocol::{judge::LossKind, text::clip};
 use values::learned::{Form, Found};
 
 pub use links::links;
-pub use waiting::Patience;
+pub use patience::Patience;
 
 use super::operation::Operation;
-use super::trace::Played;
+use super::played::Played;
 use super::{Application, Trace};
 use crate::prelude::*;
-use waiting::Waited;
+use patience::Waited;
 
 /// The `repeat` of a step that is to show a leak. Time, or the leak itself, ends it sooner.
 pub const MOST_REPEATS: u32 = 100_000;

@@ -4,36 +4,11 @@ use protocol::judge::LossKind;
 use values::is_extreme;
 use values::learned::Meaning;
 
+use super::patience::{Patience, Waited};
 use super::{Player, about};
-use crate::app::trace::Played;
+use crate::app::played::Played;
 use crate::common::{answers, defects};
 use crate::prelude::*;
-
-/// How long a silence lasts before it is taken for a hang.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Patience {
-    /// In a search, which confirms what it finds.
-    Quick,
-    /// In the first try of a scenario.
-    Usual,
-    /// The whole time-out. Only this makes a silence conclusive.
-    Thorough,
-    /// The same, for a saved case. That was found where the tool's other calls were answered promptly.
-    Replaying,
-}
-
-impl Patience {
-    pub fn is_thorough(self) -> bool {
-        matches!(self, Self::Thorough | Self::Replaying)
-    }
-}
-
-#[derive(Debug, Default)]
-pub struct Waited {
-    pub reply: Option<Reply>,
-    /// Whether a barrier was sent meanwhile, and if so whether its answer came first.
-    was_overtaken: Option<bool>,
-}
 
 impl Player<'_> {
     pub(super) async fn wait(&self, played: &Played, pending: &mut Pending<'_>) -> Verdict<Waited> {
@@ -110,7 +85,7 @@ impl Player<'_> {
             let is_blocked = waited.was_overtaken == Some(false);
             let was_cause = waits[..step - first].iter().all(|earlier| earlier.reply.is_some());
             match &waited.reply {
-                None if is_blocked && self.is_owed(played) || is_blocked && seconds >= self.timeout() => {
+                None if is_blocked && (self.is_owed(played) || seconds >= self.timeout()) => {
                     let stop = self.peer.loss(LossKind::Silent, String::new());
                     return Err(self.lose(stop, Some(step)));
                 }
