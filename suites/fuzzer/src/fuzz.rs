@@ -16,7 +16,7 @@ use crate::finding::{self, Finding};
 use crate::report::with_findings;
 use crate::results::{Bounds, Results};
 use crate::search::Search;
-use crate::sequences::{Sequences, idle_session};
+use crate::sequences::{Sequences, leave_idle};
 use crate::server::ServerTarget;
 
 /// A corpus that is carried from run to run stops growing here.
@@ -94,10 +94,10 @@ impl Fuzzing<'_> {
         let Some(app) = target.application() else {
             return Search::new(&mut target, bounds, context, results).run(&plan.seeds).await;
         };
-        let lost_when_idle = Cell::new(None);
+        let is_lost_when_idle = Cell::new(false);
         let idle = async {
             if app::SESSION_KEPT.applies(app.run.setting) && bounds.time > Timing::IDLE {
-                lost_when_idle.set(idle_session(&app).await);
+                leave_idle(&app, &is_lost_when_idle).await;
             }
             std::future::pending().await
         };
@@ -112,12 +112,10 @@ impl Fuzzing<'_> {
             outcome = search => outcome?,
             () = idle => {}
         }
-        match lost_when_idle.take() {
-            Some(lost) => {
-                Sequences::new(&mut target, &app, bounds, context, results).confirm_idle(lost).await
-            }
-            None => Ok(()),
+        if is_lost_when_idle.get() {
+            Sequences::new(&mut target, &app, bounds, context, results).confirm_idle().await?;
         }
+        Ok(())
     }
 }
 

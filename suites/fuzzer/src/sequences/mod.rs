@@ -17,7 +17,7 @@ use protocol::sequence::Step;
 use protocol::{Level, Transport};
 use tokio::time::Instant;
 
-pub use idle::idle_session;
+pub use idle::leave_idle;
 
 use crate::case::Case;
 use crate::results::{Bounds, Results};
@@ -81,11 +81,6 @@ impl<'a> Sequences<'a> {
             self.look_into(symptom, Suspects::only(steps)).await?;
         }
         Ok(())
-    }
-
-    /// The search may have pushed out the idle session, by opening others.
-    pub async fn confirm_idle(&mut self, (symptom, steps): (Symptom, Vec<Step>)) -> Result<(), Unreachable> {
-        self.look_into(symptom, Suspects::only(steps)).await
     }
 
     /// What is left for sequences. Each tool is tried, whatever that takes of the whole.

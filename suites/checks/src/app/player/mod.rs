@@ -26,6 +26,9 @@ use patience::Waited;
 /// The `repeat` of a step that is to show a leak. Time, or the leak itself, ends it sooner.
 pub const MOST_REPEATS: u32 = 100_000;
 
+/// The key of a breach of `app.session-kept`.
+pub const IDLE_SESSION: &str = "idle session";
+
 /// Something wrong that was seen once.
 #[derive(Clone, Debug)]
 pub struct Symptom {
@@ -301,7 +304,7 @@ impl<'a> Player<'a> {
                     format!("the server ended a session without a GET stream during a pause of {seconds} s");
                 let remedy =
                     "keep an idle session for minutes, and do not end it for a ping that cannot be delivered";
-                let violation = Violation::new(message).key("idle session").warn_only().remedy(remedy);
+                let violation = Violation::new(message).key(IDLE_SESSION).warn_only().remedy(remedy);
                 self.blame(app::SESSION_KEPT, step - 1..=step, violation);
             }
             return Stop::Skip("the server ended the session".into());
