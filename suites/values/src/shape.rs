@@ -149,6 +149,9 @@ impl Builder<'_> {
         let describes_members = |id: &Id| !self.graph[*id].properties.is_empty();
         if depth == 0 || facts.ids.iter().any(describes_members) {
             types.swap(0, 3);
+        } else if facts.allows("boolean") && !facts.allows("integer") {
+            // Beside a flag, text is most often that flag spelled out.
+            types.swap(0, 2);
         }
         let allowed = types.into_iter().filter(|type_name| facts.allows(type_name));
         let kinds = allowed.filter_map(|type_name| match type_name {

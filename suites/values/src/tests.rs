@@ -24,6 +24,12 @@ fn doubling(levels: usize, wrap: fn(Value) -> Value) -> Value {
 }
 
 #[test]
+fn a_flag_that_may_be_spelled_out_gets_a_flag() {
+    assert_eq!(plain_argument(json!({"type": ["string", "boolean"]})), false);
+    assert!(plain_argument(json!({"type": ["string", "boolean", "number"]})).is_string());
+}
+
+#[test]
 fn the_plain_value_is_the_least_surprising() {
     for (schema, expected) in [
         (json!({"type": "integer", "default": 3}), json!(3)),

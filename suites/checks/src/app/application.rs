@@ -1,5 +1,7 @@
 //! All that a server offers, and what a run has come to know of it.
 
+use std::cell::Cell;
+
 use engine::runner::ServerRun;
 use protocol::sequence::{Step, Target};
 use values::learned::Vocabulary;
@@ -25,6 +27,8 @@ pub struct Application {
     pub(super) ownership: RefCell<Ownership>,
     /// The lines of successful results that read like a programming error, and so are the user's data.
     pub(super) quoted_errors: RefCell<FxHashSet<String>>,
+    /// The most bytes for each call by which a search has seen its memory grow.
+    pub(super) heap_growth: Cell<f64>,
 }
 
 impl Application {
@@ -70,6 +74,7 @@ impl Application {
             schemes: uris.filter_map(|(uri, _)| Some(uri.split_once(':')?.0.into())).collect(),
             ownership: RefCell::default(),
             quoted_errors: RefCell::default(),
+            heap_growth: Cell::default(),
         }
     }
 

@@ -113,7 +113,8 @@ impl Sequence<'_, '_, '_> {
         self.operations().iter().filter(takes_it).map(|operation| operation.index).collect()
     }
 
-    /// Each gets about the same time, but one that has yet to work gets more, and one that has cost a restart less.
+    /// Each gets about the same time, but one that has yet to work gets more, and one that is slow or has
+    /// cost a restart less.
     pub(super) fn any_operation(&mut self, wanted: impl Fn(&Operation) -> bool) -> Option<Rc<Operation>> {
         let weight = |operation: &Operation| {
             let record = operation.record.borrow();
@@ -126,6 +127,8 @@ impl Sequence<'_, '_, '_> {
                 _ if operation.deletes() => 6.0,
                 _ => 10.0,
             };
+            let has_had_its_time = !is_quick(operation) && record.total > self.explorer.exploring / 10;
+            let usual = if has_had_its_time { usual / 1000.0 } else { usual };
             usual / (1.0 + record.mean().as_secs_f64() * 50.0) / 3_f64.powi(record.setbacks.min(12) as i32)
         };
         let all: Vec<_> =

@@ -56,11 +56,20 @@ impl Player<'_> {
             samples.0.extend(self.usage().map(|usage| (calls, usage)));
         }
         match samples.leak() {
+            Some(leak) if self.is_nothing_new(leak) => {}
             Some(leak) if self.outlasts_a_pause(&samples, leak).await => self.blame_leak(index, leak),
             None if samples.has_levelled_off(LEAST_CALLS.0, stores) => _ = self.passed.insert(app::NO_LEAK),
             _ => {}
         }
         Ok(true)
+    }
+
+    /// A heap that is collected lazily, or a leak in the SDK, grows with every kind of call. One long trial of it will do.
+    fn is_nothing_new(&self, leak: Leak) -> bool {
+        let known = &self.app.heap_growth;
+        leak.resource == Resource::Memory
+            && !self.patience.is_thorough()
+            && leak.per_call < 3.0 * known.replace(known.get().max(leak.per_call))
     }
 
     pub(in crate::app) fn has_a_process(&self) -> bool {
