@@ -259,12 +259,16 @@ impl Screen {
             self.gap();
             self.put(DIM, &line(calls::HEADINGS.map(str::to_lowercase))).end();
         }
-        for (cells, row) in rows {
-            let style = if row.crashed > 0 { RED } else { row.why_not.as_ref().map_or(PLAIN, |_| YELLOW) };
-            self.put(style, &line(cells)).end();
-            row.why_not
-                .iter()
-                .for_each(|why| self.put(DIM, &format!("    never worked: {}", clip(why, 160))).end());
+        for alike in rows.chunk_by(|(_, one), (_, other)| one.why_not == other.why_not) {
+            for (cells, row) in alike {
+                let style =
+                    if row.crashed > 0 { RED } else { row.why_not.as_ref().map_or(PLAIN, |_| YELLOW) };
+                self.put(style, &line(cells.clone())).end();
+            }
+            if let Some(why) = &alike[0].1.why_not {
+                let these = if alike.len() > 1 { format!("these {} ", alike.len()) } else { String::new() };
+                self.put(DIM, &format!("    {these}never worked: {}", clip(why, 160))).end();
+            }
         }
         let more = called.len().saturating_sub(shown(TOOLS_SHOWN));
         self.notes(&Vec::from_iter((more > 0).then(|| format!("… and {more} more, which --verbose shows"))));

@@ -2,7 +2,7 @@ use insta::assert_snapshot;
 use mcp_caliper_reports::terminal::{self, Options};
 use mcp_caliper_reports::{Outcome, badge, github, html, junit, markdown};
 use protocol::Role;
-use protocol::report::{Report, Status};
+use protocol::report::{Report, Status, ToolCalls};
 
 use crate::{checks, mended, sample, set_status};
 
@@ -17,6 +17,34 @@ fn verbose_terminal_lists_passes_and_skips() {
     assert!(text.contains("PASS  tools.shape"), "{text}");
     assert!(text.contains("SKIP  prompts.shape  the server declares no prompts"), "{text}");
     assert!(text.contains("known    fixed in the next release"), "{text}");
+}
+
+#[test]
+fn the_table_of_tools_adds_up_runs_and_says_what_each_tool_lacks() {
+    let row = |name: &str, [succeeded, refused, crashed]: [u64; 3], why_not: Option<&str>| ToolCalls {
+        name: name.into(),
+        sent: succeeded + refused + crashed,
+        succeeded,
+        refused,
+        crashed,
+        p50_ms: 1.5,
+        why_not: why_not.map(Into::into),
+        settings: (name == "find").then(|| "[tools.find]\narguments = { id = 0 }".into()),
+    };
+    let mut report = sample();
+    report.runs[0].calls = vec![
+        row("add", [0, 0, 0], Some("not called: it may change data")),
+        row("find", [0, 4, 0], Some("no <b>such</b> note")),
+        row("get", [0, 2, 0], Some("no <b>such</b> note")),
+        row("list", [0, 1, 0], Some("not ready")),
+        row("sum", [3, 0, 1], None),
+    ];
+    report.runs[1].calls = vec![row("list", [5, 0, 0], None)];
+    let text = terminal::render_plain(&report, &Options::default());
+    assert_snapshot!(text[text.find("  tool   ").unwrap()..]);
+    let (page, summary) = (html::render(&report).unwrap(), markdown::render(&report));
+    assert!(page.contains("[tools.find]") && page.contains("such") && !page.contains("<b>such"), "{page}");
+    assert!(summary.contains("| find | 4 | 0 | 4 | 0 | 1.5 ms | no &lt;b&gt;such"), "{summary}");
 }
 
 #[test]

@@ -9,6 +9,7 @@ use protocol::{Level, Method, Role};
 
 use crate::case::Case;
 use crate::case_format::Noted;
+use crate::step::Step;
 use crate::target::Symptom;
 use crate::trigger::{Class, Kind, Trigger};
 
@@ -63,6 +64,20 @@ impl Finding {
         };
         let same_error = self.last_words().zip(other.last_words()).map(|(ours, theirs)| ours == theirs);
         self.symptom.is_like(&other.symptom) && (!self.symptom.fatal || same_error.unwrap_or(same_input))
+    }
+
+    /// Whether it calls the tool that a `sequence` has shown to stop the subject, and that stops in the same way.
+    pub fn repeats(&self, sequence: &Self) -> bool {
+        let (ours, theirs) = (&self.symptom.violation, &sequence.symptom.violation);
+        let calls = |tool: &String| {
+            let name = serde_json::Value::from(tool.as_str()).to_string();
+            self.case.steps.iter().filter_map(Step::message).any(|sent| sent.text.contains(&name))
+        };
+        self.symptom.fatal
+            && !sequence.case.sequence.is_empty()
+            && theirs.key.as_ref().is_some_and(calls)
+            && theirs.message.ends_with(&ours.message)
+            && self.last_words() == sequence.last_words()
     }
 
     /// The last error that stderr names, without the details that differ from one input to the next.

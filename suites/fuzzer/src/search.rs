@@ -241,6 +241,7 @@ impl<'a, A: FuzzTarget> Search<'a, A> {
                 .for_each(|class| self.guide.shun(class));
         }
         match confirmed {
+            Some(finding) if findings.borrow().iter().any(|known| finding.repeats(known)) => {}
             Some(finding) if self.context.options.selection.includes(symptom.requirement) => {
                 findings.borrow_mut().push(finding)
             }

@@ -168,7 +168,9 @@ fn settings_for(name: &str, schema: Json) -> Option<String> {
         Some("object") => toml::Table::new().into(),
         _ => "…".into(),
     };
-    let required = schema.get("required").items().filter_map(Json::as_str).take(20);
+    let required = schema.get("required").items().filter_map(Json::as_str);
+    let required =
+        required.filter(|name| !schema.get("properties").get(name).get("default").exists()).take(20);
     let arguments: toml::Table = required.map(|argument| (argument.into(), blank(argument))).collect();
     (!arguments.is_empty())
         .then(|| format!("{}\narguments = {}", heading(name), toml::Value::from(arguments)))

@@ -48,7 +48,9 @@ impl Trace {
     /// The line of a defect. The runtime's own phrase stays whole, although the user's data may quote it.
     pub(super) fn quote(&self, Defect { kind, line, at }: &Defect, app: &Application) -> String {
         let at = if *kind == Kind::MissingKey { 0..0 } else { at.clone() };
-        let (before, after) = (self.hide(&line[..at.start], app), self.hide(&line[at.end..], app));
+        // The number of a Rust thread differs from run to run.
+        let start = if line.starts_with("thread '") { at.start } else { 0 };
+        let (before, after) = (self.hide(&line[start..at.start], app), self.hide(&line[at.end..], app));
         let before: String = before.chars().skip(before.chars().count().saturating_sub(120)).collect();
         format!("{before}{}{}", &line[at], clip(&after, 200)).split_whitespace().collect::<Vec<_>>().join(" ")
     }

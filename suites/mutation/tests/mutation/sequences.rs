@@ -11,6 +11,7 @@ use protocol::report::Report;
 
 use crate::faults::app::sound;
 use crate::faults::prelude::*;
+use crate::faults::tools::on_call;
 use crate::notebook::{Note, TITLES, getting_the_last, notebook, refuse};
 use crate::run;
 use crate::verdicts::{complain, describe, is_red};
@@ -41,6 +42,7 @@ pub fn trials() -> Vec<Trial> {
         Trial::test("sequences::hang", || {
             finds(app::CALL_ANSWERED, 2, || getting_the_last(|_, _| Flow::Drop))
         }),
+        Trial::test("sequences::a-crash-in-a-tool-is-reported-once", reports_a_crash_once),
         Trial::test("sequences::only-our-own-records-are-changed", spares_the_users_records),
     ]
 }
@@ -54,9 +56,14 @@ fn options(disposable: bool) -> Options {
     Options { calls, seed: 1, ..run::options_for(LEGACY) }
 }
 
-fn fuzz(subject: Subject, options: Options, folder: &tempfile::TempDir) -> Result<Report, Failed> {
+fn fuzz(
+    subject: Subject,
+    options: Options,
+    folder: &tempfile::TempDir,
+    findings: usize,
+) -> Result<Report, Failed> {
     let hour = Duration::from_secs(3600);
-    let bounds = Bounds { time: hour, messages: 8000, shrink_time: hour, findings: 1 };
+    let bounds = Bounds { time: hour, messages: 8000, shrink_time: hour, findings };
     let plan = Fuzz { bounds, seeds: Vec::new(), inputs: None, findings: Some(folder.path().into()) };
     run::error_free(run::on_a_paused_clock(fuzzer::fuzz(
         subject,
@@ -73,7 +80,7 @@ fn finds<I: Interceptor>(
     server: impl Fn() -> I + Clone + 'static,
 ) -> Result<(), Failed> {
     let folder = tempfile::tempdir()?;
-    let report = fuzz(subject(server.clone()), options(true), &folder)?;
+    let report = fuzz(subject(server.clone()), options(true), &folder, 1)?;
     let check = report.checks().find(|check| is_red(check)).ok_or("nothing was found")?;
     assert_eq!(check.id, broken.id, "{}", describe(check));
     let path = check.reproducer.as_deref().ok_or("it has no case")?;
@@ -91,6 +98,14 @@ fn finds<I: Interceptor>(
     complain(replayed(subject(sound))?)
 }
 
+fn reports_a_crash_once() -> Result<(), Failed> {
+    let server = subject(|| on_call("media", |_, wire| wire.exit()));
+    let report = fuzz(server, options(true), &tempfile::tempdir()?, 50)?;
+    let found: Vec<_> = report.checks().filter(|check| is_red(check)).map(|check| &check.id).collect();
+    assert_eq!(found, [app::NO_CRASH.id]);
+    Ok(())
+}
+
 fn spares_the_users_records() -> Result<(), Failed> {
     let (touched, folder) = (Rc::new(RefCell::new(Vec::new())), tempfile::tempdir()?);
     let noted = touched.clone();
@@ -104,8 +119,8 @@ fn spares_the_users_records() -> Result<(), Failed> {
     };
     let selection =
         engine::runner::Selection { skip: vec![app::NO_PROGRAMMING_ERROR.id.into()], ..Default::default() };
-    let searched = fuzz(subject(server.clone()), Options { selection, ..options(false) }, &folder)?;
-    let found = fuzz(subject(server), options(false), &folder)?;
+    let searched = fuzz(subject(server.clone()), Options { selection, ..options(false) }, &folder, 1)?;
+    let found = fuzz(subject(server), options(false), &folder, 1)?;
     let touched = touched.take();
     let reached = |tool: &str, theirs| touched.iter().any(|it| it.0 == tool && it.1 == theirs);
     assert!(reached("get_note", true) && reached("archive_note", false) && reached("delete_note", false));

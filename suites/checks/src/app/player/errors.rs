@@ -189,10 +189,7 @@ impl Player<'_> {
             Outcome::Unanswered if self.has_panicked() => {
                 let quoted =
                     quoted.or_else(|| Some(self.trace.hide(defects::uncaught(&stderr)?, self.app)))?;
-                (
-                    app::NO_CRASH,
-                    Violation::new(format!("panicked, and the call was never answered: {quoted}")),
-                )
+                (app::NO_CRASH, Violation::new(format!("never answered, after a panic: {quoted}")))
             }
             Outcome::Refused if is_a_panic => {
                 (app::NO_CRASH, Violation::new(format!("panicked: {}", quoted?)))
@@ -245,7 +242,7 @@ impl Player<'_> {
             let (worked, crashed) = (operation.record.borrow().worked, operation.record.borrow().crashed);
             let lacks_nothing = operation.slots.iter().all(|(slot, _)| !slot.is_required);
             let never_works = *outcome == Outcome::Refused
-                && operation.tool.is_some()
+                && operation.tool.as_ref().is_some_and(|tool| self.listed.contains(&tool.name))
                 && worked + crashed == 0
                 && !operation.is_hinted(Hint::Fails)
                 && (MISSING.is_match(error) || (lacks_nothing && is_unexplained(error)));

@@ -20,6 +20,7 @@ pub use patience::Patience;
 use super::operation::Operation;
 use super::played::Played;
 use super::{Application, Trace};
+use crate::common::prose::Prose;
 use crate::prelude::*;
 use patience::Waited;
 
@@ -64,6 +65,8 @@ pub struct Player<'a> {
     pub(super) patience: Patience,
     /// Whether the steps were given, so that all belong to the evidence.
     is_a_case: bool,
+    /// The tools that this connection has listed. Others of the application may have gone since.
+    listed: FxHashSet<String>,
     pub trace: Trace,
     /// What has come to stderr since the latest steps were sent.
     stderr: RefCell<String>,
@@ -85,13 +88,16 @@ struct Sent<'p> {
 impl<'a> Player<'a> {
     /// `peer` is open, and nobody else uses it meanwhile.
     pub async fn begin(app: &'a Application, peer: Peer, patience: Patience) -> Verdict<Self> {
+        let mut listed = FxHashSet::default();
         if peer.declares(List::Tools.capability()) {
             // So that the rules on this connection know the schemas.
-            List::Tools.walk(&peer).await?;
+            listed.extend(List::Tools.walk(&peer).await?.distinct().map(|(name, _)| name.to_owned()));
         }
         let earlier = peer.connection.recorder().take_findings(Role::Server, peer.revision());
         app.run.findings.borrow_mut().merge(earlier);
-        Ok(Self::beside(app, peer, patience))
+        let mut player = Self::beside(app, peer, patience);
+        player.listed = listed;
+        Ok(player)
     }
 
     /// For steps that open a session of their own. `peer` is not used.
@@ -111,6 +117,7 @@ impl<'a> Player<'a> {
             sent,
             is_stuck,
             is_a_case,
+            listed: FxHashSet::default(),
         }
     }
 
@@ -253,7 +260,13 @@ impl<'a> Player<'a> {
         let Some(tool) = &operation.tool else { return };
         let mut log = self.app.run.calls.borrow_mut();
         log.of(&tool.name).add(*outcome, *took, || self.shown_error(error));
-        if *outcome == Outcome::Unanswered && operation.record.borrow().answered == 0 && !operation.may_wait()
+        let is_untested = operation.record.borrow().worked == 0;
+        if is_untested && log.of(&tool.name).counts.settings.is_some() && Prose::new(error).is_outage() {
+            // No argument brings a backend back.
+            log.of(&tool.name).counts.settings = None;
+        } else if *outcome == Outcome::Unanswered
+            && operation.record.borrow().answered == 0
+            && !operation.may_wait()
         {
             log.of(&tool.name).counts.settings = Some(super::application::slow_hint(&tool.name));
         }

@@ -182,7 +182,6 @@ impl Tool {
     fn charge(&self, mut stop: Stop) -> Stop {
         if let Stop::Lost(loss) = &mut stop
             && loss.kind == LossKind::Gone
-            && loss.request.is_some()
             && !loss.violation.warn_only
         {
             (loss.blame, loss.violation.key) = (Some(app::NO_CRASH), Some(self.name.clone()));

@@ -20,6 +20,15 @@ pub fn register(faults: &mut Mutants) {
     let failing = |text: &'static str| move || getting_the_last(move |_, wire| refuse(wire, text));
     faults.server(NO_CRASH, || getting_the_last(|_, wire| wire.exit()));
     faults.server(NO_CRASH, failing("task 7 panicked with message \"no owner\"")).named("caught-panic");
+    let soon_after = |_: &mut Value, wire: &Wire| {
+        wire.after(Duration::from_millis(2), |wire| _ = wire.exit());
+        Flow::Drop
+    };
+    faults.server(NO_CRASH, move || on_call("media", soon_after)).named("on-every-call");
+    faults
+        .server(NO_CRASH, move || on_call("media", soon_after))
+        .named("on-every-call-over-http")
+        .over(Transport::Http);
     for (runtime, text) in PROGRAMMING_ERRORS {
         faults.server(NO_PROGRAMMING_ERROR, failing(text)).named(runtime);
     }

@@ -289,7 +289,11 @@ fn forms(faults: &mut Mutants) {
             }
         })
     };
-    faults.server(HANDLES_REFUSAL, assumes_content).named("assumes-content").only_warns();
+    faults
+        .server(HANDLES_REFUSAL, assumes_content)
+        .named("assumes-content")
+        .only_warns()
+        .causes_warning(app::NO_PROGRAMMING_ERROR);
     let needs_forms = || {
         on_call("elicit_form", |_, wire| {
             let modes = &wire.params()["_meta"][meta_key::CLIENT_CAPABILITIES]["elicitation"];

@@ -313,7 +313,7 @@ fn cancelling(faults: &mut Mutants) {
         .http(subscribe::ENDS_ON_DISCONNECT, outlives_its_stream)
         .http_options(Options { replies: Replies::Stream, ..Options::default() })
         // Other clients get these too, and know no such id.
-        .causes([http::STREAM_RELATED, subscribe::ID_ON_NOTIFICATIONS])
+        .causes([http::STREAM_RELATED, subscribe::ID_ON_NOTIFICATIONS, subscribe::ONLY_REQUESTED])
         .via(CHANGES);
 }
 

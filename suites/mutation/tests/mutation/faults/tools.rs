@@ -90,8 +90,8 @@ fn listing(faults: &mut Mutants) {
             on_listed("route", move |tool| tool["name"] = name.clone().into())
         }
     };
-    faults.server(NAME_LENGTH, renamed("n".repeat(129))).via(VIA);
-    faults.server(NAME_CHARSET, renamed("find route".into())).via(VIA);
+    faults.server(NAME_LENGTH, renamed("n".repeat(129))).via(VIA).causes_warning(app::TOOL_WORKS);
+    faults.server(NAME_CHARSET, renamed("find route".into())).via(VIA).causes_warning(app::TOOL_WORKS);
     for unique in [NAME_UNIQUE, NAME_UNIQUE_LEGACY] {
         faults.server(unique, || {
             on_listed("add", |tool| {
