@@ -57,12 +57,12 @@ impl Calls {
         let p50_ms =
             self.times.get(self.times.len() / 2).map_or(0.0, |time| time.as_micros() as f64 / 1000.0);
         let commonest = self.errors.into_iter().rev().max_by_key(|(_, count)| *count).map(|(error, _)| error);
-        let ToolCalls { succeeded, refused, crashed, why_not, settings, .. } = self.counts.clone();
+        let ToolCalls { sent, succeeded, refused, crashed, why_not, settings, .. } = self.counts.clone();
         ToolCalls {
             p50_ms,
             why_not: commonest.or(why_not).filter(|_| succeeded == 0),
             // No argument mends a crash.
-            settings: settings.filter(|_| succeeded == 0 && (crashed == 0 || refused > 0)),
+            settings: settings.filter(|_| succeeded == 0 && sent > 0 && (crashed == 0 || refused > 0)),
             ..self.counts
         }
     }

@@ -69,7 +69,10 @@ impl Job for Replay<'_> {
         if steps.filter_map(Step::message).any(|send| send.text.contains(MASK)) {
             run.note(format!("a message has {MASK} in place of a secret, and was sent so"));
         }
-        self.play_all(ServerTarget::open(run, false).await?).await
+        let played = self.play_all(ServerTarget::open(run.clone(), false).await?).await;
+        // A case does not set out to reach every tool, so there is no table of them.
+        run.calls.take();
+        played
     }
 
     fn conclude(&self, run: report::Run, report: &mut Report) {

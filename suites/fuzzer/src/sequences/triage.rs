@@ -60,10 +60,12 @@ impl Sequences<'_> {
         let _ = timeout(limit, shrink(&mut steps, app, shows)).await;
         rename(&mut steps);
         // What rests on a comparison could be chance, unless it shows nearly every time.
-        let compares =
-            [app::READ_ONLY_HOLDS, app::IDEMPOTENT_HOLDS, app::OVERLAP_SAFE].contains(&symptom.requirement);
+        let compares = symptom.violation.unconfirmed
+            && [app::READ_ONLY_HOLDS, app::IDEMPOTENT_HOLDS, app::OVERLAP_SAFE]
+                .contains(&symptom.requirement);
+        let most = if is_a_race(&steps) && !symptom.violation.unconfirmed { 8 } else { 4 };
         let (mut first, mut reproduced, mut tried) = (None, 0, 0);
-        while tried < if reproduced == tried && !compares { 2 } else { 4 } {
+        while tried < if reproduced == tried && !compares { 2 } else { most } {
             let patience = if first.is_none() { Patience::Thorough } else { Patience::Quick };
             let shown = self.shows(symptom, &steps, patience, Retarget::default()).await?;
             (reproduced, tried) = (reproduced + u32::from(shown.is_some()), tried + 1);

@@ -95,23 +95,24 @@ impl Player<'_> {
     fn blame_leak(&mut self, step: usize, Leak { resource, per_call, total, is_conclusive }: Leak) {
         let played = &mut self.trace.played[step];
         let (key, each) = match played.step.new_session {
-            true => ("sessions".into(), "session and its connection".into()),
+            true => ("sessions".into(), "session, with its connection,".into()),
             false => (played.operation.target.name().to_owned(), format!("call of {}", played.operation)),
         };
-        let (what, amount) = match resource {
-            Resource::Memory => {
-                ("memory", format!("{:.1} kB, and by {} MB", per_call / 1e3, total / 1_000_000))
-            }
+        let message = match resource {
+            Resource::Memory => format!(
+                "memory leaks: each {each} keeps {:.1} kB, {} MB so far",
+                per_call / 1e3,
+                total / 1_000_000
+            ),
             Resource::Descriptors => {
-                ("the number of open file descriptors", format!("{per_call:.1}, and by {total}"))
+                format!("file descriptors leak: each {each} leaves {per_call:.1} open, {total} so far")
             }
             Resource::Processes => {
-                ("the number of child processes", format!("{per_call:.1}, and by {total}"))
+                format!("child processes leak: each {each} leaves {per_call:.1} behind, {total} so far")
             }
         };
         // A tool may be meant to keep what it makes, and a large heap may not have been collected yet.
         let may_keep_it = played.operation.effect == Effect::Writes && played.worked();
-        let message = format!("{what} leaks: with each {each} it grows by {amount} in all");
         played.step.repeat = super::MOST_REPEATS;
         let violation =
             Violation::new(message).key(key).unconfirmed().remedy("release it on every path, errors too");
