@@ -1,7 +1,7 @@
 //! From a symptom in a sequence to a finding: reproduce it on a fresh server, shrink it, and confirm it.
 
 use checks::app::{self, Patience, Retarget, Suspects, Symptom};
-use engine::Unreachable;
+use engine::{Timing, Unreachable};
 use protocol::sequence::Step;
 use tokio::time::timeout;
 
@@ -90,7 +90,10 @@ impl Sequences<'_> {
         let listed =
             short.last().filter(|steps| steps.iter().any(|step| !step.save.is_empty()) || is_a_race(steps));
         let shifted = listed.into_iter().flat_map(|steps| (1..4).map(|shift| (steps.clone(), shift)));
-        for (steps, shift) in as_they_are(short).into_iter().chain(shifted).chain(as_they_are(long)) {
+        let slowly = listed.filter(|steps| !is_a_race(steps)).map(|steps| (unhurried(steps), 0));
+        for (steps, shift) in
+            as_they_are(short).into_iter().chain(shifted).chain(slowly).chain(as_they_are(long))
+        {
             if let Some(shown) =
                 self.shows(symptom, &steps, Patience::Quick, suspects.retarget.shifted(shift)).await?
             {
@@ -118,6 +121,17 @@ impl Sequences<'_> {
         let case = Case::of_sequence(self.app.run.setting.revision, steps.clone());
         Finding::new(target::Symptom::breach(symptom.requirement, symptom.violation.clone()), case)
     }
+}
+
+/// A new record may need a moment, which the steps that were left out had given it.
+fn unhurried(steps: &[Step]) -> Vec<Step> {
+    let mut steps = steps.to_vec();
+    for index in 1..steps.len() {
+        if !steps[index - 1].save.is_empty() {
+            steps[index].pause = steps[index].pause.max(Timing::SETTLING.as_millis() as u16);
+        }
+    }
+    steps
 }
 
 fn is_a_race(steps: &[Step]) -> bool {
