@@ -88,6 +88,15 @@ impl Samples {
         })
     }
 
+    /// Whether, with this `part` of the time gone, nothing is on its way to raise a suspicion.
+    pub fn falls_short(&self, part: f64) -> bool {
+        let Some(((_, first), (_, last))) = self.0.first().zip(self.0.last()) else { return false };
+        let lags = |it: &Resource| {
+            (it.of(last).saturating_sub(it.of(first)) as f64) < it.bounds().0 as f64 * part * 0.7
+        };
+        part > 0.1 && self.0.len() >= 4 && Resource::ALL.iter().all(lags)
+    }
+
     /// Whether so much has grown that going on could harm this machine.
     pub fn is_excessive(&self) -> bool {
         let Some(((_, first), (_, last))) = self.0.first().zip(self.0.last()) else { return false };

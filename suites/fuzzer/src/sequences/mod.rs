@@ -112,6 +112,11 @@ impl<'a> Sequences<'a> {
             self.target.dismiss(host).await;
             return Ok(());
         };
+        // A server that is slow to start must not lose its share to that.
+        if !explorer.is_toured() {
+            self.results.examined.update(|time| time + started.elapsed());
+            started = Instant::now();
+        }
         self.restarting.update(|time| time + started.elapsed());
         let outcome = loop {
             let ((time, messages), sent) = (self.left(explorer), player.sent);

@@ -127,8 +127,7 @@ impl Sequence<'_, '_, '_> {
                 _ if operation.deletes() => 6.0,
                 _ => 10.0,
             };
-            let has_had_its_time = !is_quick(operation) && record.total > self.explorer.exploring / 10;
-            let usual = if has_had_its_time { usual / 1000.0 } else { usual };
+            let usual = if self.has_had_its_time(operation) { usual / 1000.0 } else { usual };
             usual / (1.0 + record.mean().as_secs_f64() * 50.0) / 3_f64.powi(record.setbacks.min(12) as i32)
         };
         let all: Vec<_> =

@@ -110,8 +110,12 @@ impl Sequence<'_, '_, '_> {
         let weigh = |it: Rc<Operation>| {
             let times = self.explorer.pairs.get(&(probe, other.index, it.index)).copied().unwrap_or_default();
             (
-                f64::from(wanted(&it) && is_quick(&it) && it.record.borrow().worked > 0)
-                    / f64::from(times + 1).powi(3),
+                f64::from(
+                    wanted(&it)
+                        && is_quick(&it)
+                        && !self.has_had_its_time(&it)
+                        && it.record.borrow().worked > 0,
+                ) / f64::from(times + 1).powi(3),
                 it,
             )
         };
@@ -169,6 +173,7 @@ impl Sequence<'_, '_, '_> {
         let may_be_repeated = (operation.effect != Effect::Writes || app.run.gate.is_disposable())
             && matches!(outcome, Outcome::Worked | Outcome::Refused)
             && !operation.is_open_world()
+            && operation.runs_a_handler()
             && is_quick(operation);
         let (kind, only_reads) = ((operation.index, *outcome, step.uses().is_empty()), operation.reads());
         // What is left of the time goes first to the calls that work.

@@ -89,8 +89,17 @@ impl Sequence<'_, '_, '_> {
     /// The steps of this sequence that are `wanted`, and whose tool is not known to be costly.
     pub(super) fn earlier(&self, wanted: impl Fn(&Played) -> bool) -> Vec<usize> {
         let trace = &self.player.trace;
-        let is_wanted = |played: &Played| wanted(played) && is_quick(&played.operation);
+        let is_wanted = |played: &Played| {
+            wanted(played) && is_quick(&played.operation) && !self.has_had_its_time(&played.operation)
+        };
         (trace.start..trace.played.len()).filter(|step| is_wanted(&trace.played[*step])).collect()
+    }
+
+    /// Whether it is not prompt, and has had more than an equal share of a search. A brief exploration has no shares.
+    pub(super) fn has_had_its_time(&self, operation: &Operation) -> bool {
+        let (record, exploring) = (operation.record.borrow(), self.explorer.exploring);
+        let share = exploring / self.explorer.app.explored.max(4) as u32;
+        record.mean() > Timing::FUZZ_SLOW_CALL / 10 && !share.is_zero() && record.total > share
     }
 
     pub(super) fn choices(&mut self) -> &mut Choices<'static> {

@@ -17,11 +17,12 @@ impl Player<'_> {
     pub(super) async fn repeat(&mut self, step: &Step) -> Verdict<bool> {
         let limit =
             if self.patience.is_thorough() { self.peer.timing.timeout * 2 } else { Timing::LEAK_SEARCH };
-        let (once, until) = (Step { repeat: 1, ..step.clone() }, Instant::now() + limit);
+        let started = Instant::now();
+        let (once, until) = (Step { repeat: 1, ..step.clone() }, started + limit);
         let (index, known, mut samples, mut calls) =
             (self.trace.played.len(), self.symptoms.len(), Samples::default(), 0);
         let stores = self.app.operation(step).is_ok_and(|it| it.effect == Effect::Writes);
-        let least = |is_thorough: bool| match Instant::now() + limit < until + Timing::LEAK_GLANCE {
+        let least = |is_thorough: bool| match started.elapsed() < Timing::LEAK_GLANCE {
             _ if is_thorough => LEAST_CALLS.2,
             true if !stores => LEAST_CALLS.1,
             _ => LEAST_CALLS.0,
@@ -29,6 +30,7 @@ impl Player<'_> {
         let is_settled = |samples: &Samples, is_thorough: bool| {
             samples.has_levelled_off(least(is_thorough), stores)
                 || samples.is_excessive()
+                || (!is_thorough && samples.falls_short(started.elapsed().div_duration_f64(limit)))
                 || samples.leak().is_some_and(|leak| leak.is_conclusive || !is_thorough)
         };
         while calls < step.repeat
