@@ -162,7 +162,7 @@ impl Timing {
     /// The least that passes between two reads, when it has to be sure that nothing changes by itself.
     pub const SETTLING: Duration = ms(250);
     /// How long one call is repeated in search of a leak, until a thorough trial has the last word.
-    pub const LEAK_SEARCH: Duration = ms(1_500);
+    pub const LEAK_SEARCH: Duration = ms(4_000);
     /// How long it is repeated at least, if nothing grows.
     pub const LEAK_GLANCE: Duration = ms(25);
     /// Just over the 5 s for which runtimes keep an idle socket, or a heartbeat waits for its answer.

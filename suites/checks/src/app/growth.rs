@@ -94,7 +94,7 @@ impl Samples {
         let lags = |it: &Resource| {
             (it.of(last).saturating_sub(it.of(first)) as f64) < it.bounds().0 as f64 * part * 0.7
         };
-        part > 0.1 && self.0.len() >= 4 && Resource::ALL.iter().all(lags)
+        part > 0.04 && self.0.len() >= 4 && Resource::ALL.iter().all(lags)
     }
 
     /// Whether so much has grown that going on could harm this machine.
