@@ -186,7 +186,7 @@ impl<'r> Builder<'r> {
                     node.revisits = true;
                     node.on_each.push(self.subschema(value, at)?);
                 }
-                ("$defs" | "definitions" | "description" | "title", _) => {}
+                ("$defs" | "definitions" | "title", _) => {}
                 _ => {
                     node.steps += match (keyword.as_str(), value) {
                         ("pattern", Value::String(pattern)) => self.pattern(pattern),

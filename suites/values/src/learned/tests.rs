@@ -117,7 +117,7 @@ fn an_argument_prefers_the_id_of_its_own_kind_of_record() {
 #[test]
 fn a_guess_follows_the_description_but_names_no_real_host() {
     let schema = json!({"type": "object", "properties": {
-        "area": {"type": "string", "description": "Such as Asia/Tokyo, e.g. Asia/Tokyo", "examples": ["ftp://example.com/a"]},
+        "area": {"type": "string", "description": "A zone such as Asia/Tokyo, not `ftp://example.com/a`"},
         "query": {"type": "string", "description": "A SQL statement"},
     }});
     let slots = Values::new(&schema).unwrap().slots();
