@@ -31,7 +31,9 @@ pub fn read_json(path: &Path) -> Result<Report> {
             "the report is in format {format}, and this release reads up to {FORMAT}: upgrade mcp-caliper"
         )));
     }
-    serde_json::from_str(json).map_err(malformed)
+    let mut report: Report = serde_json::from_str(json).map_err(malformed)?;
+    report.assign_layers();
+    Ok(report)
 }
 
 pub fn read(path: &Path) -> Result<String> {

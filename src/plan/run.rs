@@ -90,6 +90,7 @@ impl Plan {
             run.checks.retain(|check| check.status != Status::Skip || !only_watched(&check.id));
             self.complete(run, &rerun);
         }
+        report.assign_layers();
         Ok(report)
     }
 
@@ -107,7 +108,8 @@ impl Plan {
         self.options.selection.ensure_matches(&ids)?;
         self.output.rehearse(&ids)?;
         let settings = read_settings(self.settings.as_deref())?;
-        let mut options = Options { settings, secrets: Secrets::of_environment(), ..self.options.clone() };
+        let secrets = Secrets::of_environment();
+        let mut options = Options { settings, secrets, asks_for_habits: true, ..self.options.clone() };
         // The rules go on watching a scenario of the user's, whatever else `only` leaves out.
         if self.scenarios.iter().any(|own| options.selection.asks_for(own.requirement)) {
             let is_left_out =

@@ -42,6 +42,7 @@ impl Plan {
         };
         let mut report = seen.report(ended.err().map(|cause| cause.to_string()));
         context.options.secrets.redact_report(&mut report);
+        report.assign_layers();
         Ok(report)
     }
 }

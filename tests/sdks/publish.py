@@ -5,6 +5,7 @@
 
 Each row's report is kept in `target/published/`. Naming rows runs only those again, and `--resume` runs
 only those that have no report. A failure is published only if `readings.toml` has a reading of it.
+Unless rows are named, `profiles.py` then runs too.
 """
 
 import argparse
@@ -16,14 +17,14 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import caliper
 import matrix
+import profiles
 import subjects
 
 ROOT = subjects.HERE.parent.parent
 PUBLISHED = ROOT / "reports" / "published"
 REPORTS = ROOT / "target" / "published"
-PATHS = {"http": "mcp", "sse": "sse"}
-NO_VERDICT = 2
 
 
 def targets() -> Iterator[tuple[str, subjects.Subject, str]]:
@@ -33,20 +34,6 @@ def targets() -> Iterator[tuple[str, subjects.Subject, str]]:
     for subject in subjects.load("clients").values():
         for transport in subject.transports:
             yield f"{subject.id}-{transport}", subject, transport
-
-
-def run(binary: Path, subject: subjects.Subject, transport: str, report: Path) -> None:
-    if subject.role == "client":
-        target = ["--transport", transport]
-    else:
-        target = ["--url", f"http://127.0.0.1:{{port}}/{PATHS[transport]}"] if transport in PATHS else []
-    options = [subject.role, "--revision", "all", "--json", str(report), *target]
-    # An empty folder, so that no caliper.toml is read and no subject writes into the checkout.
-    with tempfile.TemporaryDirectory() as folder:
-        finished = subprocess.run([binary, *options, "--", *subject.command()], cwd=folder, check=False)
-    if finished.returncode >= NO_VERDICT or finished.returncode < 0:
-        report.unlink(missing_ok=True)
-        sys.exit(f"{subject.id} got no verdict on {transport}")
 
 
 def publish_row(binary: Path, name: str, subject: subjects.Subject, transport: str) -> matrix.Row:
@@ -91,7 +78,7 @@ def main() -> None:
     for name, subject, transport in targets():
         report = REPORTS / f"{name}.json"
         if (not options.rows or name in options.rows) and not (options.resume and report.exists()):
-            run(binary, subject, transport, report)
+            caliper.save_report(binary, subject.role, transport, subject.command(), report)
     if missing := [name for name, _, _ in targets() if not (REPORTS / f"{name}.json").exists()]:
         sys.exit(f"not published, as these rows have no report yet: {', '.join(missing)}")
 
@@ -102,6 +89,8 @@ def main() -> None:
         sys.exit("\n".join(["not published, as readings.toml has no reading of these:", *unread]))
     (PUBLISHED / "README.md").write_text(matrix.markdown(rows, readings))
     (PUBLISHED / "index.html").write_text(matrix.page(rows, readings))
+    if not options.rows:
+        profiles.regenerate(binary, [], resume=options.resume)
 
 
 if __name__ == "__main__":

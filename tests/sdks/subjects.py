@@ -5,7 +5,7 @@
 
 Each folder here has a `subjects.json`. An entry has an `id`; its packages, under `npm` or `pip`; a
 `script` in that folder, or a `bin` that the packages install; and optionally `args`. With `cargo`, the
-`bin` is one of `examples/rmcp`, whose lock file pins the packages.
+`bin` is one of `examples/rmcp`, whose lock file pins the packages, or the `script` is a manifest.
 """
 
 import fcntl
@@ -18,7 +18,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 HERE = Path(__file__).resolve().parent
 CACHE = Path.home() / ".cache" / "mcp-subjects"
@@ -43,6 +43,8 @@ class Subject:
 
     def command(self) -> list[str]:
         """Install the packages if need be, and return the command line."""
+        if self.installer == "cargo" and self.script:
+            return [str(build_crate(self.script, self.packages)), *self.args]
         if self.installer == "cargo":
             return [str(build_example() / str(self.bin)), *self.args]
         home = install(self.installer, self.packages)
@@ -59,11 +61,15 @@ class Subject:
         return ["node", str(copy), *self.args]
 
 
+def installer_of(entry: dict[str, Any]) -> Installer:
+    return "npm" if "npm" in entry else "pip" if "pip" in entry else "cargo"
+
+
 def load(folder: str = "*") -> dict[str, Subject]:
     subjects = {}
     for manifest in sorted(HERE.glob(f"{folder}/subjects.json")):
         for entry in json.loads(manifest.read_text()):
-            installer: Installer = "npm" if "npm" in entry else "pip" if "pip" in entry else "cargo"
+            installer = installer_of(entry)
             subjects[entry["id"]] = Subject(
                 id=entry["id"],
                 installer=installer,
@@ -84,6 +90,19 @@ def build_example() -> Path:
     places = ["--manifest-path", str(manifest), "--target-dir", str(target)]
     subprocess.run(["cargo", "build", "--quiet", "--locked", *places], check=True)
     return target / "debug"
+
+
+def build_crate(manifest: Path, packages: list[str]) -> Path:
+    """Return the program of a copy of this crate, in which these releases replace the pinned ones."""
+    home = CACHE / f"cargo-{'-'.join(packages)}"
+    shutil.copytree(manifest.parent, home, dirs_exist_ok=True, ignore=shutil.ignore_patterns("Cargo.lock"))
+    text = manifest.read_text()
+    for name, _, version in (package.partition("@") for package in packages):
+        text = re.sub(rf'(?m)^({name} = {{ version = "=)[^"]+', rf"\g<1>{version}", text)
+    (home / manifest.name).write_text(text)
+    places = ["--path", str(home), "--root", str(home), "--target-dir", str(CACHE / "cargo-target")]
+    subprocess.run(["cargo", "install", "--quiet", "--debug", "--force", *places], check=True)
+    return next((home / "bin").iterdir())
 
 
 def digest(data: bytes) -> str:

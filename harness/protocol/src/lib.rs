@@ -3,12 +3,16 @@
 //! This crate is internal and has no stable API. Depend on `mcp-caliper` instead.
 
 pub mod calls;
+pub mod change;
 pub mod framing;
 pub mod gate;
+pub mod habits;
 pub mod hosts;
 pub mod http;
+pub mod inventory;
 pub mod json;
 pub mod judge;
+pub mod layer;
 pub mod limits;
 pub mod model;
 pub mod recorder;

@@ -9,7 +9,11 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use crate::change::Change;
+use crate::habits::Habits;
 use crate::hosts::{HostVerdict, ToolTokens};
+use crate::inventory::Inventory;
+use crate::layer::Layer;
 use crate::{Level, Req, Revision, Role, Transport};
 
 /// The version of the JSON format.
@@ -40,6 +44,9 @@ pub struct Report {
     /// Lines for the summary that concern no single run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// What differs from an earlier report, if it was compared with one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Vec<Change>>,
     /// The user's data behind each stand-in. It is for the terminal, and is never saved.
     #[serde(skip)]
     pub stand_ins: BTreeMap<String, String>,
@@ -57,6 +64,7 @@ impl Default for Report {
             stale: Vec::new(),
             unjudged: Vec::new(),
             notes: Vec::new(),
+            changes: None,
             stand_ins: BTreeMap::new(),
         }
     }
@@ -93,9 +101,12 @@ pub struct Run {
     pub sent: u64,
     #[serde(default)]
     pub seed: u64,
-    /// Whether `--only`, `--skip`, `--scenario` or an interruption left checks out.
+    /// Whether `--only`, `--skip`, `--scenario`, `--no-calls` or an interruption left checks out.
     #[serde(default)]
     pub partial: bool,
+    /// Under `fuzz`, how long the search went on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fuzzed_seconds: Option<f64>,
     /// Lines for the summary, such as which tools were not called.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -111,6 +122,10 @@ pub struct Run {
     /// For each listed tool, what it costs in a model's context.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tokens: Vec<ToolTokens>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inventory: Option<Inventory>,
+    #[serde(default, skip_serializing_if = "Habits::is_empty")]
+    pub habits: Habits,
     /// What `bench` measured, with ping first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub loads: Vec<Load>,
@@ -178,6 +193,9 @@ pub enum Status {
 pub struct Check {
     pub id: String,
     pub level: Level,
+    /// [`Report::assign_layers`] sets it.
+    #[serde(skip_deserializing)]
+    pub layer: Layer,
     pub status: Status,
     /// What went wrong, why it was skipped, or for a pass what was required.
     pub message: String,
@@ -209,6 +227,18 @@ pub struct Check {
     /// Set where the baseline names every breach. The status stays as it is, but the run does not fail.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baselined: Option<Excuse>,
+    /// The SDKs whose bare server or client has the same finding.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inherited: Vec<String>,
+    /// If it is inherited: the first release that was measured to be free of it, with all later ones.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fixed_in: Option<String>,
+    /// If it is inherited: the setting of the SDK that mends it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sdk_setting: Option<String>,
+    /// Set on an inherited finding under `--allow-inherited`. The status stays as it is, but the run does not fail.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allowed: bool,
 }
 
 /// What a baseline says of a known failure.
@@ -245,6 +275,20 @@ impl Report {
         self.runs.iter().flat_map(|run| &run.checks)
     }
 
+    pub fn checks_mut(&mut self) -> impl Iterator<Item = &mut Check> {
+        self.runs.iter_mut().flat_map(|run| &mut run.checks)
+    }
+
+    pub fn assign_layers(&mut self) {
+        for run in &mut self.runs {
+            for check in &mut run.checks {
+                // Only a scenario of the user's has no link.
+                check.layer =
+                    if check.spec.is_empty() { Layer::Application } else { Layer::of(&check.id, run.subject.role) };
+            }
+        }
+    }
+
     /// A report of a command that begins now.
     pub fn begin() -> Self {
         let started = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
@@ -258,6 +302,7 @@ impl Check {
         Self {
             id: requirement.id.into(),
             level: requirement.level_in(revision),
+            layer: Layer::default(),
             status: Status::Skip,
             message: String::new(),
             spec: requirement.link(revision),
@@ -271,7 +316,16 @@ impl Check {
             stderr: None,
             reproducer: None,
             baselined: None,
+            inherited: Vec::new(),
+            fixed_in: None,
+            sdk_setting: None,
+            allowed: false,
         }
+    }
+
+    /// Whether it fails or warns.
+    pub fn is_breach(&self) -> bool {
+        matches!(self.status, Status::Fail | Status::Warn)
     }
 
     /// The part of the id before the dot.

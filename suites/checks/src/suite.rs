@@ -60,6 +60,7 @@ pub fn suite() -> Suite {
         subscribe::client, meta::client, meta::client_icons, completion::client, resources::client,
         tools::client,
     }
+    crate::common::saved_inventory::register(&mut suite);
     suite
 }
 

@@ -83,6 +83,7 @@ impl Job for Fuzzing<'_> {
         run.notes
             .push(format!("searched with {sent} messages in {time:.1} s ({rate:.0} a second), seed {seed}"));
         run.notes.extend(results.notes.take());
+        run.fuzzed_seconds = Some((time * 1000.0).round() / 1000.0);
         report.runs.push(with_findings(run, finding::checks(&findings), options));
     }
 }

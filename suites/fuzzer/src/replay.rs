@@ -76,6 +76,8 @@ impl Job for Replay<'_> {
     }
 
     fn conclude(&self, run: report::Run, report: &mut Report) {
+        // A few cases are neither the suite nor a search.
+        let run = report::Run { partial: true, ..run };
         report.runs.push(with_findings(run, each(&self.findings.take()), &self.context.options));
     }
 }

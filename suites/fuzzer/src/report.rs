@@ -13,6 +13,5 @@ pub fn with_findings(mut run: report::Run, mut found: Vec<Check>, options: &Opti
     }
     run.checks.retain(|passed| found.iter().all(|check| check.id != passed.id));
     found.append(&mut run.checks);
-    // What a search meets is a matter of chance, so it cannot show that a known failure is gone.
-    report::Run { checks: found, partial: true, ..run }
+    report::Run { checks: found, ..run }
 }

@@ -28,7 +28,8 @@ pub struct Options {
     pub settings: Settings,
     /// What to call a subject that does not name itself.
     pub label: String,
-
+    /// Whether a server with a finding that its SDK may have caused is asked for its habits, on one more connection.
+    pub asks_for_habits: bool,
     pub secrets: Secrets,
 }
 
@@ -45,7 +46,7 @@ impl Default for Options {
             calls: Policy::default(),
             settings: Settings::default(),
             label: "unnamed".into(),
-
+            asks_for_habits: false,
             secrets: Secrets::default(),
         }
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use derive_more::Deref;
 use protocol::judge::{Finding, Findings, Reqs, Skip, Verdict, Violation};
 use protocol::report::{self, Breach, Check, Identity, Status};
-use protocol::{Level, Req, Setting};
+use protocol::{Level, Req, Role, Setting};
 use rustc_hash::FxHashMap;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::Instant;
@@ -56,6 +56,11 @@ impl Run {
         }
     }
 
+    /// The value that the scenarios have shared, if one of them has worked it out.
+    pub fn worked_out<T: Any>(&self) -> Option<Rc<T>> {
+        self.once.borrow().get(&TypeId::of::<T>())?.get()?.clone().ok()?.downcast().ok()
+    }
+
     /// `occasion` names the traffic that belongs to no scenario.
     pub(super) fn note_own_faults(&self, ours: &Findings, occasion: &str) {
         for (requirement, violation) in
@@ -100,12 +105,15 @@ impl Run {
             calls: Vec::new(),
             hosts: Vec::new(),
             tokens: Vec::new(),
+            inventory: None,
+            habits: Default::default(),
             revision,
             transport,
             seconds: self.started.get().elapsed().as_millis() as f64 / 1000.0,
             sent: self.sent.get(),
             seed: self.options.seed,
-            partial: self.options.selection.is_partial(),
+            partial: self.options.selection.is_partial() || (role == Role::Server && self.options.calls.no_calls),
+            fuzzed_seconds: None,
             notes: self.notes.take(),
             loads: Vec::new(),
             start_up_ms: None,

@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use protocol::Transport;
+use protocol::layer::Layer;
 use protocol::report::{self, Report};
+use protocol::{Role, Transport};
 use tokio::time::Instant;
 
 use super::client::{self, ClientRun};
@@ -108,6 +109,13 @@ pub async fn run_loop<J: Job>(
             job.work(run, detected.runs.len()).await?;
             context.emit(Event::Finished(run.common().setting));
             current.take().inspect(|run| job.conclude(run.report(job), &mut report));
+        }
+        if let Some(SubjectRun::Server(run)) = detected.runs.first()
+            && context.options.asks_for_habits
+            && report.checks().any(|it| it.is_breach() && Layer::of(&it.id, Role::Server) == Layer::Protocol)
+            && let Some(habits) = run.habits().await
+        {
+            report.runs.iter_mut().for_each(|run| run.habits = habits.clone());
         }
         Ok::<_, Unreachable>(())
     };

@@ -17,6 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
 
 pub use find::Origin;
 pub use json::MASK;
@@ -113,6 +114,12 @@ impl Secrets {
         }
     }
 
+    fn redact_value(&self, value: &mut Value) {
+        let mut text = value.to_string();
+        self.redact_message(&mut text);
+        *value = serde_json::from_str(&text).unwrap_or_else(|_| MASK.into());
+    }
+
     /// Masks them in a sentence of ours. One that is a common word counts only from where the sentence quotes.
     pub fn redact_sentence(&self, text: &mut String) {
         self.hide_private(text);
@@ -142,6 +149,11 @@ impl Secrets {
             sentences
                 .extend(places.flat_map(|place| [&mut place.key, &mut place.message, &mut place.rewrite]));
             run.checks.iter_mut().for_each(|check| self.redact_check(check));
+            run.habits.values_mut().for_each(|habit| self.redact(habit));
+            if let Some(inventory) = &mut run.inventory {
+                inventory.values_mut().for_each(|value| self.redact_value(value));
+                inventory.instructions.iter_mut().for_each(|text| self.redact(text));
+            }
         }
         sentences.into_iter().for_each(|text| self.redact_sentence(text));
         let used = std::mem::take(&mut self.known().private.used);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use engine::peer::{Peer, Reply, Request};
-use engine::runner::Server;
+use engine::runner::{Server, ServerRun};
 use protocol::judge::{Verdict, skip};
 use protocol::{Json, Method};
 use rustc_hash::FxHashSet;
@@ -22,6 +22,9 @@ pub enum List {
     Templates,
     Prompts,
 }
+
+/// One value per list, so that a list that hangs blocks only its own checks.
+struct Once<const LIST: usize>(Rc<Listing>);
 
 impl List {
     pub const ALL: [Self; 4] = [Self::Tools, Self::Resources, Self::Templates, Self::Prompts];
@@ -71,8 +74,6 @@ impl List {
 
     /// The run's listing. It is empty if the server does not declare the capability.
     pub async fn listing(self, s: &Server) -> Verdict<Rc<Listing>> {
-        // One value per list, so that a list that hangs blocks only its own checks.
-        struct Once<const LIST: usize>(Rc<Listing>);
         async fn once<const LIST: usize>(s: &Server) -> Verdict<Rc<Listing>> {
             let walked = s.once(async |s| Ok(Once::<LIST>(List::ALL[LIST].first_walk(s).await?.into())));
             Ok(walked.await?.0.clone())
@@ -83,6 +84,14 @@ impl List {
             Self::Templates => once::<2>(s).await,
             Self::Prompts => once::<3>(s).await,
         }
+    }
+
+    /// The run's listing, if a scenario has asked for it.
+    pub fn walked(self, run: &ServerRun) -> Option<Rc<Listing>> {
+        fn once<const LIST: usize>(run: &ServerRun) -> Option<Rc<Listing>> {
+            Some(run.worked_out::<Once<LIST>>()?.0.clone())
+        }
+        [once::<0>, once::<1>, once::<2>, once::<3>][self as usize](run)
     }
 
     /// As [`Self::listing`], but skips the scenario if the capability is not declared.

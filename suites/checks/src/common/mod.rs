@@ -14,6 +14,7 @@ pub(crate) mod prose;
 pub(crate) mod questions;
 pub(crate) mod quirks;
 pub(crate) mod requests;
+pub(crate) mod saved_inventory;
 pub(crate) mod schema_keywords;
 pub mod steps;
 pub mod survey;

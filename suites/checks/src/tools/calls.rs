@@ -19,11 +19,16 @@ async fn unknown_tool(s: &Server) -> Verdict {
     let reply = s.request(Method::CallTool).params(call).send().await?;
     let (key, got) = match Outcome::of(&reply) {
         Outcome::Refused => return Ok(()),
-        Outcome::ToolError => ("isError", "a result with isError, not a JSON-RPC error"),
-        _ if Prose::of(&reply).is_refusal() => {
-            ("prose", "a result that refuses in its text, not a JSON-RPC error")
+        Outcome::ToolError => {
+            // The words show whether the SDK or the server's own code refused it.
+            let text = reply.result().get("content").at(0).get("text");
+            let quoted = text.exists().then(|| format!(" ({text:.60})")).unwrap_or_default();
+            ("isError", format!("a result with isError{quoted}, not a JSON-RPC error"))
         }
-        _ => ("success", "a successful result"),
+        _ if Prose::of(&reply).is_refusal() => {
+            ("prose", "a result that refuses in its text, not a JSON-RPC error".into())
+        }
+        _ => ("success", "a successful result".into()),
     };
     fail(reply.violation(format!("a call of a tool that does not exist got {got}")).key(key))
 }

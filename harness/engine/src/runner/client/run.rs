@@ -3,10 +3,12 @@
 use std::rc::Rc;
 
 use derive_more::Deref;
+use protocol::habits::{Habit, layout};
 use protocol::judge::{Findings, Violation};
 use protocol::report::{self, Identity};
 use protocol::text::clip;
-use protocol::{Revision, Role};
+use protocol::wire::Message;
+use protocol::{Method, Revision, Role};
 
 use crate::launch::{Driver, End, LaunchRecord, Setup, TestServer};
 use crate::runner::{Context, Run};
@@ -78,7 +80,13 @@ impl ClientRun {
 
     pub(in crate::runner) fn report(&self) -> report::Run {
         let run = self.run.report();
+        let first = |is_it: fn(&Message) -> bool| self.plain.by_client().find(|it| is_it(it)).map(|it| layout(it));
+        let habits = [
+            (Habit::Opening, first(Message::is_request)),
+            (Habit::Notification, first(|message| message.is(Method::Initialized))),
+        ];
         report::Run {
+            habits: habits.into_iter().filter_map(|(habit, layout)| Some((habit, layout?))).collect(),
             seconds: (run.seconds * 1000.0 + self.plain.ended.as_millis() as f64).round() / 1000.0,
             ..run
         }

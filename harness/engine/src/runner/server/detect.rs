@@ -78,7 +78,8 @@ pub async fn detect(launcher: &Launcher) -> Result<Profile, Unreachable> {
         RevisionChoice::All => true,
         RevisionChoice::These(chosen) => chosen.contains(revision),
     });
-    for revision in older {
+    let older: Vec<_> = older.collect();
+    for &revision in &older {
         if !detector.profile.speaks.contains(&revision) {
             detector.probe(async |detector| detector.offer(revision).await).await?;
         }
@@ -104,6 +105,10 @@ pub async fn detect(launcher: &Launcher) -> Result<Profile, Unreachable> {
         candidates.extend(chosen.iter().filter(|revision| !revision.is_stateless()).max());
     }
     candidates.sort();
+    // A server that does not speak the offered revision answers with the newest that it does.
+    let newest = profile.newest_of(Era::Handshake);
+    let was_tried = |revision: &Revision| older.contains(revision) || Some(*revision) > newest;
+    profile.refuses = Revision::ALL.iter().copied().filter(was_tried).filter(|it| !candidates.contains(it)).collect();
     profile.to_check = choose(&candidates, &options.revisions, Role::Server)?;
     if profile.to_check.iter().any(|revision| has_checks_in(launcher, *revision)) {
         profile.to_check.retain(|revision| has_checks_in(launcher, *revision));

@@ -75,6 +75,7 @@ pub fn set_apart(run: &mut report::Run, rulebook: &Rulebook) -> Option<report::R
         calls: Vec::new(),
         hosts: Vec::new(),
         tokens: Vec::new(),
+        inventory: None,
         ..run.clone()
     })
 }

@@ -3,6 +3,7 @@
 mod affinity;
 mod attempt;
 mod detect;
+mod habits;
 mod handle;
 mod lane;
 mod launcher;

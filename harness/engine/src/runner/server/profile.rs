@@ -9,6 +9,8 @@ use protocol::{Era, Revision};
 pub struct Profile {
     /// The revisions that the server was seen to speak, oldest first. Older ones may not have been tried.
     pub speaks: Vec<Revision>,
+    /// Those that it was seen not to speak.
+    pub refuses: Vec<Revision>,
     /// The revisions to run: the chosen ones that it speaks, or one whose opening it breaks.
     pub to_check: Vec<Revision>,
     /// From launch to the first answer.

@@ -9,6 +9,7 @@ use derive_more::Deref;
 use protocol::calls::CallLog;
 use protocol::gate::Gate;
 use protocol::judge::{Skip, Stop};
+use protocol::wire::Message;
 use protocol::{Method, Revision, Role, Setting, report};
 use tokio::sync::OnceCell;
 
@@ -58,6 +59,7 @@ pub struct ServerRun {
     /// How many time-outs have been confirmed.
     pub(super) time_outs: Cell<usize>,
     open: RefCell<Vec<Rc<Connection>>>,
+    declaration: RefCell<Option<Rc<Message>>>,
 }
 
 impl ServerRun {
@@ -67,7 +69,7 @@ impl ServerRun {
             &launcher.context,
             Setting { role: Role::Server, revision, transport: subject.transport() },
         );
-        let (launcher, (measured, calls, blocked, first, stopped, barrier, time_outs, open)) =
+        let (launcher, (measured, calls, blocked, first, stopped, barrier, time_outs, open, declaration)) =
             (launcher.clone(), Default::default());
         Rc::new(Self {
             run,
@@ -83,7 +85,13 @@ impl ServerRun {
             barrier,
             time_outs,
             open,
+            declaration,
         })
+    }
+
+    /// Once the run is over: the answer in which the server declared its capabilities.
+    pub fn declaration(&self) -> Option<Rc<Message>> {
+        self.declaration.borrow().clone()
     }
 
     /// A connection that no scenario has used. What the rules find on it counts only while the run's own revision is
@@ -138,7 +146,8 @@ impl ServerRun {
 
     pub(in crate::runner) fn report(&self) -> report::Run {
         self.open.take().iter().for_each(|connection| self.collect(connection));
-        self.first.take();
+        let first = self.first.take();
+        self.declaration.replace(first.and_then(|it| it.connection.talk().declaration(Role::Server).cloned()));
         let calls = self.calls.take().rows(&self.gate);
         let mut run = report::Run { tools: self.gate.listed(), calls, ..self.run.report() };
         let is_limited = self.launcher.safeguards.throttle.was_met();
