@@ -19,6 +19,7 @@ mod test_run;
 mod trials;
 
 pub use client::Client;
+pub use protocol::layer::Layer;
 pub use protocol::report::Evidence;
 pub use protocol::{Level, Role, Transport};
 pub use report::{Changes, Check, Report, Status};

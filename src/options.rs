@@ -56,6 +56,12 @@ macro_rules! shared_methods {
                     settings(path: impl Into<PathBuf>) => plan.settings = Some(path.into());
                     /// Fails on warnings too, except advice.
                     strict() => plan.output.strict = true;
+                    /// Does not fail on findings that are [inherited](crate::Check::inherited) from the SDK.
+                    allow_inherited() => plan.output.allow_inherited = true;
+                    /// Fails on a change since this saved report that breaks a caller. With `MCP_CALIPER_UPDATE_REPORT=1`
+                    /// in the environment, the run is saved there instead.
+                    compare(path: impl Into<PathBuf>) => (plan.output.compare, plan.output.update_compared) =
+                        (Some(path.into()), std::env::var("MCP_CALIPER_UPDATE_REPORT").is_ok_and(|it| it == "1"));
                     /// Excuses the known failures in this file. With `MCP_CALIPER_UPDATE_BASELINE=1` in the environment,
                     /// the file is made to match the run.
                     baseline(path: impl Into<PathBuf>) => (plan.output.baseline, plan.output.update_baseline) =

@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::{fmt, io};
 
+use protocol::change::{Change, Kind};
+use protocol::layer::Layer;
 use protocol::report::{self, Evidence};
 use protocol::{Level, Transport};
-use reports::{Outcome, terminal};
+use reports::{Outcome, changes, terminal};
 use serde::Serialize;
 
 /// The verdicts on a subject. It displays as `mcp-caliper` prints it, without colours, and serializes as
@@ -35,16 +37,25 @@ pub struct Check<'a> {
     pub key: Option<&'a str>,
     /// The messages and events that prove it.
     pub evidence: &'a [Evidence],
+    /// Whether it is about the subject's own code, about hosts, or about the protocol.
+    pub layer: Layer,
+    /// The SDKs whose bare server or client has the same finding.
+    pub inherited: &'a [String],
 }
 
 /// What differs between two reports. It displays as `mcp-caliper report --compare` prints it, without colours.
 #[derive(Debug)]
-pub struct Changes(reports::Changes);
+pub struct Changes(Vec<Change>);
 
 impl Changes {
     /// Whether a check fails that did not before.
     pub fn has_new_failure(&self) -> bool {
-        self.0.has_new_failure()
+        changes::has(&self.0, Kind::NewFailure)
+    }
+
+    /// Whether a caller that worked may now fail, as when a tool is gone or an argument accepts less.
+    pub fn has_breaking_change(&self) -> bool {
+        changes::has(&self.0, Kind::Breaking)
     }
 }
 
@@ -104,10 +115,10 @@ impl Report {
 
     /// What has changed from this report to a newer one.
     pub fn compare(&self, newer: &Self) -> Changes {
-        Changes(reports::Changes::between(&self.0, &newer.0))
+        Changes(changes::between(&self.0, &newer.0))
     }
 
-    /// Whether something was checked, and nothing failed that the baseline does not excuse.
+    /// Whether something was checked, nothing failed that is not excused, and no change breaks a caller.
     pub fn passed(&self) -> bool {
         Outcome::of(&self.0, false) == Outcome::Passed
     }
@@ -134,6 +145,8 @@ impl Report {
                 transport: run.transport,
                 key: check.key.as_deref(),
                 evidence: &check.evidence,
+                layer: check.layer,
+                inherited: &check.inherited,
             })
         })
     }

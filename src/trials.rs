@@ -6,9 +6,10 @@ use std::sync::{Arc, LazyLock};
 
 use engine::runner::RevisionChoice;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use protocol::change::Kind;
 use protocol::report::{Report, Status};
 use protocol::{Revision, Role, Setting, Transport};
-use reports::Outcome;
+use reports::{Outcome, changes, terminal};
 
 use crate::Server;
 use crate::in_process::NO_PANIC;
@@ -17,10 +18,13 @@ use crate::plan::{Plan, Target};
 /// The ids that each test covers, by revision and area.
 type Parts = BTreeMap<(Revision, &'static str), Vec<&'static str>>;
 
+const COMPARISON: &str = "breaking_changes";
+
 impl Server {
     /// The `main` of a test target with `harness = false`: a test named like `2025-11-25::tools` for each revision
     /// and area. Unless some are chosen, every revision is checked, and one that the server does not speak is
     /// ignored. The tests of one process share one run, and `--list` starts nothing.
+    /// With [`compare`](Self::compare), there is also a test named `breaking_changes`.
     pub fn test_main(self) -> ExitCode {
         let (arguments, mut plan) = (Arguments::from_args(), self.plan);
         if plan.options.revisions == RevisionChoice::NewestOfEachEra {
@@ -38,13 +42,19 @@ impl Server {
             )
             .exit_code();
         }
-        let narrowed = (wanted != all).then_some(wanted);
+        // The comparison needs the whole run.
+        let compares = plan.output.compare.is_some();
+        let needs_all = compares && !arguments.is_filtered_out(&Trial::test(COMPARISON, || Ok(())));
+        let narrowed = (wanted != all && !needs_all).then_some(wanted);
+        plan.output.compare.take_if(|_| !needs_all);
         let report = Arc::new(LazyLock::new(move || run(plan, narrowed)));
         let trials = all.into_iter().map(|(part, ids)| {
             let report = report.clone();
             Trial::ignorable_test(name(&part), move || verdict(&report, part.0, &ids))
         });
-        libtest_mimic::run(&arguments, trials.collect()).exit_code()
+        let whole = report.clone();
+        let comparison = compares.then(|| Trial::test(COMPARISON, move || comparison(&whole)));
+        libtest_mimic::run(&arguments, trials.chain(comparison).collect()).exit_code()
     }
 }
 
@@ -97,7 +107,7 @@ fn run(mut plan: Plan, wanted: Option<Parts>) -> Report {
 }
 
 fn verdict(whole: &Report, revision: Revision, ids: &[&str]) -> Result<Completion, Failed> {
-    let mut report = whole.clone();
+    let mut report = Report { changes: None, ..whole.clone() };
     report.runs.retain(|run| run.revision == revision);
     report.runs.iter_mut().for_each(|run| run.checks.retain(|check| ids.contains(&check.id.as_str())));
     report.stale.retain(|entry| ids.contains(&entry.id.as_str()));
@@ -109,6 +119,14 @@ fn verdict(whole: &Report, revision: Revision, ids: &[&str]) -> Result<Completio
         }));
     }
     if Outcome::of(&report, false) == Outcome::Passed { Ok(Completion::Completed) } else { Err(text(report)) }
+}
+
+fn comparison(report: &Report) -> Result<(), Failed> {
+    match &report.changes {
+        Some(all) if changes::has(all, Kind::Breaking) => Err(terminal::render_changes(all, false).into()),
+        _ if Outcome::of(report, false) == Outcome::NoVerdict => Err(text(report.clone())),
+        _ => Ok(()),
+    }
 }
 
 fn text(report: Report) -> Failed {

@@ -32,5 +32,5 @@ fn render(report: &Report) {
     html::render(report).expect("any report is a page");
     junit::render(report).expect("any report is JUnit");
     markdown::render(report);
-    badge::all(report).iter().for_each(|(_, badge)| drop((badge.svg(), badge.endpoint())));
+    badge::all(report, &|_| Vec::new()).iter().for_each(|(_, badge)| drop((badge.svg(), badge.endpoint())));
 }

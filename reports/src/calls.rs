@@ -1,9 +1,11 @@
 //! The table of tools: what came of the calls of each.
 
-use protocol::report::{Report, Run, ToolCalls};
+use std::fmt;
+
+use protocol::report::{Run, ToolCalls};
 use protocol::text::{clip, counted};
 
-use crate::finding::subjects;
+use crate::finding::by_subject;
 
 pub const HEADINGS: [&str; 6] = ["Tool", "Sent", "Worked", "Refused", "Crashed", "p50"];
 const NAME_WIDTH: usize = 48;
@@ -77,13 +79,34 @@ pub fn cells(row: &ToolCalls) -> [String; 6] {
     [clip(&row.name, NAME_WIDTH).into(), sent, worked, refused, crashed, median]
 }
 
-/// `3 of 5 tools worked, 1 not called`, if the run set out to call any.
-pub fn summary(report: &Report) -> Option<String> {
-    let rows: Vec<_> = subjects(report).iter().flat_map(|(_, runs)| Table::of(runs).0).collect();
-    let worked = rows.iter().filter(|row| row.succeeded > 0).count();
-    let left_out = match rows.iter().filter(|row| row.sent == 0).count() {
-        0 => String::new(),
-        count => format!(", {count} not called"),
-    };
-    (!rows.is_empty()).then(|| format!("{worked} of {} worked{left_out}", counted(rows.len(), "tool")))
+/// How the tools of some subjects did.
+#[derive(Clone, Copy)]
+pub struct Totals {
+    pub listed: usize,
+    pub worked: usize,
+    pub crashed: usize,
+    pub not_called: usize,
+}
+
+impl Totals {
+    /// `None` unless the runs set out to call some tool.
+    pub fn of<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Option<Self> {
+        let rows: Vec<_> = by_subject(runs).iter().flat_map(|(_, runs)| Table::of(runs).0).collect();
+        let count = |is_it: fn(&ToolCalls) -> bool| rows.iter().filter(|row| is_it(row)).count();
+        (!rows.is_empty()).then(|| Self {
+            listed: rows.len(),
+            worked: count(|row| row.succeeded > 0),
+            crashed: count(|row| row.crashed > 0),
+            not_called: count(|row| row.sent == 0),
+        })
+    }
+}
+
+/// `3 of 5 tools worked, 1 not called`
+impl fmt::Display for Totals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {} worked", self.worked, counted(self.listed, "tool"))?;
+        let further = [(self.crashed, "crashed"), (self.not_called, "not called")];
+        further.iter().filter(|(count, _)| *count > 0).try_for_each(|(count, what)| write!(f, ", {count} {what}"))
+    }
 }

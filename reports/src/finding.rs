@@ -1,52 +1,100 @@
 //! Checks as people read them: the same verdict on several revisions is one finding.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use protocol::Level;
 use protocol::report::{Check, Evidence, Report, Run, StaleEntry, Status};
+use protocol::{Level, Revision};
 
-use crate::tally::Standing;
+use crate::tally::{Standing, Tally};
 use crate::text::{distinct, listed, plain_link};
 
-/// One verdict on one subject, with every run that reached it.
+type Sighting<'a> = (&'a Run, &'a Check);
+
+/// The worst verdict of one check on one subject, with every run that reached it.
 pub struct Finding<'a> {
     pub standing: Standing,
     /// The run whose evidence is shown, and its check.
     pub run: &'a Run,
     pub check: &'a Check,
-    pub sightings: Vec<(&'a Run, &'a Check)>,
+    pub sightings: Vec<Sighting<'a>>,
+    /// The runs in which it is a lesser breach.
+    milder: Vec<Sighting<'a>>,
 }
 
-/// Every finding of a report, worst first and otherwise in the report's order.
+/// Every finding of a report, in the order in which its reader can act on them.
 pub fn findings(report: &Report) -> Vec<Finding<'_>> {
-    let mut found: Vec<Finding> = Vec::new();
-    let mut places = HashMap::new();
-    for run in &report.runs {
+    findings_in(&report.runs, report.strict)
+}
+
+pub fn findings_in<'a>(runs: impl IntoIterator<Item = &'a Run>, strict: bool) -> Vec<Finding<'a>> {
+    let (mut groups, mut places, mut with_a_case) = (Vec::<Vec<Sighting>>::new(), HashMap::new(), HashSet::new());
+    for run in runs {
+        let (subject, mut causes) = (subject_title(run), HashMap::<_, usize>::new());
         for check in &run.checks {
-            let standing = Standing::of(check, report.strict);
-            let sameness = (subject_title(run), standing, &check.id, &check.key, &check.reproducer);
-            let place = *places.entry(sameness).or_insert_with(|| {
-                found.push(Finding { standing, run, check, sightings: Vec::new() });
-                found.len() - 1
+            // The fuzzer gives each cause a check of its own, even where two have the same key.
+            let cause = check.reproducer.as_ref().map(|_| {
+                with_a_case.insert((subject.clone(), &check.id));
+                (&check.key, *causes.entry((&check.id, &check.key)).and_modify(|nth| *nth += 1).or_default())
             });
-            found[place].sightings.push((run, check));
+            let place = *places.entry((subject.clone(), &check.id, cause)).or_insert(groups.len());
+            groups.resize_with(groups.len().max(place + 1), Vec::new);
+            groups[place].push((run, check));
         }
     }
-    found.sort_by_key(|finding| finding.standing);
+    let mut found: Vec<_> = groups.into_iter().filter_map(|group| Finding::of(group, strict)).collect();
+    found.retain(|it| it.standing.is_breach() || !with_a_case.contains(&(subject_title(it.run), &it.check.id)));
+    found.sort_by_key(|finding| (finding.check.layer, finding.is_inherited(), finding.standing));
     found
 }
 
-impl Finding<'_> {
+pub fn tally<'a>(runs: impl IntoIterator<Item = &'a Run>, strict: bool) -> Tally {
+    findings_in(runs, strict).iter().map(|finding| finding.standing).collect()
+}
+
+impl<'a> Finding<'a> {
+    /// `all` are of one check.
+    pub fn of(all: Vec<Sighting<'a>>, strict: bool) -> Option<Self> {
+        let standing = all.iter().map(|(_, check)| Standing::of(check, strict)).min()?;
+        let (sightings, mut milder): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|(_, check)| Standing::of(check, strict) == standing);
+        milder.retain(|(_, check)| check.is_breach());
+        let (run, check) = *sightings.iter().min_by_key(|(_, check)| !check.inherited.is_empty())?;
+        Some(Self { standing, run, check, sightings, milder })
+    }
+
+    /// Whether it is so in every run.
+    pub fn is_inherited(&self) -> bool {
+        !self.check.inherited.is_empty()
+    }
+
+    /// Where it is inherited from, and what the user can do about that.
+    pub fn inheritance(&self) -> Vec<String> {
+        let Check { inherited, fixed_in, sdk_setting, .. } = self.check;
+        let role = self.run.subject.role;
+        let fix = fixed_in.as_ref().map(|release| format!("{release} is free of it"));
+        let setting = sdk_setting.as_ref().map(|setting| format!("to mend it, {setting}"));
+        let neither = (fix.is_none() && setting.is_none()).then(|| "no later release is known to be free of it".into());
+        let lines = [Some(format!("a bare {role} on {} does the same", inherited.join(" or "))), fix, setting, neither];
+        lines.into_iter().flatten().filter(|_| self.is_inherited()).collect()
+    }
+
+    /// As [`Self::inheritance`], in a few words.
+    pub fn inheritance_in_brief(&self) -> Option<String> {
+        self.is_inherited().then(|| match (&self.check.fixed_in, &self.check.sdk_setting) {
+            (_, Some(setting)) => format!("inherited; to mend it, {setting}"),
+            (Some(release), _) => format!("inherited; not in {release}"),
+            _ => "inherited".into(),
+        })
+    }
+
+    /// The saved cases that show it.
+    pub fn cases(&self) -> Vec<String> {
+        distinct(self.sightings.iter().filter_map(|(_, check)| Some(check.reproducer.as_ref()?.display().to_string())))
+    }
+
     /// `2025-11-25, 2026-07-28 · stdio`
     pub fn setting(&self) -> String {
-        let runs = || self.sightings.iter().map(|(run, _)| run);
-        let (revisions, transports) = (runs().map(|run| run.revision), runs().map(|run| run.transport));
-        let pairs = distinct(revisions.clone().zip(transports.clone()));
-        if pairs.len() == distinct(revisions.clone()).len() * distinct(transports.clone()).len() {
-            format!("{} · {}", listed(revisions), listed(transports))
-        } else {
-            listed(pairs.iter().map(|(revision, transport)| format!("{revision} {transport}")))
-        }
+        setting(self.sightings.iter().map(|(run, _)| *run))
     }
 
     /// Why it matters as much as it does.
@@ -69,8 +117,9 @@ impl Finding<'_> {
     pub fn further(&self) -> Vec<String> {
         let retold = self.sightings.iter().filter(|(_, check)| check.message != self.check.message);
         let retold = retold.map(|(run, check)| format!("{}: {}", run_title(run), check.message));
+        let milder = self.milder.iter().map(|(run, check)| format!("{}, as a lesser breach: {}", run_title(run), check.message));
         let others = self.sightings.iter().flat_map(|(_, check)| &check.others);
-        distinct(others.map(|breach| breach.message.clone()).chain(retold))
+        distinct(others.map(|breach| breach.message.clone()).chain(retold).chain(milder))
     }
 
     /// The link to the specification.
@@ -128,6 +177,21 @@ pub fn run_title(run: &Run) -> String {
     format!("{} · {}", run.revision, run.transport)
 }
 
+/// The revisions and transports of `runs`, such as `2025-11-25, 2026-07-28 · stdio`.
+pub fn setting<'a>(runs: impl IntoIterator<Item = &'a Run>) -> String {
+    let pairs = BTreeSet::from_iter(runs.into_iter().map(|run| (run.revision, run.transport)));
+    let (revisions, transports): (BTreeSet<_>, BTreeSet<_>) = pairs.iter().copied().unzip();
+    if pairs.len() < revisions.len() * transports.len() {
+        return listed(pairs.iter().map(|(revision, transport)| format!("{revision} {transport}")));
+    }
+    match Vec::from_iter(revisions)[..] {
+        ref all @ [first, _, .., last] if all.len() > 2 && Revision::ALL.windows(all.len()).any(|it| it == all) => {
+            format!("{first} to {last} · {}", listed(transports))
+        }
+        ref few => format!("{} · {}", listed(few), listed(transports)),
+    }
+}
+
 /// `tools.shape now passes: remove it from baseline.toml:4`
 pub fn stale_message(entry: &StaleEntry) -> String {
     let key = entry.key.as_ref().map(|key| format!(" for {key:?}")).unwrap_or_default();
@@ -152,14 +216,19 @@ pub fn report_title(report: &Report) -> String {
 
 /// The runs of each subject, under its title.
 pub fn subjects(report: &Report) -> Vec<(String, Vec<&Run>)> {
-    let runs_of = |title: &str| report.runs.iter().filter(|run| subject_title(run) == title).collect();
-    let titles = distinct(report.runs.iter().map(subject_title));
+    by_subject(&report.runs)
+}
+
+pub fn by_subject<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Vec<(String, Vec<&'a Run>)> {
+    let runs: Vec<_> = runs.into_iter().collect();
+    let runs_of = |title: &str| runs.iter().copied().filter(|run| subject_title(run) == title).collect();
+    let titles = distinct(runs.iter().copied().map(subject_title));
     titles.into_iter().map(|title| (title.clone(), runs_of(&title))).collect()
 }
 
 /// The key and message of each breach that a check records.
 pub fn breaches(check: &Check) -> impl Iterator<Item = (Option<&str>, &str)> {
     let others = check.others.iter().map(|breach| (Some(breach.key.as_str()), breach.message.as_str()));
-    let breached = matches!(check.status, Status::Fail | Status::Warn);
+    let breached = check.is_breach();
     [(check.key.as_deref(), check.message.as_str())].into_iter().chain(others).filter(move |_| breached)
 }

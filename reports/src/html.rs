@@ -1,17 +1,19 @@
 //! One self-contained page. Its markup, style and script are in `templates/`.
 
 use askama::Template;
-use protocol::report::{Evidence, Report, Run, Status};
+use protocol::change::Change;
+use protocol::report::{Evidence, Report, Run};
 use protocol::text::grouped;
 
+use crate::answers::{Answer, Section, answers};
 use crate::calls::{self, Table};
 use crate::finding::{
-    Direction, Finding, errors, findings, report_title, run_title, stale_message, subject_title, subjects,
+    Direction, Finding, errors, findings, findings_in, report_title, run_title, setting, stale_message, subject_title, subjects,
 };
 use crate::outcome::{Outcome, grounds};
-use crate::tally::{Standing, Tally};
+use crate::tally::{COUNTING, Standing, Tally};
 use crate::text::{distinct, visible_lines};
-use crate::{hosts, loads};
+use crate::{changes, hosts, loads};
 
 /// With more runs than this, the matrix takes the page's whole width.
 const NARROW_MATRIX: usize = 3;
@@ -30,9 +32,11 @@ struct Page<'a> {
     /// The matrix's columns: the runs, with those of one subject side by side.
     columns: Vec<&'a Run>,
     findings: Vec<Finding<'a>>,
+    /// Those of each column by itself.
+    by_column: Vec<Vec<Finding<'a>>>,
 }
 
-/// The checks of one area in one run, less skips, and advice that fails nothing.
+/// The checks of one area in one run.
 struct Cell {
     tally: Tally,
 }
@@ -40,12 +44,26 @@ struct Cell {
 impl<'a> Page<'a> {
     fn of(report: &'a Report) -> Self {
         let subjects = subjects(report);
-        let columns = subjects.iter().flat_map(|(_, runs)| runs.clone()).collect();
-        Self { report, outcome: Outcome::of(report, false), subjects, columns, findings: findings(report) }
+        let columns: Vec<_> = subjects.iter().flat_map(|(_, runs)| runs.clone()).collect();
+        let by_column = columns.iter().map(|run| findings_in([*run], report.strict)).collect();
+        Self { report, outcome: Outcome::of(report, false), subjects, columns, findings: findings(report), by_column }
+    }
+
+    fn answers(&self) -> Vec<Answer> {
+        answers(self.report, &self.findings)
+    }
+
+    fn changes(&self) -> Vec<(Standing, &[Change])> {
+        let kinds = self.report.changes.iter().flat_map(|all| all.chunk_by(|a, b| a.kind == b.kind));
+        kinds.map(|alike| (changes::tone(alike[0].kind), alike)).collect()
     }
 
     fn title(&self) -> String {
         report_title(self.report)
+    }
+
+    fn runs_title(&self) -> String {
+        setting(&self.report.runs)
     }
 
     fn tone(&self) -> &'static str {
@@ -94,11 +112,16 @@ impl<'a> Page<'a> {
         self.columns.len() > NARROW_MATRIX
     }
 
-    fn sections(&self) -> Vec<(Standing, &[Finding<'a>])> {
-        self.findings
-            .chunk_by(|a, b| a.standing == b.standing)
-            .map(|alike| (alike[0].standing, alike))
-            .collect()
+    /// The checks that found nothing.
+    fn rest(&self) -> Vec<(Standing, Vec<&Finding<'a>>)> {
+        let of = |standing| (standing, self.findings.iter().filter(|it| it.standing == standing).collect::<Vec<_>>());
+        let rest = Standing::ALL.into_iter().filter(|standing| !standing.is_breach()).map(of);
+        rest.filter(|(_, alike)| !alike.is_empty()).collect()
+    }
+
+    /// The standings that the filter offers.
+    fn standings(&self) -> Vec<Standing> {
+        self.findings.iter().map(|finding| finding.standing).collect::<Tally>().parts().map(|(it, _)| it).collect()
     }
 
     fn areas(&self) -> Vec<&'a str> {
@@ -107,20 +130,14 @@ impl<'a> Page<'a> {
 
     /// The areas in which some run judged something, each with a cell for every run.
     fn rows(&self) -> Vec<(&'a str, Vec<Cell>)> {
-        let cells = |area| self.columns.iter().map(|run| self.cell(run, Some(area))).collect::<Vec<_>>();
-        let rows = self.areas().into_iter().map(|area| (area, cells(area)));
-        rows.filter(|(_, cells)| cells.iter().any(|cell| cell.tally.judged() > 0)).collect()
+        let rows = self.areas().into_iter().map(|area| (area, self.cells(Some(area))));
+        rows.filter(|(_, cells)| cells.iter().any(|cell| cell.tally.checks() > 0)).collect()
     }
 
-    fn totals(&self) -> Vec<Cell> {
-        self.columns.iter().map(|run| self.cell(run, None)).collect()
-    }
-
-    fn cell(&self, run: &Run, area: Option<&str>) -> Cell {
-        let checks = run.checks.iter().filter(|check| area.is_none_or(|area| check.area() == area));
-        let conformance =
-            checks.filter(|check| check.level != protocol::Level::Advice || check.status == Status::Fail);
-        Cell { tally: Tally::of(conformance, self.report.strict) }
+    fn cells(&self, area: Option<&str>) -> Vec<Cell> {
+        let is_counted = |it: &&Finding| it.standing != Standing::Advised && area.is_none_or(|area| it.check.area() == area);
+        let cell = |findings: &Vec<Finding>| Cell { tally: findings.iter().filter(is_counted).map(|it| it.standing).collect() };
+        self.by_column.iter().map(cell).collect()
     }
 
     fn column_title(&self, run: &Run) -> String {
@@ -160,7 +177,7 @@ impl Cell {
     }
 
     fn text(&self) -> String {
-        match self.tally.judged() {
+        match self.tally.checks() {
             0 => "–".into(),
             judged => format!("{}/{judged}", self.tally.count(Standing::Passed)),
         }

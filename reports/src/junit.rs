@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use protocol::change::Kind;
 use protocol::report::{Check, Report, Run};
 use quick_junit::{NonSuccessKind, SerializeError, TestCase, TestCaseStatus, TestSuite};
 
@@ -27,11 +28,11 @@ fn suite(run: &Run, strict: bool) -> TestSuite {
 
 fn case(run: &Run, check: &Check, strict: bool) -> TestCase {
     let standing = Standing::of(check, strict);
-    let in_full = || render_finding(&Finding { standing, run, check, sightings: vec![(run, check)] });
+    let in_full = || Finding::of(vec![(run, check)], strict).as_ref().map(render_finding).unwrap_or_default();
     let mut status = match standing {
         Standing::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Standing::Known | Standing::Skipped => TestCaseStatus::skipped(),
-        Standing::Warned | Standing::Advised | Standing::Passed => TestCaseStatus::success(),
+        Standing::Warned | Standing::Advised | Standing::Passed | Standing::Followed => TestCaseStatus::success(),
     };
     let lead = if standing == Standing::Known { "known failure: " } else { "" };
     status.set_message(format!("{lead}{}", visible(&check.message)));
@@ -61,6 +62,10 @@ fn problems(report: &Report) -> Option<TestSuite> {
     suite.add_test_cases(errors.into_iter().map(|error| problem("no verdict", NonSuccessKind::Error, error)));
     suite.add_test_cases(report.stale.iter().map(|entry| {
         problem(&format!("baseline: {}", entry.id), NonSuccessKind::Failure, stale_message(entry))
+    }));
+    let breaking = report.changes.iter().flatten().filter(|change| change.kind == Kind::Breaking);
+    suite.add_test_cases(breaking.map(|change| {
+        problem(&format!("breaking change: {}", change.name), NonSuccessKind::Failure, change.message.clone())
     }));
     (!suite.test_cases.is_empty()).then_some(suite)
 }

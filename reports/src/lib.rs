@@ -2,10 +2,11 @@
 //!
 //! This crate is internal and has no stable API. Depend on `mcp-caliper` instead.
 
+mod answers;
 pub mod badge;
 mod baseline;
 mod calls;
-mod changes;
+pub mod changes;
 mod file_error;
 mod files;
 mod finding;
@@ -13,6 +14,7 @@ mod folder;
 pub mod github;
 mod hosts;
 pub mod html;
+pub mod inherited;
 pub mod junit;
 mod loads;
 pub mod markdown;
@@ -25,7 +27,6 @@ pub mod terminal;
 mod text;
 
 pub use baseline::{Baseline, Update};
-pub use changes::Changes;
 pub use file_error::FileError;
 pub use files::{ensure_writable_folder, read_json, render_json, write, write_json};
 pub use folder::{rehearse_folder, write_folder};

@@ -1,14 +1,18 @@
 //! GitHub-flavoured Markdown, for a job summary or a pull request.
 
+use std::collections::BTreeSet;
+
+use protocol::change::Change;
 use protocol::report::{Report, Run};
 
+use crate::answers::{Answer, Section, answers};
 use crate::calls::{self, Table};
-use crate::finding::{Finding, errors, findings, report_title, stale_message, subject_title, subjects};
+use crate::finding::{Finding, errors, findings, report_title, stale_message, subject_title, subjects, tally};
 use crate::outcome::{Outcome, grounds};
-use crate::tally::{Standing, Tally};
+use crate::tally::{COUNTING, Standing};
 use crate::terminal::render_finding;
 use crate::text::{distinct, lines, loggable};
-use crate::{hosts, loads};
+use crate::{changes, hosts, loads};
 
 pub fn render(report: &Report) -> String {
     blocks(report).join("\n")
@@ -21,45 +25,71 @@ pub(crate) fn blocks(report: &Report) -> Vec<String> {
         format!("## MCP conformance of {}\n", inline(&report_title(report))),
         format!("**{}**: {}.\n", outcome.title(), grounds(report)),
     ];
+    let (subjects, findings) = (subjects(report), findings(report));
+    let names_subjects = subjects.len() > 1;
+    blocks.extend(overview(&answers(report, &findings)));
     blocks.extend(errors(report).iter().map(|error| preformatted(error)));
-    blocks.extend((!report.runs.is_empty()).then(|| runs(report)));
-    let notes = distinct(report.runs.iter().flat_map(|run| &run.notes).chain(&report.notes));
-    blocks.extend(list(notes.into_iter().map(|note| inline(note))));
     if let Some(stale) = list(report.stale.iter().map(|entry| inline(&stale_message(entry)))) {
         blocks.extend(["### Stale baseline entries\n".into(), stale]);
     }
-    let names_subjects = subjects(report).len() > 1;
-    let tables = subjects(report).into_iter().map(|(title, runs)| (title, Table::of(&runs)));
-    let tables = tables.filter(|(_, table)| !table.is_empty());
-    let tables: Vec<_> =
-        tables.map(|(title, table)| tools(names_subjects.then_some(&*title), &table)).collect();
+    for section in Section::ALL {
+        let mut body = breaches(&section.breaches(&findings), names_subjects);
+        for (title, runs) in &subjects {
+            let table = match section {
+                Section::Code => tools(&Table::of(runs)),
+                Section::Hosts => host_verdicts(&hosts::Table::of(runs)),
+                _ => None,
+            };
+            body.extend(table.iter().filter(|_| names_subjects).map(|_| format!("#### {}\n", inline(title))));
+            body.extend(table);
+        }
+        if section == Section::Changes {
+            body.extend(report.changes.iter().flat_map(|all| all.chunk_by(|a, b| a.kind == b.kind)).map(changed));
+        }
+        blocks.extend((!body.is_empty()).then(|| format!("### {}\n", section.title())));
+        blocks.extend(body);
+    }
     let measured = report.runs.iter().filter(|run| !run.loads.is_empty());
     blocks.extend(measured.map(|run| measurements(run, names_subjects)));
-    for alike in findings(report).chunk_by(|a, b| a.standing == b.standing) {
-        let standing = alike[0].standing;
-        if standing.is_breach() {
-            blocks.push(format!("### {}\n", standing.heading()));
-        }
-        if standing == Standing::Failed {
+    blocks.extend((!report.runs.is_empty()).then(|| runs(report)));
+    let notes = distinct(report.runs.iter().flat_map(|run| &run.notes).chain(&report.notes));
+    blocks.extend(list(notes.into_iter().map(|note| inline(note))));
+    blocks
+}
+
+fn overview(answers: &[Answer]) -> Option<String> {
+    list(answers.iter().map(|answer| format!("**{}** {}", answer.section.question(), inline(&answer.text))))
+}
+
+fn breaches(findings: &[&Finding], names_subjects: bool) -> Vec<String> {
+    let mut blocks = Vec::new();
+    for alike in findings.chunk_by(|a, b| a.standing == b.standing && a.is_inherited() == b.is_inherited()) {
+        let inherited = if alike[0].is_inherited() { ", inherited" } else { "" };
+        if alike[0].standing == Standing::Failed {
             blocks.extend(alike.iter().map(|finding| failure(finding, names_subjects)));
-        } else if standing.is_breach() {
+        } else {
+            blocks.push(format!("#### {}{inherited}\n", alike[0].standing.heading()));
             blocks.extend(list(alike.iter().map(|finding| brief(finding, names_subjects))));
         }
-    }
-    blocks.extend(tables);
-    for (title, runs) in subjects(report) {
-        blocks.extend(host_verdicts(names_subjects.then_some(&*title), &hosts::Table::of(&runs)));
     }
     blocks
 }
 
-fn tools(subject: Option<&str>, table: &Table) -> String {
-    let mut text =
-        format!("### Tools{}\n", subject.map(|title| format!(" of {}", inline(title))).unwrap_or_default());
+/// `alike` are of one kind.
+fn changed(alike: &[Change]) -> String {
+    let line = |Change { name, message, runs, .. }: &Change| {
+        let runs = if runs.is_empty() { String::new() } else { format!(" ({})", inline(&runs.join(", "))) };
+        format!("**{}**: {}{runs}", inline(name), inline(message))
+    };
+    format!("#### {}\n\n{}", changes::summary(alike), list(alike.iter().map(line)).unwrap_or_default())
+}
+
+fn tools(table: &Table) -> Option<String> {
+    let mut text = String::new();
     for (nth, row) in table.called().into_iter().enumerate() {
         if nth == 0 {
             text += &format!(
-                "\n| {} | Never worked |\n| --- |{} --- |\n",
+                "| {} | Never worked |\n| --- |{} --- |\n",
                 calls::HEADINGS.join(" | "),
                 " ---: |".repeat(5)
             );
@@ -68,11 +98,10 @@ fn tools(subject: Option<&str>, table: &Table) -> String {
         text += &format!("| {} | {why_not} |\n", calls::cells(row).map(|cell| inline(&cell)).join(" | "));
     }
     text.extend(list(table.left_out().iter().map(|line| inline(line))).map(|list| format!("\n{list}")));
-    text
+    (!table.is_empty()).then(|| text.trim_start().into())
 }
 
-fn host_verdicts(subject: Option<&str>, table: &hosts::Table) -> Option<String> {
-    let of = subject.map(|title| format!(" of {}", inline(title))).unwrap_or_default();
+fn host_verdicts(table: &hosts::Table) -> Option<String> {
     let rows: String = table
         .rows()
         .iter()
@@ -82,7 +111,7 @@ fn host_verdicts(subject: Option<&str>, table: &hosts::Table) -> Option<String> 
     let context = table.context().map(|it| format!(" Context: {}.", inline(&it))).unwrap_or_default();
     (!table.is_empty()).then(|| {
         format!(
-            "### Hosts{of}\n\n| Verdict | Hosts |\n| --- | --- |\n{rows}\nThese are {}.{start}{context}\n",
+            "| Verdict | Hosts |\n| --- | --- |\n{rows}\nThese are {}.{start}{context}\n",
             hosts::CAVEAT
         )
     })
@@ -90,19 +119,18 @@ fn host_verdicts(subject: Option<&str>, table: &hosts::Table) -> Option<String> 
 
 fn runs(report: &Report) -> String {
     let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-    let all = Tally::of(report.checks(), report.strict);
-    let columns: Vec<_> = all.parts().map(|(standing, _)| standing).collect();
+    let tallies: Vec<_> = report.runs.iter().map(|run| tally([run], report.strict)).collect();
+    let columns = BTreeSet::from_iter(tallies.iter().flat_map(|tally| tally.parts()).map(|(standing, _)| standing));
     let titles =
         ["Subject", "Revision", "Transport"].into_iter().chain(columns.iter().map(|it| it.heading()));
     let mut table = row(titles.map(Into::into).collect());
     table += &format!("| --- | --- | --- |{}\n", " ---: |".repeat(columns.len()));
-    for run in &report.runs {
-        let tally = Tally::of(&run.checks, report.strict);
+    for (run, tally) in report.runs.iter().zip(tallies) {
         let setting = [inline(&subject_title(run)), run.revision.to_string(), run.transport.to_string()];
         let counts = columns.iter().map(|&standing| tally.count(standing).to_string());
         table += &row(setting.into_iter().chain(counts).collect());
     }
-    table
+    format!("### Runs\n\n{table}\n{COUNTING}\n")
 }
 
 fn measurements(run: &Run, names_subjects: bool) -> String {
@@ -124,13 +152,14 @@ fn name(finding: &Finding, names_subjects: bool) -> String {
 }
 
 fn failure(finding: &Finding, names_subjects: bool) -> String {
-    format!("#### {}\n\n{}", name(finding, names_subjects), preformatted(&render_finding(finding)))
+    format!("#### Failure: {}\n\n{}", name(finding, names_subjects), preformatted(&render_finding(finding)))
 }
 
 fn brief(finding: &Finding, names_subjects: bool) -> String {
     let reason = finding.reason().map(|reason| format!("; known: {}", inline(reason))).unwrap_or_default();
+    let inheritance = finding.inheritance_in_brief().map(|it| format!("; {}", inline(&it))).unwrap_or_default();
     format!(
-        "{}: {} ({}{reason})",
+        "{}: {} ({}{reason}{inheritance})",
         name(finding, names_subjects),
         inline(&finding.message()),
         finding.setting()

@@ -8,7 +8,8 @@ use crate::finding::{report_title, subject_title};
 use crate::text::distinct;
 
 /// Joins reports, each given with a name such as its file's. Runs of one subject on different revisions or
-/// transports stay one subject; where two reports hold the same run, their names tell them apart.
+/// transports stay one subject, and so do shards. Where two reports hold the same whole run, their names tell them
+/// apart.
 pub fn merge(mut reports: Vec<(String, Report)>) -> Report {
     if reports.len() == 1 {
         return reports.remove(0).1;
@@ -35,7 +36,9 @@ pub fn merge(mut reports: Vec<(String, Report)>) -> Report {
         merged.stale.extend(report.stale);
         merged.unjudged.extend(report.unjudged);
         merged.notes.extend(report.notes);
+        report.changes.into_iter().for_each(|changes| merged.changes.get_or_insert_default().extend(changes));
     }
+    merged.changes.iter_mut().for_each(|changes| changes.sort_by_key(|change| change.kind));
     merged
 }
 
@@ -43,8 +46,10 @@ fn repeated_subjects(reports: &[(String, Report)]) -> HashSet<String> {
     let mut first_in = HashMap::new();
     let mut repeated = HashSet::new();
     for (index, (_, report)) in reports.iter().enumerate() {
-        for run in &report.runs {
-            if *first_in.entry((subject_title(run), run.revision, run.transport)).or_insert(index) != index {
+        // A shard is a search, or has a part of the checks or a seed of its own.
+        for run in report.runs.iter().filter(|run| !run.partial && run.fuzzed_seconds.is_none()) {
+            let sameness = (subject_title(run), run.revision, run.transport, run.seed);
+            if *first_in.entry(sameness).or_insert(index) != index {
                 repeated.insert(subject_title(run));
             }
         }

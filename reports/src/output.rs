@@ -1,20 +1,25 @@
-//! What becomes of a report once a subject has run: the baseline, and the files. The command line and the
-//! library both go through here.
+//! What becomes of a report once a subject has run: the baseline, the comparison, and the files. The command line
+//! and the library both go through here.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use protocol::report::Report;
 
 use crate::file_error::Result;
-use crate::files::{ensure_writable, write_json};
+use crate::files::{ensure_writable, read_json, write_json};
 use crate::ownership::ensure_own;
-use crate::{Baseline, Outcome, Update, rehearse_folder, write_folder};
+use crate::{Baseline, Outcome, Update, changes, inherited, rehearse_folder, write_folder};
 
 #[derive(Clone, Debug, Default)]
 pub struct Output {
     pub strict: bool,
+    pub allow_inherited: bool,
     pub baseline: Option<PathBuf>,
     pub update_baseline: bool,
+    /// An earlier report.
+    pub compare: Option<PathBuf>,
+    /// Whether this run replaces that report.
+    pub update_compared: bool,
     pub json: Option<PathBuf>,
     pub out: Option<PathBuf>,
 }
@@ -25,18 +30,36 @@ impl Output {
     pub fn rehearse(&self, ids: &[&str]) -> Result<()> {
         self.read_baseline(ids)?;
         let updated = self.baseline.clone().filter(|_| self.update_baseline);
-        self.json.iter().try_for_each(|path| ensure_own(path))?;
-        updated.iter().chain(&self.json).try_for_each(|path| ensure_writable(path))?;
+        let replaced = self.compare.iter().filter(|_| self.update_compared).chain(&self.json);
+        self.compare.iter().filter(|_| !self.update_compared).try_for_each(|path| read_json(path).map(drop))?;
+        replaced.clone().try_for_each(|path| ensure_own(path))?;
+        updated.iter().chain(replaced).try_for_each(|path| ensure_writable(path))?;
         self.out.iter().try_for_each(|folder| rehearse_folder(&Report::default(), folder))
     }
 
     /// Applies the baseline and writes the files. A step that fails does not keep the others from being done.
     pub fn file(&self, report: &mut Report, ids: &[&str]) -> Result<()> {
         report.strict = self.strict;
+        if self.allow_inherited {
+            inherited::allow(report);
+        }
         let baseline = self.settle_baseline(report, ids);
+        let compared = self.compare.iter().try_for_each(|path| self.settle_comparison(report, path));
         let json = self.json.iter().try_for_each(|path| write_json(report, path));
         let folder = self.out.iter().try_for_each(|folder| write_folder(report, folder));
-        baseline.and(json).and(folder)
+        baseline.and(compared).and(json).and(folder)
+    }
+
+    fn settle_comparison(&self, report: &mut Report, path: &Path) -> Result<()> {
+        if Outcome::of(report, false) == Outcome::NoVerdict {
+            report.notes.push(format!("{} is neither compared nor changed, as there is no verdict", path.display()));
+        } else if self.update_compared {
+            write_json(report, path)?;
+            report.notes.push(format!("{} is updated", path.display()));
+        } else {
+            report.changes = Some(changes::between(&read_json(path)?, report));
+        }
+        Ok(())
     }
 
     fn read_baseline(&self, ids: &[&str]) -> Result<Option<Baseline>> {

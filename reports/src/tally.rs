@@ -1,4 +1,6 @@
 //! What each check means for the verdict, and how many there are of each kind.
+//!
+//! Every format counts in one way: a check counts once for a subject, with the worst result that any run gave it.
 
 use std::fmt;
 
@@ -6,30 +8,38 @@ use protocol::Level;
 use protocol::report::{Check, Status};
 use protocol::text::counted;
 
+/// What a page says of its numbers.
+pub const COUNTING: &str = "A check is one requirement that was exercised. In a total it counts once, with its worst \
+    result on any revision, transport or shard. Skipped checks and advice are not counted.";
+
 /// A check's status, read together with its level, the baseline and `--strict`. The worst comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Standing {
     /// It fails the run.
     Failed,
-    /// A failure or warning that the baseline names.
+    /// A failure or warning that the baseline names, or a failure that `--allow-inherited` excuses.
     Known,
     Warned,
     Advised,
     Passed,
+    /// Advice that the subject follows.
+    Followed,
     Skipped,
 }
 
 impl Standing {
-    pub const ALL: [Self; 6] =
-        [Self::Failed, Self::Known, Self::Warned, Self::Advised, Self::Passed, Self::Skipped];
+    pub const ALL: [Self; 7] =
+        [Self::Failed, Self::Known, Self::Warned, Self::Advised, Self::Passed, Self::Followed, Self::Skipped];
 
     pub fn of(check: &Check, strict: bool) -> Self {
         match check.status {
+            Status::Pass if check.level == Level::Advice => Self::Followed,
             Status::Pass => Self::Passed,
             Status::Skip => Self::Skipped,
             Status::Warn if check.level == Level::Advice => Self::Advised,
             _ if check.baselined.is_some() => Self::Known,
             Status::Warn if !strict => Self::Warned,
+            _ if check.allowed => Self::Known,
             Status::Fail | Status::Warn => Self::Failed,
         }
     }
@@ -45,7 +55,7 @@ impl Standing {
             Self::Known => "known",
             Self::Warned => "warn",
             Self::Advised => "note",
-            Self::Passed => "pass",
+            Self::Passed | Self::Followed => "pass",
             Self::Skipped => "skip",
         }
     }
@@ -58,18 +68,20 @@ impl Standing {
             Self::Warned => "Warnings",
             Self::Advised => "Advice",
             Self::Passed => "Passed",
+            Self::Followed => "Advice followed",
             Self::Skipped => "Skipped",
         }
     }
 
-    /// `3 failed`, `1 warning`.
+    /// `3 failures`, `1 warning`.
     pub fn counted(self, count: usize) -> String {
         match self {
-            Self::Failed => format!("{count} failed"),
-            Self::Known => format!("{count} known"),
+            Self::Failed => counted(count, "failure"),
+            Self::Known => counted(count, "known failure"),
             Self::Warned => counted(count, "warning"),
             Self::Advised => counted(count, "advice note"),
             Self::Passed => format!("{count} passed"),
+            Self::Followed => format!("{count} followed"),
             Self::Skipped => format!("{count} skipped"),
         }
     }
@@ -80,26 +92,33 @@ impl Standing {
 pub struct Tally([usize; Standing::ALL.len()]);
 
 impl Tally {
-    pub fn of<'a>(checks: impl IntoIterator<Item = &'a Check>, strict: bool) -> Self {
-        checks.into_iter().map(|check| Standing::of(check, strict)).collect()
-    }
-
     pub fn count(self, standing: Standing) -> usize {
         self.0[standing as usize]
     }
 
-    /// The standings that occur, worst first, each with its count.
+    /// The standings that occur, worst first, each with its count. Advice that is followed is no news.
     pub fn parts(self) -> impl Iterator<Item = (Standing, usize)> {
-        Standing::ALL.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
+        Standing::ALL.into_iter().zip(self.0).filter(|&(standing, count)| count > 0 && standing != Standing::Followed)
     }
 
     pub fn worst(self) -> Option<Standing> {
         self.parts().next().map(|(standing, _)| standing)
     }
 
-    /// How many checks reached a verdict.
-    pub fn judged(self) -> usize {
-        self.0.iter().sum::<usize>() - self.count(Standing::Skipped)
+    /// The number of checks: those that reached a verdict, less advice that fails nothing.
+    pub fn checks(self) -> usize {
+        [Standing::Failed, Standing::Known, Standing::Warned, Standing::Passed].map(|it| self.count(it)).iter().sum()
+    }
+
+    pub fn has_a_verdict(self) -> bool {
+        self.0.iter().sum::<usize>() > self.count(Standing::Skipped)
+    }
+
+    /// Such as `1 failure, 2 warnings`.
+    pub fn breaches(self) -> Option<String> {
+        let breaches = self.parts().filter(|(standing, _)| standing.is_breach());
+        let parts: Vec<_> = breaches.map(|(standing, count)| standing.counted(count)).collect();
+        (!parts.is_empty()).then(|| parts.join(", "))
     }
 }
 

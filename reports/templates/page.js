@@ -7,24 +7,25 @@ function filter() {
   const { text, status, area, run } = Object.fromEntries(new FormData(form));
   const words = text.toLowerCase().split(/\s+/).filter(Boolean);
   const narrowed = Boolean(words.length || status || area || run);
-  let total = 0;
-  for (const group of all(".group")) {
-    const findings = all(".finding", group);
-    for (const finding of findings) {
-      finding.hidden = !(
-        (!status || group.id === status) &&
-        (!area || finding.dataset.area === area) &&
-        (!run || finding.dataset.runs.split(" ").includes(run)) &&
-        words.every((word) => finding.textContent.toLowerCase().includes(word))
-      );
-    }
-    const shown = findings.filter((finding) => !finding.hidden).length;
-    group.querySelector(".count").textContent = narrowed ? `${shown} of ${findings.length}` : shown;
-    group.hidden = shown === 0;
-    group.open = narrowed || !["pass", "skip"].includes(group.id);
-    total += shown;
+  for (const finding of all(".finding")) {
+    finding.hidden = !(
+      (!status || finding.dataset.status === status) &&
+      (!area || finding.dataset.area === area) &&
+      (!run || finding.dataset.runs.split(" ").includes(run)) &&
+      words.every((word) => finding.textContent.toLowerCase().includes(word))
+    );
   }
-  document.getElementById("matches").textContent = narrowed ? `Matching checks: ${total}` : "";
+  const shown = (root) => all(".finding:not([hidden])", root).length;
+  for (const group of all("#rest .group")) {
+    const total = all(".finding", group).length;
+    group.querySelector(".count").textContent = narrowed ? `${shown(group)} of ${total}` : total;
+    group.hidden = shown(group) === 0;
+    group.open = narrowed;
+  }
+  // While a filter is set, only what matches it is left.
+  for (const part of all(".part")) part.hidden = narrowed && shown(part) === 0;
+  for (const context of all(".context")) context.hidden = narrowed;
+  document.getElementById("matches").textContent = narrowed ? `Matching checks: ${shown(document)}` : "";
 }
 
 function show(choices) {
@@ -38,12 +39,7 @@ if (form) {
   form.addEventListener("submit", (event) => event.preventDefault());
   form.addEventListener("reset", () => show({}));
   for (const cell of all("#matrix a")) cell.addEventListener("click", () => show(cell.dataset));
-  for (const link of all("nav a")) {
-    link.addEventListener("click", () => {
-      show({});
-      document.querySelector(link.hash).open = true;
-    });
-  }
+  for (const link of all("nav a")) link.addEventListener("click", () => show({}));
   document.addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target.matches("input")) return;
     event.preventDefault();

@@ -95,6 +95,9 @@ pub enum Verb {
     },
     /// Render, merge or compare saved reports
     Report(ReportArgs),
+    /// For maintainers: print what the SDK does in these reports
+    #[command(hide = true)]
+    Profile { programs: Vec<String> },
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
     /// Be the reference server, on stdio

@@ -59,6 +59,7 @@ async fn dispatch(verb: Verb) -> Result<ExitCode, Error> {
         Verb::List(format) => return catalogue::list(&format),
         Verb::Explain { id } => return explain::explain(&id),
         Verb::Report(args) => return args.run(),
+        Verb::Profile { programs } => return saved::print_profiles(&programs),
         Verb::Completions { shell } => return completions(shell),
         Verb::Reference { port } => return serve_reference(port).await,
     };

@@ -15,12 +15,18 @@ pub struct OutputArgs {
     /// Fail on warnings too, except advice
     #[arg(long)]
     strict: bool,
+    /// Do not fail on findings that are inherited from the SDK
+    #[arg(long)]
+    allow_inherited: bool,
     /// Do not fail on the known failures in this file
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// Make the baseline match this run, keeping its comments
     #[arg(long, requires = "baseline")]
     update_baseline: bool,
+    /// Show what changed since this saved report, and fail on a change that breaks a caller
+    #[arg(long, value_name = "REPORT.json")]
+    compare: Option<PathBuf>,
     /// Write the report as JSON. With `-` it goes to stdout, and the summary to stderr
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -54,8 +60,9 @@ impl OutputArgs {
     }
 
     pub fn files(&self) -> Output {
-        let Self { strict, baseline, update_baseline, json, out, .. } = self.clone();
-        Output { strict, baseline, update_baseline, json: json.filter(|_| !self.prints_json()), out }
+        let Self { strict, allow_inherited, baseline, update_baseline, compare, json, out, .. } = self.clone();
+        let json = json.filter(|_| !self.prints_json());
+        Output { strict, allow_inherited, baseline, update_baseline, compare, update_compared: false, json, out }
     }
 }
 

@@ -10,7 +10,7 @@ use protocol::report::{Report, Status};
 use protocol::secrets::Secrets;
 use protocol::settings::Settings;
 use protocol::{Req, Role};
-use reports::ensure_writable_folder;
+use reports::{ensure_writable_folder, inherited};
 
 use super::{Error, Job, Plan, Target};
 use crate::in_process::{NO_PANIC, Panics};
@@ -91,6 +91,7 @@ impl Plan {
             self.complete(run, &rerun);
         }
         report.assign_layers();
+        inherited::mark(&mut report);
         Ok(report)
     }
 

@@ -8,7 +8,7 @@ pub struct Change {
     /// What changed, such as `tool search` or the id of a check.
     pub name: String,
     pub message: String,
-    /// The runs in which it shows.
+    /// The runs in which it shows. It is empty if it shows in all.
     pub runs: Vec<String>,
 }
 

@@ -1,15 +1,16 @@
 //! Who can act on a check.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Role;
 
-/// In the order of a report.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+/// Who can act on a check, in the order of a report.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Layer {
     /// The user's own code: tools, resources, prompts and start-up.
     Application,
+    /// Whether hosts take the server.
     Host,
     /// What an SDK usually takes care of.
     #[default]
@@ -70,9 +71,8 @@ pub const OWN_CLAUSES: &[&str] = &[
 ];
 
 impl Layer {
-    pub const ALL: [Self; 3] = [Self::Application, Self::Host, Self::Protocol];
-
     /// The layer of a built-in check. The id is enough, so that a report from before there were layers has them too.
+    #[doc(hidden)]
     pub fn of(id: &str, role: Role) -> Self {
         match id.split_once('.').map_or(id, |(area, _)| area) {
             "host" => Self::Host,

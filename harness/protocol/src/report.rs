@@ -194,7 +194,7 @@ pub struct Check {
     pub id: String,
     pub level: Level,
     /// [`Report::assign_layers`] sets it.
-    #[serde(skip_deserializing)]
+    #[serde(default)]
     pub layer: Layer,
     pub status: Status,
     /// What went wrong, why it was skipped, or for a pass what was required.

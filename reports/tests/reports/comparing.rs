@@ -1,8 +1,8 @@
 use insta::assert_snapshot;
 use mcp_caliper_reports::terminal::{self, Options};
-use mcp_caliper_reports::{Changes, merge};
-use protocol::Transport;
+use mcp_caliper_reports::{changes, merge};
 use protocol::report::{Breach, Report, Status};
+use protocol::{Revision, Transport};
 
 use crate::{checks, mended, sample, set_status};
 
@@ -16,8 +16,8 @@ fn changes() {
     checks(&mut new, "progress.increases").for_each(|check| check.others.push(breach.clone()));
     new.runs[0].tools = vec!["search".into(), "export".into(), "label".into()];
     new.runs.pop();
-    let changes = Changes::between(&sample(), &new);
-    assert!(changes.has_new_failure());
+    let changes = changes::between(&sample(), &new);
+    assert!(changes::fail(&changes));
     insta::with_settings!({filters => [(r"\x1b\[\d+m", "")]}, {
         assert_snapshot!(terminal::render_changes(&changes, true));
     });
@@ -30,7 +30,7 @@ fn a_gateway_is_compared_across_names_and_transports() {
         (run.subject.name, run.transport) = ("gateway".into(), Transport::Http);
         run.checks.retain(|check| check.area() != "stdio");
     }
-    assert_eq!(Changes::between(&sample(), &gateway).to_string(), "none");
+    assert_eq!(changes::summary(&changes::between(&sample(), &gateway)), "1 that cannot be compared");
 }
 
 #[test]
@@ -47,4 +47,12 @@ fn one_subject_on_two_transports_stays_one() {
     http.runs.iter_mut().for_each(|run| run.transport = Transport::Http);
     let merged = merge(vec![("a".into(), sample()), ("b".into(), http)]);
     assert_eq!(merged.runs.iter().map(|run| &run.label).collect::<Vec<_>>(), [&None; 4]);
+}
+
+#[test]
+fn a_known_failure_is_not_new_on_a_newer_revision() {
+    let [mut old, mut new] = [sample(), sample()];
+    [&mut old, &mut new].into_iter().for_each(|report| report.runs.truncate(1));
+    old.runs[0].revision = Revision::V2025_06_18;
+    assert_eq!(changes::summary(&changes::between(&old, &new)), "1 that cannot be compared");
 }

@@ -4,11 +4,11 @@ use std::fs;
 use std::process::Command;
 
 use mcp_caliper_reports::terminal::{self, Options};
-use mcp_caliper_reports::{Changes, badge, github, html, junit, markdown};
+use mcp_caliper_reports::{badge, changes, github, html, junit, markdown};
 use protocol::report::{Report, StaleEntry, Unjudged};
 use serde_json::Value;
 
-use crate::{mended, with_hosts};
+use crate::{mended, with_everything};
 
 const HOSTILE: &str = "::error::a\n::error::b ##[error]c </pre><script>document.title='owned'</script>\"'>\
     <img src=x onerror=\"document.title='owned'\"> ]]> | ``` [d](javascript:e) \0 \x1b[31m \r \u{202e} \u{ffff} %0A";
@@ -16,8 +16,8 @@ const HOSTILE: &str = "::error::a\n::error::b ##[error]c </pre><script>document.
 /// The sample with the hostile text in every string that is not one of a fixed set.
 fn hostile() -> Report {
     fn poison(value: &mut Value) {
-        const FIXED: [&str; 8] =
-            ["role", "from", "revision", "transport", "level", "status", "verdict", "effect"];
+        const FIXED: [&str; 10] =
+            ["layer", "kind", "role", "from", "revision", "transport", "level", "status", "verdict", "effect"];
         match value {
             Value::String(text) => text.insert_str(0, HOSTILE),
             Value::Array(items) => items.iter_mut().for_each(poison),
@@ -30,7 +30,7 @@ fn hostile() -> Report {
             _ => {}
         }
     }
-    let mut report = with_hosts();
+    let mut report = with_everything();
     report.error = Some(String::new());
     report.runs[1].label = Some(String::new());
     report.stale.push(StaleEntry { id: String::new(), key: Some(String::new()), place: String::new() });
@@ -57,7 +57,7 @@ fn in_the_terminal() {
         assert_visible(&text);
         assert_no_workflow_command(&text);
     }
-    let changes = terminal::render_changes(&Changes::between(&mended(), &hostile()), true);
+    let changes = terminal::render_changes(&changes::between(&mended(), &hostile()), true);
     assert!(changes.contains(r"\x00 \x1b[31m") && !changes.contains('\0'));
     assert_no_workflow_command(&changes);
 }
@@ -81,7 +81,7 @@ fn in_markdown() {
     assert!(!markup.contains('`') && !markup.contains("]("), "{markup}");
     let cells: Vec<_> =
         markup.lines().filter(|line| line.contains('|')).map(|row| row.matches('|').count()).collect();
-    assert_eq!(cells, [&[10; 4][..], &[3; 5]].concat());
+    assert_eq!(cells, [&[3; 5][..], &[10; 4]].concat());
 }
 
 #[test]
@@ -94,14 +94,15 @@ fn in_annotations() {
             .lines()
             .all(|line| line.starts_with("::error title=") || line.starts_with("::warning title="))
     );
-    assert_eq!(commands.lines().count(), 8);
+    assert_eq!(commands.lines().count(), 9);
 }
 
 #[test]
 fn in_badges_and_their_paths() {
-    for (path, badge) in badge::all(&hostile()) {
+    for (path, badge) in badge::all(&hostile(), &|_| Vec::new()) {
         assert!(path.chars().all(|c| c.is_ascii_alphanumeric() || "-_/".contains(c)), "{path}");
-        assert!(!(badge.svg() + &badge.endpoint()).contains("script"));
+        let svg = badge.svg();
+        assert!(!svg.contains("<script") && !svg.contains("</pre") && !svg.contains(char::is_control), "{svg}");
     }
 }
 

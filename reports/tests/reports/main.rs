@@ -1,15 +1,20 @@
 #![allow(clippy::unwrap_used)]
 
+mod badges;
 mod baseline;
+mod breaking;
 mod comparing;
 mod files;
 mod hostile;
+mod inherited;
 mod renderers;
 mod schema;
 
 use std::path::{Path, PathBuf};
 
+use mcp_caliper_reports::changes;
 use protocol::report::{Check, Report, Status};
+use serde_json::json;
 
 fn sample_path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reports/samples").join(name)
@@ -44,4 +49,20 @@ fn with_hosts() -> Report {
     (report.runs[0].hosts, report.runs[0].tokens) = (added.hosts, added.tokens);
     report.runs[0].checks.extend(added.checks);
     report
+}
+
+/// That again, with an inherited finding, and compared with a release that had another argument.
+fn with_everything() -> Report {
+    let with_argument = |name: &str| {
+        let mut report = with_hosts();
+        let tools = json!([{"name": "search", "inputSchema": {"properties": {name: {}}}}]);
+        let inventory = json!({"tools": tools, "prompts": [], "templates": [], "resources": {"count": 1, "schemes": ["note"]}});
+        report.runs.iter_mut().for_each(|run| run.inventory = serde_json::from_value(inventory.clone()).unwrap());
+        report
+    };
+    let mut report = with_argument("query");
+    for check in checks(&mut report, "resources.not-found-code") {
+        (check.inherited, check.fixed_in) = (vec!["Python SDK 1".into()], Some("Python SDK 2.0.1".into()));
+    }
+    Report { changes: Some(changes::between(&with_argument("text"), &report)), ..report }
 }

@@ -1,14 +1,14 @@
 use insta::assert_snapshot;
 use mcp_caliper_reports::terminal::{self, Options};
-use mcp_caliper_reports::{Outcome, badge, github, html, junit, markdown};
+use mcp_caliper_reports::{Outcome, github, html, junit, markdown};
 use protocol::Role;
 use protocol::report::{Report, Status, ToolCalls};
 
-use crate::{checks, mended, sample, set_status, with_hosts};
+use crate::{checks, mended, sample, set_status, with_everything, with_hosts};
 
 #[test]
 fn terminal() {
-    assert_snapshot!(terminal::render_plain(&sample(), &Options::default()));
+    assert_snapshot!(terminal::render_plain(&with_everything(), &Options::default()));
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn the_table_of_tools_adds_up_runs_and_says_what_each_tool_lacks() {
     ];
     report.runs[1].calls = vec![row("list", [5, 0, 0], None)];
     let text = terminal::render_plain(&report, &Options::default());
-    assert_snapshot!(text[text.find("  tool   ").unwrap()..]);
+    assert_snapshot!(text[text.find("  tool   ").unwrap()..text.find("\nProtocol").unwrap()]);
     let (page, summary) = (html::render(&report).unwrap(), markdown::render(&report));
     assert!(page.contains("[tools.find]") && page.contains("such") && !page.contains("<b>such"), "{page}");
     assert!(summary.contains("| find | 4 | 0 | 4 | 0 | 1.5 ms | no &lt;b&gt;such"), "{summary}");
@@ -77,42 +77,18 @@ fn junit_of_an_empty_report_is_an_error() {
 
 #[test]
 fn markdown() {
-    assert_snapshot!(markdown::render(&sample()));
+    assert_snapshot!(markdown::render(&with_everything()));
 }
 
 #[test]
 fn annotations() {
-    assert_snapshot!(github::annotations(&sample()));
+    assert_snapshot!(github::annotations(&with_everything()));
 }
 
 #[test]
 fn html() {
-    let page = html::render(&sample()).unwrap();
+    let page = html::render(&with_everything()).unwrap();
     assert_snapshot!(page[page.find("<body>").unwrap()..page.find("<script>").unwrap()]);
-}
-
-#[test]
-fn badge() {
-    let (_, overall) = &badge::all(&sample())[0];
-    assert_snapshot!(overall.endpoint() + &overall.svg());
-}
-
-#[test]
-fn a_badge_cannot_flatter() {
-    let overall = |report: &Report| {
-        let (_, badge) = badge::all(report).remove(0);
-        format!("{} {}", badge.message, badge.colour)
-    };
-    let mut report = mended();
-    assert_eq!(overall(&report), "4/4, 1 warning yellowgreen");
-    set_status(&mut report, "resources.not-found-code", Status::Pass);
-    assert_eq!(overall(&report), "4/4 brightgreen", "advice does not count");
-    report.runs[1].partial = true;
-    assert_eq!(overall(&report), "4/4, partial lightgrey");
-    set_status(&mut report, "tools.input-schema-valid", Status::Fail);
-    assert_eq!(overall(&report), "3/4, partial red", "a baselined failure counts");
-    report.error = Some("interrupted".into());
-    assert_eq!(overall(&report), "no verdict lightgrey");
 }
 
 #[test]

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use protocol::change::Change;
 use protocol::hosts::{HostVerdict, Impact, Place, ToolTokens};
+use protocol::inventory::{Inventory, Resources};
 use protocol::report::{Breach, Check, Evidence, Excuse, Identity, Load, Report, Run, StaleEntry, Unjudged};
 use serde::de::value::Error;
 use serde::de::{DeserializeOwned, Deserializer, Error as _, Visitor};
 use serde_json::Value;
 
-use crate::with_hosts;
+use crate::with_everything;
 
 fn schema() -> Value {
     serde_json::from_str(mcp_caliper_reports::SCHEMA).unwrap()
@@ -62,6 +64,9 @@ fn the_schema_names_each_field_of_each_type() {
     assert_describes::<Place>(part("place"));
     assert_describes::<ToolTokens>(part("toolTokens"));
     assert_describes::<Check>(part("check"));
+    assert_describes::<Inventory>(part("inventory"));
+    assert_describes::<Resources>(part("resources"));
+    assert_describes::<Change>(part("change"));
     assert_describes::<Breach>(part("breach"));
     assert_describes::<Evidence>(part("exhibit"));
     assert_describes::<Excuse>(part("excuse"));
@@ -78,7 +83,7 @@ fn what_we_write_is_valid() {
         stale: vec![StaleEntry { id: "a.b".into(), key: Some("c".into()), place: "known.toml:3".into() }],
         unjudged: vec![Unjudged { label: "files".into(), error: "it did not start".into() }],
         notes: vec!["a note".into()],
-        ..with_hosts()
+        ..with_everything()
     };
     let mut json = serde_json::to_value(report).unwrap();
     validator.validate(&json).unwrap();

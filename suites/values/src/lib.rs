@@ -10,6 +10,7 @@ mod facts;
 pub mod foreign;
 pub mod formats;
 mod graph;
+pub mod inclusion;
 mod keywords;
 pub mod learned;
 mod misses;
