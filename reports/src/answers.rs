@@ -76,7 +76,8 @@ pub struct Answer {
 
 /// One for each section that has something to say. For a check of a server, that is all four.
 pub fn answers(report: &Report, findings: &[Finding]) -> Vec<Answer> {
-    let is_a_check = |run: &Run| run.subject.role == Role::Server && run.inventory.is_some() && run.loads.is_empty();
+    let is_a_check =
+        |run: &Run| run.subject.role == Role::Server && run.inventory.is_some() && run.loads.is_empty();
     let answer = |section: Section| {
         let own: Vec<_> = findings.iter().filter(|finding| section.holds(finding)).collect();
         let (answer, lacking) = match section {
@@ -103,7 +104,8 @@ fn tone(tally: Tally) -> Standing {
 fn code(report: &Report, findings: &[&Finding]) -> Option<(Standing, String)> {
     let (tally, totals) = (tally(findings), Totals::of(&report.runs));
     let is_doubtful = totals.is_some_and(|it| it.worked == 0 || it.worked + it.not_called < it.listed);
-    let found = tally.breaches().or_else(|| (tally.has_a_verdict() && !is_doubtful).then(|| "nothing wrong".into()));
+    let found =
+        tally.breaches().or_else(|| (tally.has_a_verdict() && !is_doubtful).then(|| "nothing wrong".into()));
     let parts: Vec<_> = found.into_iter().chain(totals.map(|totals| totals.to_string())).collect();
     let tone = if is_doubtful { tone(tally).min(Standing::Warned) } else { tone(tally) };
     (!parts.is_empty()).then(|| (tone, parts.join("; ")))
@@ -120,7 +122,8 @@ fn hosts(report: &Report, findings: &[&Finding]) -> Option<(Standing, String)> {
         (Support::Works, count) => format!("works in {count} of {}", table.hosts.len()),
     };
     let verdicts: Vec<_> = table.hosts.chunk_by(|a, b| a.verdict == b.verdict).map(part).collect();
-    let parts: Vec<_> = tally.breaches().into_iter().chain((!table.is_empty()).then(|| verdicts.join(", "))).collect();
+    let parts: Vec<_> =
+        tally.breaches().into_iter().chain((!table.is_empty()).then(|| verdicts.join(", "))).collect();
     let tone = match table.hosts.first().map(|host| host.verdict) {
         Some(Support::Rejected) => tone(tally).min(Standing::Warned),
         Some(Support::Degraded) => tone(tally).min(Standing::Advised),
@@ -137,12 +140,15 @@ fn changes(report: &Report) -> Option<(Standing, String)> {
 }
 
 fn protocol(findings: &[&Finding]) -> Option<(Standing, String)> {
-    let (inherited, own): (Vec<&Finding>, Vec<&Finding>) = findings.iter().partition(|finding| finding.is_inherited());
+    let (inherited, own): (Vec<&Finding>, Vec<&Finding>) =
+        findings.iter().partition(|finding| finding.is_inherited());
     let text = match (tally(&own).breaches(), tally(&inherited).breaches()) {
         (None, None) => "nothing wrong".into(),
-        (Some(own), None) => format!("{own}, not known from any SDK"),
+        (Some(own), None) => format!("{own}; nothing is known to come from an SDK"),
         (None, Some(theirs)) => format!("nothing of your own; {theirs} inherited from {}", sdks(&inherited)),
-        (Some(own), Some(theirs)) => format!("{own} that may be your own; {theirs} inherited from {}", sdks(&inherited)),
+        (Some(own), Some(theirs)) => {
+            format!("{own} not known from your SDK; {theirs} inherited from {}", sdks(&inherited))
+        }
     };
     tally(findings).has_a_verdict().then(|| (tone(tally(findings)), text))
 }
@@ -150,6 +156,11 @@ fn protocol(findings: &[&Finding]) -> Option<(Standing, String)> {
 /// Those that explain all of `inherited`, if any does.
 fn sdks(inherited: &[&Finding]) -> String {
     let named = distinct(inherited.iter().flat_map(|finding| &finding.check.inherited));
-    let common: Vec<_> = named.iter().filter(|sdk| inherited.iter().all(|it| it.check.inherited.contains(sdk))).collect();
-    if common.is_empty() { joined(&named) } else { common.iter().map(|it| it.as_str()).collect::<Vec<_>>().join(" or ") }
+    let common: Vec<_> =
+        named.iter().filter(|sdk| inherited.iter().all(|it| it.check.inherited.contains(sdk))).collect();
+    if common.is_empty() {
+        joined(&named)
+    } else {
+        common.iter().map(|it| it.as_str()).collect::<Vec<_>>().join(" or ")
+    }
 }

@@ -64,7 +64,8 @@ pub fn all(report: &Report, earlier: &dyn Fn(&str) -> Vec<String>) -> Vec<(Strin
 }
 
 fn set(runs: &[&Run], complete: bool, earlier_hosts: &[String]) -> Vec<(String, Badge)> {
-    let those = |is_it: &dyn Fn(&Run) -> bool| runs.iter().copied().filter(|run| is_it(run)).collect::<Vec<_>>();
+    let those =
+        |is_it: &dyn Fn(&Run) -> bool| runs.iter().copied().filter(|run| is_it(run)).collect::<Vec<_>>();
     let searches = those(&|run| run.fuzzed_seconds.is_some());
     let only_searches = !runs.is_empty() && searches.len() == runs.len();
     let checks = |runs: &[&Run]| match only_searches {
@@ -78,7 +79,8 @@ fn set(runs: &[&Run], complete: bool, earlier_hosts: &[String]) -> Vec<(String, 
         badges.push((revision.to_string(), badge));
     }
     let callers = those(&|run| !run.calls.is_empty());
-    for (name, runs, rating) in [("fuzz", &searches, search(&searches)), ("tools", &callers, tools(&callers))] {
+    for (name, runs, rating) in [("fuzz", &searches, search(&searches)), ("tools", &callers, tools(&callers))]
+    {
         let badge = Badge::of(&format!("MCP {name}"), runs, complete, rating);
         badges.push((name.into(), if runs.is_empty() { Badge::not_tested(name) } else { badge }));
     }
@@ -90,8 +92,12 @@ fn set(runs: &[&Run], complete: bool, earlier_hosts: &[String]) -> Vec<(String, 
             Support::Works => GREEN,
         };
         let runs = those(&|run| run.hosts.iter().any(|it| it.name == host.name));
-        let (title, rating) = (format!("MCP in {}", visible(&clip(&host.title, SLUG_LENGTH))), (host.verdict.to_string(), colour));
-        badges.push((format!("hosts/{}", slug(&host.name)), Badge::of(&title, &runs, complete, Some(rating))));
+        let (title, rating) = (
+            format!("MCP in {}", visible(&clip(&host.title, SLUG_LENGTH))),
+            (host.verdict.to_string(), colour),
+        );
+        badges
+            .push((format!("hosts/{}", slug(&host.name)), Badge::of(&title, &runs, complete, Some(rating))));
     }
     let gone = earlier_hosts.iter().filter(|name| table.hosts.iter().all(|host| slug(&host.name) != **name));
     badges.extend(gone.map(|name| (format!("hosts/{name}"), Badge::not_tested(&format!("in {name}")))));
@@ -119,7 +125,8 @@ fn colour((failures, warnings): (usize, usize)) -> &'static str {
 
 fn conformance(runs: &[&Run]) -> Option<Rating> {
     let findings = findings_in(runs.iter().copied(), false);
-    let (tally, (failures, warnings)): (Tally, _) = (findings.iter().map(|it| it.standing).collect(), breaches(&findings));
+    let (tally, (failures, warnings)): (Tally, _) =
+        (findings.iter().map(|it| it.standing).collect(), breaches(&findings));
     let mut message = format!("{}/{}", tally.count(Standing::Passed), tally.checks());
     for (count, noun) in [(failures, "failure"), (warnings, "warning")] {
         message.extend((count > 0).then(|| format!(", {}", counted(count, noun))));
@@ -129,7 +136,8 @@ fn conformance(runs: &[&Run]) -> Option<Rating> {
 
 fn search(runs: &[&Run]) -> Option<Rating> {
     let (failures, warnings) = breaches(&findings_in(runs.iter().copied(), false));
-    let found = if failures + warnings == 0 { "no findings".into() } else { counted(failures + warnings, "finding") };
+    let found =
+        if failures + warnings == 0 { "no findings".into() } else { counted(failures + warnings, "finding") };
     let time = time_fuzzed(runs.iter().copied()).filter(|_| runs.iter().any(|run| run.sent > 0))?;
     Some((format!("{time}, {found}"), colour((failures, warnings))))
 }
@@ -154,7 +162,10 @@ fn slug(title: &str) -> String {
 impl Badge {
     /// `complete` is whether the command came to its end.
     fn of(title: &str, runs: &[&Run], complete: bool, rating: Option<Rating>) -> Self {
-        let label = format!("{title} {}", if runs.is_empty() { "conformance".into() } else { setting(runs.iter().copied()) });
+        let label = format!(
+            "{title} {}",
+            if runs.is_empty() { "conformance".into() } else { setting(runs.iter().copied()) }
+        );
         let (message, colour) = match rating.filter(|_| complete) {
             None => ("no verdict".into(), GREY),
             Some((message, colour)) if runs.iter().any(|run| run.partial) => {

@@ -27,7 +27,8 @@ pub fn findings(report: &Report) -> Vec<Finding<'_>> {
 }
 
 pub fn findings_in<'a>(runs: impl IntoIterator<Item = &'a Run>, strict: bool) -> Vec<Finding<'a>> {
-    let (mut groups, mut places, mut with_a_case) = (Vec::<Vec<Sighting>>::new(), HashMap::new(), HashSet::new());
+    let (mut groups, mut places, mut with_a_case) =
+        (Vec::<Vec<Sighting>>::new(), HashMap::new(), HashSet::new());
     for run in runs {
         let (subject, mut causes) = (subject_title(run), HashMap::<_, usize>::new());
         for check in &run.checks {
@@ -42,7 +43,9 @@ pub fn findings_in<'a>(runs: impl IntoIterator<Item = &'a Run>, strict: bool) ->
         }
     }
     let mut found: Vec<_> = groups.into_iter().filter_map(|group| Finding::of(group, strict)).collect();
-    found.retain(|it| it.standing.is_breach() || !with_a_case.contains(&(subject_title(it.run), &it.check.id)));
+    found.retain(|it| {
+        it.standing.is_breach() || !with_a_case.contains(&(subject_title(it.run), &it.check.id))
+    });
     found.sort_by_key(|finding| (finding.check.layer, finding.is_inherited(), finding.standing));
     found
 }
@@ -73,8 +76,14 @@ impl<'a> Finding<'a> {
         let role = self.run.subject.role;
         let fix = fixed_in.as_ref().map(|release| format!("{release} is free of it"));
         let setting = sdk_setting.as_ref().map(|setting| format!("to mend it, {setting}"));
-        let neither = (fix.is_none() && setting.is_none()).then(|| "no later release is known to be free of it".into());
-        let lines = [Some(format!("a bare {role} on {} does the same", inherited.join(" or "))), fix, setting, neither];
+        let neither =
+            (fix.is_none() && setting.is_none()).then(|| "no later release is known to be free of it".into());
+        let lines = [
+            Some(format!("a bare {role} on {} does the same", inherited.join(" or "))),
+            fix,
+            setting,
+            neither,
+        ];
         lines.into_iter().flatten().filter(|_| self.is_inherited()).collect()
     }
 
@@ -89,7 +98,11 @@ impl<'a> Finding<'a> {
 
     /// The saved cases that show it.
     pub fn cases(&self) -> Vec<String> {
-        distinct(self.sightings.iter().filter_map(|(_, check)| Some(check.reproducer.as_ref()?.display().to_string())))
+        distinct(
+            self.sightings
+                .iter()
+                .filter_map(|(_, check)| Some(check.reproducer.as_ref()?.display().to_string())),
+        )
     }
 
     /// `2025-11-25, 2026-07-28 · stdio`
@@ -117,7 +130,10 @@ impl<'a> Finding<'a> {
     pub fn further(&self) -> Vec<String> {
         let retold = self.sightings.iter().filter(|(_, check)| check.message != self.check.message);
         let retold = retold.map(|(run, check)| format!("{}: {}", run_title(run), check.message));
-        let milder = self.milder.iter().map(|(run, check)| format!("{}, as a lesser breach: {}", run_title(run), check.message));
+        let milder = self
+            .milder
+            .iter()
+            .map(|(run, check)| format!("{}, as a lesser breach: {}", run_title(run), check.message));
         let others = self.sightings.iter().flat_map(|(_, check)| &check.others);
         distinct(others.map(|breach| breach.message.clone()).chain(retold).chain(milder))
     }
@@ -185,7 +201,9 @@ pub fn setting<'a>(runs: impl IntoIterator<Item = &'a Run>) -> String {
         return listed(pairs.iter().map(|(revision, transport)| format!("{revision} {transport}")));
     }
     match Vec::from_iter(revisions)[..] {
-        ref all @ [first, _, .., last] if all.len() > 2 && Revision::ALL.windows(all.len()).any(|it| it == all) => {
+        ref all @ [first, _, .., last]
+            if all.len() > 2 && Revision::ALL.windows(all.len()).any(|it| it == all) =>
+        {
             format!("{first} to {last} · {}", listed(transports))
         }
         ref few => format!("{} · {}", listed(few), listed(transports)),

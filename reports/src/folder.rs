@@ -48,7 +48,8 @@ pub fn write_folder(report: &Report, folder: &Path) -> Result<()> {
 /// The names of our badges in `folder`.
 fn earlier_badges(folder: &Path) -> Vec<String> {
     let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let ours = paths.filter(|path| path.extension().is_some_and(|it| it == "svg") && ensure_own(path).is_ok());
+    let ours =
+        paths.filter(|path| path.extension().is_some_and(|it| it == "svg") && ensure_own(path).is_ok());
     ours.filter_map(|path| Some(path.file_stem()?.to_str()?.into())).collect()
 }
 

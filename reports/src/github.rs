@@ -25,14 +25,19 @@ pub fn annotations(report: &Report) -> String {
         findings.iter().filter(move |finding| finding.standing == standing).map(|finding| {
             let (check, subject) = (finding.check, subject_title(finding.run));
             let title = format!("{} ({subject} · {})", check.id, finding.setting());
-            let lines = [vec![finding.message()], finding.inheritance(), vec![check.spec.clone(), check.rerun.clone()]];
+            let lines = [
+                vec![finding.message()],
+                finding.inheritance(),
+                vec![check.spec.clone(), check.rerun.clone()],
+            ];
             (title, lines.concat().join("\n"))
         })
     };
     let unjudged = errors(report).into_iter().map(|error| ("mcp-caliper: no verdict".into(), error));
     let stale = report.stale.iter().map(|entry| ("Stale baseline entry".into(), stale_message(entry)));
     let breaking = report.changes.iter().flatten().filter(|change| change.kind == Kind::Breaking);
-    let breaking = breaking.map(|change| ("Breaking change".into(), format!("{}: {}", change.name, change.message)));
+    let breaking =
+        breaking.map(|change| ("Breaking change".into(), format!("{}: {}", change.name, change.message)));
     commands("error", unjudged.chain(breaking).chain(of(Standing::Failed)).chain(stale))
         + &commands("warning", of(Standing::Warned))
 }

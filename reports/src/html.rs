@@ -8,7 +8,8 @@ use protocol::text::grouped;
 use crate::answers::{Answer, Section, answers};
 use crate::calls::{self, Table};
 use crate::finding::{
-    Direction, Finding, errors, findings, findings_in, report_title, run_title, setting, stale_message, subject_title, subjects,
+    Direction, Finding, errors, findings, findings_in, report_title, run_title, setting, stale_message,
+    subject_title, subjects,
 };
 use crate::outcome::{Outcome, grounds};
 use crate::tally::{COUNTING, Standing, Tally};
@@ -46,7 +47,14 @@ impl<'a> Page<'a> {
         let subjects = subjects(report);
         let columns: Vec<_> = subjects.iter().flat_map(|(_, runs)| runs.clone()).collect();
         let by_column = columns.iter().map(|run| findings_in([*run], report.strict)).collect();
-        Self { report, outcome: Outcome::of(report, false), subjects, columns, findings: findings(report), by_column }
+        Self {
+            report,
+            outcome: Outcome::of(report, false),
+            subjects,
+            columns,
+            findings: findings(report),
+            by_column,
+        }
     }
 
     fn answers(&self) -> Vec<Answer> {
@@ -114,14 +122,22 @@ impl<'a> Page<'a> {
 
     /// The checks that found nothing.
     fn rest(&self) -> Vec<(Standing, Vec<&Finding<'a>>)> {
-        let of = |standing| (standing, self.findings.iter().filter(|it| it.standing == standing).collect::<Vec<_>>());
+        let of = |standing| {
+            (standing, self.findings.iter().filter(|it| it.standing == standing).collect::<Vec<_>>())
+        };
         let rest = Standing::ALL.into_iter().filter(|standing| !standing.is_breach()).map(of);
         rest.filter(|(_, alike)| !alike.is_empty()).collect()
     }
 
     /// The standings that the filter offers.
     fn standings(&self) -> Vec<Standing> {
-        self.findings.iter().map(|finding| finding.standing).collect::<Tally>().parts().map(|(it, _)| it).collect()
+        self.findings
+            .iter()
+            .map(|finding| finding.standing)
+            .collect::<Tally>()
+            .parts()
+            .map(|(it, _)| it)
+            .collect()
     }
 
     fn areas(&self) -> Vec<&'a str> {
@@ -135,8 +151,12 @@ impl<'a> Page<'a> {
     }
 
     fn cells(&self, area: Option<&str>) -> Vec<Cell> {
-        let is_counted = |it: &&Finding| it.standing != Standing::Advised && area.is_none_or(|area| it.check.area() == area);
-        let cell = |findings: &Vec<Finding>| Cell { tally: findings.iter().filter(is_counted).map(|it| it.standing).collect() };
+        let is_counted = |it: &&Finding| {
+            it.standing != Standing::Advised && area.is_none_or(|area| it.check.area() == area)
+        };
+        let cell = |findings: &Vec<Finding>| Cell {
+            tally: findings.iter().filter(is_counted).map(|it| it.standing).collect(),
+        };
         self.by_column.iter().map(cell).collect()
     }
 

@@ -32,7 +32,9 @@ fn case(run: &Run, check: &Check, strict: bool) -> TestCase {
     let mut status = match standing {
         Standing::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Standing::Known | Standing::Skipped => TestCaseStatus::skipped(),
-        Standing::Warned | Standing::Advised | Standing::Passed | Standing::Followed => TestCaseStatus::success(),
+        Standing::Warned | Standing::Advised | Standing::Passed | Standing::Followed => {
+            TestCaseStatus::success()
+        }
     };
     let lead = if standing == Standing::Known { "known failure: " } else { "" };
     status.set_message(format!("{lead}{}", visible(&check.message)));

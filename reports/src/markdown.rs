@@ -7,7 +7,9 @@ use protocol::report::{Report, Run};
 
 use crate::answers::{Answer, Section, answers};
 use crate::calls::{self, Table};
-use crate::finding::{Finding, errors, findings, report_title, stale_message, subject_title, subjects, tally};
+use crate::finding::{
+    Finding, errors, findings, report_title, stale_message, subject_title, subjects, tally,
+};
 use crate::outcome::{Outcome, grounds};
 use crate::tally::{COUNTING, Standing};
 use crate::terminal::render_finding;
@@ -44,7 +46,9 @@ pub(crate) fn blocks(report: &Report) -> Vec<String> {
             body.extend(table);
         }
         if section == Section::Changes {
-            body.extend(report.changes.iter().flat_map(|all| all.chunk_by(|a, b| a.kind == b.kind)).map(changed));
+            body.extend(
+                report.changes.iter().flat_map(|all| all.chunk_by(|a, b| a.kind == b.kind)).map(changed),
+            );
         }
         blocks.extend((!body.is_empty()).then(|| format!("### {}\n", section.title())));
         blocks.extend(body);
@@ -110,17 +114,15 @@ fn host_verdicts(table: &hosts::Table) -> Option<String> {
     let start = table.untried.map(|it| format!(" The start was {it}.")).unwrap_or_default();
     let context = table.context().map(|it| format!(" Context: {}.", inline(&it))).unwrap_or_default();
     (!table.is_empty()).then(|| {
-        format!(
-            "| Verdict | Hosts |\n| --- | --- |\n{rows}\nThese are {}.{start}{context}\n",
-            hosts::CAVEAT
-        )
+        format!("| Verdict | Hosts |\n| --- | --- |\n{rows}\nThese are {}.{start}{context}\n", hosts::CAVEAT)
     })
 }
 
 fn runs(report: &Report) -> String {
     let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
     let tallies: Vec<_> = report.runs.iter().map(|run| tally([run], report.strict)).collect();
-    let columns = BTreeSet::from_iter(tallies.iter().flat_map(|tally| tally.parts()).map(|(standing, _)| standing));
+    let columns =
+        BTreeSet::from_iter(tallies.iter().flat_map(|tally| tally.parts()).map(|(standing, _)| standing));
     let titles =
         ["Subject", "Revision", "Transport"].into_iter().chain(columns.iter().map(|it| it.heading()));
     let mut table = row(titles.map(Into::into).collect());
@@ -157,7 +159,8 @@ fn failure(finding: &Finding, names_subjects: bool) -> String {
 
 fn brief(finding: &Finding, names_subjects: bool) -> String {
     let reason = finding.reason().map(|reason| format!("; known: {}", inline(reason))).unwrap_or_default();
-    let inheritance = finding.inheritance_in_brief().map(|it| format!("; {}", inline(&it))).unwrap_or_default();
+    let inheritance =
+        finding.inheritance_in_brief().map(|it| format!("; {}", inline(&it))).unwrap_or_default();
     format!(
         "{}: {} ({}{reason}{inheritance})",
         name(finding, names_subjects),

@@ -60,7 +60,8 @@ pub fn grounds(report: &Report) -> String {
         count => format!("{} could not be judged; otherwise ", counted(count, "subject")),
     };
     let breaches = [Standing::Failed, Standing::Known, Standing::Warned].map(|it| (it, tally.count(it)));
-    let breaches: Vec<_> = breaches.iter().filter(|(_, count)| *count > 0).map(|(it, count)| it.counted(*count)).collect();
+    let breaches: Vec<_> =
+        breaches.iter().filter(|(_, count)| *count > 0).map(|(it, count)| it.counted(*count)).collect();
     text += &if breaches.is_empty() { "nothing wrong".into() } else { breaches.join(", ") };
     text.extend((tally.checks() > 0).then(|| format!(" in {}", counted(tally.checks(), "check"))));
     text.extend(time_fuzzed(&report.runs).map(|time| format!(", after {time} of fuzzing")));
@@ -69,7 +70,9 @@ pub fn grounds(report: &Report) -> String {
     let further = [
         (breaking > 0).then(|| counted(breaking, "breaking change")),
         (!report.stale.is_empty()).then(|| format!("{} stale in the baseline", report.stale.len())),
-        Some(tally.count(Standing::Advised)).filter(|count| *count > 0).map(|count| Standing::Advised.counted(count)),
+        Some(tally.count(Standing::Advised))
+            .filter(|count| *count > 0)
+            .map(|count| Standing::Advised.counted(count)),
         Totals::of(&report.runs).map(|totals| totals.to_string()),
     ];
     text + &further.into_iter().flatten().map(|part| format!("; {part}")).collect::<String>()

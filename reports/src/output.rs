@@ -31,7 +31,10 @@ impl Output {
         self.read_baseline(ids)?;
         let updated = self.baseline.clone().filter(|_| self.update_baseline);
         let replaced = self.compare.iter().filter(|_| self.update_compared).chain(&self.json);
-        self.compare.iter().filter(|_| !self.update_compared).try_for_each(|path| read_json(path).map(drop))?;
+        self.compare
+            .iter()
+            .filter(|_| !self.update_compared)
+            .try_for_each(|path| read_json(path).map(drop))?;
         replaced.clone().try_for_each(|path| ensure_own(path))?;
         updated.iter().chain(replaced).try_for_each(|path| ensure_writable(path))?;
         self.out.iter().try_for_each(|folder| rehearse_folder(&Report::default(), folder))
@@ -52,7 +55,9 @@ impl Output {
 
     fn settle_comparison(&self, report: &mut Report, path: &Path) -> Result<()> {
         if Outcome::of(report, false) == Outcome::NoVerdict {
-            report.notes.push(format!("{} is neither compared nor changed, as there is no verdict", path.display()));
+            report
+                .notes
+                .push(format!("{} is neither compared nor changed, as there is no verdict", path.display()));
         } else if self.update_compared {
             write_json(report, path)?;
             report.notes.push(format!("{} is updated", path.display()));

@@ -98,7 +98,10 @@ impl Tally {
 
     /// The standings that occur, worst first, each with its count. Advice that is followed is no news.
     pub fn parts(self) -> impl Iterator<Item = (Standing, usize)> {
-        Standing::ALL.into_iter().zip(self.0).filter(|&(standing, count)| count > 0 && standing != Standing::Followed)
+        Standing::ALL
+            .into_iter()
+            .zip(self.0)
+            .filter(|&(standing, count)| count > 0 && standing != Standing::Followed)
     }
 
     pub fn worst(self) -> Option<Standing> {
@@ -107,7 +110,10 @@ impl Tally {
 
     /// The number of checks: those that reached a verdict, less advice that fails nothing.
     pub fn checks(self) -> usize {
-        [Standing::Failed, Standing::Known, Standing::Warned, Standing::Passed].map(|it| self.count(it)).iter().sum()
+        [Standing::Failed, Standing::Known, Standing::Warned, Standing::Passed]
+            .map(|it| self.count(it))
+            .iter()
+            .sum()
     }
 
     pub fn has_a_verdict(self) -> bool {

@@ -60,9 +60,19 @@ impl OutputArgs {
     }
 
     pub fn files(&self) -> Output {
-        let Self { strict, allow_inherited, baseline, update_baseline, compare, json, out, .. } = self.clone();
+        let Self { strict, allow_inherited, baseline, update_baseline, compare, json, out, .. } =
+            self.clone();
         let json = json.filter(|_| !self.prints_json());
-        Output { strict, allow_inherited, baseline, update_baseline, compare, update_compared: false, json, out }
+        Output {
+            strict,
+            allow_inherited,
+            baseline,
+            update_baseline,
+            compare,
+            update_compared: false,
+            json,
+            out,
+        }
     }
 }
 

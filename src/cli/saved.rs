@@ -7,7 +7,9 @@ use std::process::ExitCode;
 use clap::Args;
 use mcp_caliper::plan::Error;
 use protocol::report::Report;
-use reports::{Outcome, SCHEMA, changes, inherited, merge, read_json, rehearse_folder, terminal, write_folder};
+use reports::{
+    Outcome, SCHEMA, changes, inherited, merge, read_json, rehearse_folder, terminal, write_folder,
+};
 
 use crate::output::print;
 
@@ -63,7 +65,9 @@ impl ReportArgs {
         };
         print(&terminal::render_changes(changes, true));
         match unjudged.filter(|_| !changes::fail(changes)) {
-            Some(path) => Err(format!("{} has no verdict, so there may be more changes", path.display()).into()),
+            Some(path) => {
+                Err(format!("{} has no verdict, so there may be more changes", path.display()).into())
+            }
             None => Ok(u8::from(changes::fail(changes)).into()),
         }
     }

@@ -4,6 +4,8 @@
 
 mod bench;
 mod catalogue;
+#[cfg(unix)]
+mod changes;
 mod config;
 mod harm;
 #[cfg(target_os = "linux")]

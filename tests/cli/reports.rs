@@ -35,7 +35,7 @@ fn a_baseline_from_first_failure_to_fix() {
     run("", "sh bad.sh").expect(2, "cannot read known.toml");
     run("--update-baseline", "sh bad.sh").expect(0, "1 added, 0 removed");
     run("--out out", "sh bad.sh").expect(0, "KNOWN ping.empty-result");
-    assert_eq!(sandbox.json("out/badges/overall.json")["message"], "0/1, partial");
+    assert_eq!(sandbox.json("out/badges/overall.json")["message"], "0/1, 1 failure, partial");
     run("--update-baseline", "./absent").expect(2, "the baseline is unchanged");
     run("", "CALIPER reference").expect(1, "ping.empty-result now passes");
     run("--update-baseline", "CALIPER reference").expect(0, "0 added, 1 removed");

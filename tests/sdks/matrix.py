@@ -8,7 +8,7 @@ from string import Template
 
 ROLES = {"server": "Servers", "client": "Clients"}
 LEGEND = (
-    "A cell gives the MUST requirements that passed, of those that could be judged, then the number of"
+    "A cell gives the checks that passed, of those that could be judged, then the numbers of failures and"
     " warnings. A dash is a revision that the subject does not speak. Subjects differ in what they offer,"
     " so totals are no ranking."
 )

@@ -26,7 +26,7 @@ ROOT = subjects.HERE.parent.parent
 BARE = subjects.HERE / "bare"
 DATA = ROOT / "reports" / "sdks"
 REPORTS = ROOT / "target" / "profiles"
-# Most of a run is waiting.
+# With more, a slow start looks like a hang.
 AT_ONCE = 2
 
 

@@ -282,9 +282,11 @@ impl Report {
     pub fn assign_layers(&mut self) {
         for run in &mut self.runs {
             for check in &mut run.checks {
-                // Only a scenario of the user's has no link.
-                check.layer =
-                    if check.spec.is_empty() { Layer::Application } else { Layer::of(&check.id, run.subject.role) };
+                check.layer = match Layer::of(&check.id, run.subject.role) {
+                    // Only a scenario of the user's has no link.
+                    Layer::Protocol if check.spec.is_empty() => Layer::Application,
+                    layer => layer,
+                };
             }
         }
     }

@@ -20,7 +20,9 @@ pub fn compare(old: Option<&Run>, new: &Run, found: &mut Differences) {
     for was in old.checks.iter().filter(|check| check.status != Status::Skip) {
         match after.get(was.id.as_str()).map(|alike| alike[0]) {
             Some(now) if now.status == Status::Skip => found.add(Kind::Stopped, &was.id, &now.message),
-            Some(now) if now.status == Status::Pass && was.is_breach() => found.add(Kind::Fixed, &was.id, &was.message),
+            Some(now) if now.status == Status::Pass && was.is_breach() => {
+                found.add(Kind::Fixed, &was.id, &was.message)
+            }
             // Each transport and revision has checks of its own, which another cannot be said to have stopped.
             None if (old.transport, old.revision) == (new.transport, new.revision) => {
                 found.add(Kind::Stopped, &was.id, "it is no longer in the report");
@@ -56,18 +58,29 @@ pub fn compare_hosts(old: &Run, (report, later): (&Report, &Run), found: &mut Di
     let runs = report.runs.iter().filter(|run| subject_title(run) == subject_title(later));
     let hosts: Vec<_> = runs.flat_map(|run| &run.hosts).collect();
     for was in &old.hosts {
-        let Some(now) = hosts.iter().filter(|it| it.name == was.name).min_by_key(|it| it.verdict) else { continue };
+        let Some(now) = hosts.iter().filter(|it| it.name == was.name).min_by_key(|it| it.verdict) else {
+            continue;
+        };
         let name = format!("host {}", now.title);
-        match (was.verdict == Support::Rejected, now.impacts.iter().find(|it| it.support() == Support::Rejected)) {
+        match (
+            was.verdict == Support::Rejected,
+            now.impacts.iter().find(|it| it.support() == Support::Rejected),
+        ) {
             (false, Some(impact)) => {
                 let place = impact.places.first().map(|it| format!(": {}", it.message)).unwrap_or_default();
                 let message = format!("now rejects the server ({}){place}", impact.check);
                 match was.as_of == now.as_of && old.checks.iter().any(|check| check.id == impact.check) {
                     true => found.add(Kind::Breaking, &name, message),
-                    false => found.add(Kind::NotComparable, &name, format!("was judged by other rules, and {message}")),
+                    false => found.add(
+                        Kind::NotComparable,
+                        &name,
+                        format!("was judged by other rules, and {message}"),
+                    ),
                 }
             }
-            (true, None) if !later.partial => found.add(Kind::Compatible, &name, "no longer rejects the server"),
+            (true, None) if !later.partial => {
+                found.add(Kind::Compatible, &name, "no longer rejects the server")
+            }
             _ => {}
         }
     }

@@ -21,9 +21,12 @@ struct List {
     compare: fn(&str, &Value, &Value, &mut Differences),
 }
 
-const TOOLS: List = List { noun: "tool", key: "name", likeness: ["description", "inputSchema"], compare: tools::compare };
-const PROMPTS: List = List { noun: "prompt", key: "name", likeness: ["description", "arguments"], compare: prompt };
-const TEMPLATES: List = List { noun: "template", key: "uriTemplate", likeness: ["name", "description"], compare: template };
+const TOOLS: List =
+    List { noun: "tool", key: "name", likeness: ["description", "inputSchema"], compare: tools::compare };
+const PROMPTS: List =
+    List { noun: "prompt", key: "name", likeness: ["description", "arguments"], compare: prompt };
+const TEMPLATES: List =
+    List { noun: "template", key: "uriTemplate", likeness: ["name", "description"], compare: template };
 
 pub fn compare(old: &Run, new: &Run, found: &mut Differences) {
     let (Some(before), Some(after)) = (&old.inventory, &new.inventory) else {
@@ -36,20 +39,25 @@ pub fn compare(old: &Run, new: &Run, found: &mut Differences) {
     ] {
         match (was, now) {
             (Some(was), Some(now)) => list.compare(was, now, found),
-            _ => found.add(Kind::NotComparable, &format!("{}s", list.noun), lacks(was, now, "the whole list")),
+            _ => {
+                found.add(Kind::NotComparable, &format!("{}s", list.noun), lacks(was, now, "the whole list"))
+            }
         }
     }
     for (was, now) in before.resources.iter().zip(&after.resources) {
         for scheme in was.schemes.difference(&now.schemes) {
-            let message = format!("none has the scheme {scheme}: now, which may be a change of data or of code");
+            let message =
+                format!("none has the scheme {scheme}: now, which may be a change of data or of code");
             found.add(Kind::NotComparable, "resources", message);
         }
     }
     // An older revision lacks some capabilities, and each era has its own.
     if old.revision.era() == new.revision.era() && old.revision <= new.revision {
         let (was, now) = (capabilities(before), capabilities(after));
-        was.difference(&now).for_each(|it| found.add(Kind::Breaking, &format!("capability {it}"), "is no longer declared"));
-        now.difference(&was).for_each(|it| found.add(Kind::Compatible, &format!("capability {it}"), "is new"));
+        was.difference(&now)
+            .for_each(|it| found.add(Kind::Breaking, &format!("capability {it}"), "is no longer declared"));
+        now.difference(&was)
+            .for_each(|it| found.add(Kind::Compatible, &format!("capability {it}"), "is new"));
     }
     if before.refused_revisions.contains(&new.revision) {
         found.add(Kind::Compatible, &format!("revision {}", new.revision), "is new");
@@ -101,8 +109,10 @@ impl List {
                 (self.compare)(&name, item, later, found);
                 continue;
             }
-            let heir = self.likenesses(item).find_map(|it| by_likeness.get(&it).filter(|keys| keys.len() == 1));
-            let renamed = heir.map(|keys| format!(", and seems to be renamed to {}", keys[0])).unwrap_or_default();
+            let heir =
+                self.likenesses(item).find_map(|it| by_likeness.get(&it).filter(|keys| keys.len() == 1));
+            let renamed =
+                heir.map(|keys| format!(", and seems to be renamed to {}", keys[0])).unwrap_or_default();
             found.add(Kind::Breaking, &name, format!("is gone{renamed}"));
         }
         added.for_each(|(key, _)| found.add(Kind::Compatible, &format!("{} {key}", self.noun), "is new"));
@@ -110,13 +120,18 @@ impl List {
 
     fn likenesses(&self, item: &Value) -> impl Iterator<Item = String> {
         // Two tools without arguments are not alike for that.
-        let is_telling = |it: &&Value| it.is_string() || it[0].is_object() || it["properties"].as_object().is_some_and(|it| !it.is_empty());
+        let is_telling = |it: &&Value| {
+            it.is_string()
+                || it[0].is_object()
+                || it["properties"].as_object().is_some_and(|it| !it.is_empty())
+        };
         self.likeness.iter().map(|member| &item[member]).filter(is_telling).map(Value::to_string)
     }
 }
 
 fn prompt(name: &str, old: &Value, new: &Value, found: &mut Differences) {
-    let [was, now] = [old, new].map(|prompt| by("name", prompt["arguments"].as_array().into_iter().flatten()));
+    let [was, now] =
+        [old, new].map(|prompt| by("name", prompt["arguments"].as_array().into_iter().flatten()));
     for argument in was.keys().chain(now.keys()).collect::<BTreeSet<_>>() {
         let [before, after] = [&was, &now].map(|arguments| arguments.get(argument));
         let mut add = |kind, what: &str| found.add(kind, name, format!("argument {argument} {what}"));
@@ -128,7 +143,9 @@ fn prompt(name: &str, old: &Value, new: &Value, found: &mut Differences) {
             [Some(true), Some(false)] => add(Kind::Compatible, "is now optional"),
             _ => {}
         }
-        let description = before.zip(after).and_then(|(was, now)| reworded(was["description"].as_str(), now["description"].as_str()));
+        let description = before
+            .zip(after)
+            .and_then(|(was, now)| reworded(was["description"].as_str(), now["description"].as_str()));
         description.inspect(|change| add(Kind::Description, change));
     }
 }
@@ -136,7 +153,9 @@ fn prompt(name: &str, old: &Value, new: &Value, found: &mut Differences) {
 fn template(name: &str, old: &Value, new: &Value, found: &mut Differences) {
     for (member, kind) in [("mimeType", Kind::Breaking), ("name", Kind::Description)] {
         match (old[member].as_str(), new[member].as_str()) {
-            (Some(was), Some(now)) if was != now => found.add(kind, name, format!("its {member} went from {was} to {now}")),
+            (Some(was), Some(now)) if was != now => {
+                found.add(kind, name, format!("its {member} went from {was} to {now}"))
+            }
             (Some(was), None) => found.add(kind, name, format!("no longer has the {member} {was}")),
             _ => {}
         }
@@ -156,7 +175,9 @@ fn capabilities(inventory: &Inventory) -> BTreeSet<String> {
     for (name, value) in members(&inventory.capabilities) {
         match name.as_str() {
             // An empty one declares nothing, and what is inside each member is that one's own affair.
-            "experimental" | "extensions" => found.extend(members(value).map(|(member, _)| format!("{name}.{member}"))),
+            "experimental" | "extensions" => {
+                found.extend(members(value).map(|(member, _)| format!("{name}.{member}")))
+            }
             _ => add(name.clone(), value, &mut found),
         }
     }

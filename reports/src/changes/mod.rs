@@ -48,16 +48,23 @@ pub fn between(old: &Report, new: &Report) -> Vec<Change> {
             differences.add(Kind::Breaking, &format!("revision {}", run.revision), "is no longer spoken");
         } else if !new.runs.iter().any(is_compared) {
             let judged = counted(tally([run], false).checks(), "check");
-            differences.add(Kind::Stopped, &run_title(run), format!("the whole run is missing, with its {judged}"));
+            differences.add(
+                Kind::Stopped,
+                &run_title(run),
+                format!("the whole run is missing, with its {judged}"),
+            );
         }
         later.inspect(|later| checks::compare_hosts(run, (new, later), &mut differences));
         found.push((run, differences));
     }
 
     let (mut changes, mut places) = (Vec::<Change>::new(), HashMap::new());
-    for (run, (kind, name, message)) in found.into_iter().flat_map(|(run, it)| it.0.into_iter().map(move |it| (run, it))) {
+    for (run, (kind, name, message)) in
+        found.into_iter().flat_map(|(run, it)| it.0.into_iter().map(move |it| (run, it)))
+    {
         // A check is one change, however each run words it.
-        let is_of_a_check = !matches!(kind, Kind::Breaking | Kind::NotComparable | Kind::Description | Kind::Compatible);
+        let is_of_a_check =
+            !matches!(kind, Kind::Breaking | Kind::NotComparable | Kind::Description | Kind::Compatible);
         let sameness = (kind, name.clone(), (!is_of_a_check).then(|| message.clone()));
         let place = *places.entry(sameness).or_insert_with(|| {
             changes.push(Change { kind, name, message, runs: Vec::new() });
@@ -76,10 +83,16 @@ pub fn between(old: &Report, new: &Report) -> Vec<Change> {
 /// The run of the same subject in `report` that is most like `run`.
 fn counterpart<'a>(run: &Run, report: &'a Report, by_name: bool) -> Option<&'a Run> {
     let name = |run: &Run| run.label.clone().unwrap_or_else(|| run.subject.name.clone());
-    let alike = |other: &&Run| other.subject.role == run.subject.role && (!by_name || name(other) == name(run));
+    let alike =
+        |other: &&Run| other.subject.role == run.subject.role && (!by_name || name(other) == name(run));
     report.runs.iter().filter(alike).min_by_key(|other| {
         let eras_differ = other.revision.era() != run.revision.era();
-        (other.revision != run.revision, eras_differ, other.transport != run.transport, std::cmp::Reverse(other.revision))
+        (
+            other.revision != run.revision,
+            eras_differ,
+            other.transport != run.transport,
+            std::cmp::Reverse(other.revision),
+        )
     })
 }
 

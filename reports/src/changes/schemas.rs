@@ -45,16 +45,24 @@ pub fn compare(side: Side, name: &str, old: &Value, new: &Value, found: &mut Dif
         found.add(kind, name, side.sentence(gap, risky));
     }
     // A property that is new or gone, or a changed type, shows in both directions.
-    let is_two_way = |gap: &Gap| matches!(gap.lack, Lack::Kinds { .. } | Lack::Required { .. } | Lack::Undeclared { .. });
+    let is_two_way =
+        |gap: &Gap| matches!(gap.lack, Lack::Kinds { .. } | Lack::Required { .. } | Lack::Undeclared { .. });
     let told: HashSet<_> = risks.iter().filter(|gap| is_two_way(gap)).map(|gap| &gap.path).collect();
-    let is_news = |gap: &&Gap| !(matches!(gap.lack, Lack::Unknown(_)) || is_two_way(gap) && told.contains(&gap.path));
-    others.iter().filter(is_news).for_each(|gap| found.add(Kind::Compatible, name, side.sentence(gap, harmless)));
+    let is_news =
+        |gap: &&Gap| !(matches!(gap.lack, Lack::Unknown(_)) || is_two_way(gap) && told.contains(&gap.path));
+    others
+        .iter()
+        .filter(is_news)
+        .for_each(|gap| found.add(Kind::Compatible, name, side.sentence(gap, harmless)));
 
     let later = annotations(new);
-    for (path, was, now) in annotations(old).iter().filter_map(|(path, was)| Some((path, was, later.get(path)?))) {
+    for (path, was, now) in
+        annotations(old).iter().filter_map(|(path, was)| Some((path, was, later.get(path)?)))
+    {
         let [before, after] = [was, now].map(|it| it.descriptions.join(" "));
         let description = reworded(Some(&before), Some(&after));
-        description.inspect(|change| found.add(Kind::Description, name, format!("{} {change}", side.place(path))));
+        description
+            .inspect(|change| found.add(Kind::Description, name, format!("{} {change}", side.place(path))));
         if was.default != now.default {
             let change = changed("default", was.default, now.default);
             found.add(Kind::Description, name, format!("{} {change}", side.place(path)));
@@ -73,16 +81,25 @@ impl Side {
     }
 
     fn sentence(self, Gap { path, lack }: &Gap, way: Way) -> String {
-        let either = |narrowed: &str, widened: &str| if way == Way::Narrowed { narrowed } else { widened }.to_owned();
+        let either =
+            |narrowed: &str, widened: &str| if way == Way::Narrowed { narrowed } else { widened }.to_owned();
         let can_be = either("can no longer be", "can now be");
         let what = match lack {
             Lack::Kinds { lost, kept } if kept.is_empty() => format!("{can_be} {}", kinds(lost)),
-            Lack::Kinds { lost, kept } => format!("{can_be} {}, {} {}", kinds(lost), either("only", "not only"), kinds(kept)),
+            Lack::Kinds { lost, kept } => {
+                format!("{can_be} {}, {} {}", kinds(lost), either("only", "not only"), kinds(kept))
+            }
             Lack::Values(values) => {
                 let shown: Vec<_> = values.iter().take(VALUES_SHOWN).map(shown).collect();
-                format!("{can_be} {}{}", shown.join(", "), if values.len() > VALUES_SHOWN { ", …" } else { "" })
+                format!(
+                    "{can_be} {}{}",
+                    shown.join(", "),
+                    if values.len() > VALUES_SHOWN { ", …" } else { "" }
+                )
             }
-            Lack::Keyword { name, inner, outer } if way == Way::Narrowed => changed(name, inner.as_ref(), Some(outer)),
+            Lack::Keyword { name, inner, outer } if way == Way::Narrowed => {
+                changed(name, inner.as_ref(), Some(outer))
+            }
             Lack::Keyword { name, inner, outer } => changed(name, Some(outer), inner.as_ref()),
             Lack::Required { is_declared: true } => either("is now required", "is now optional"),
             Lack::Required { is_declared: false } => either("is new, and required", "is gone"),
@@ -90,7 +107,9 @@ impl Side {
                 "is new, and the old schema forbids further fields".into()
             }
             Lack::Undeclared { .. } => either("is gone", "is new"),
-            Lack::Alternative(Some((tag, value))) => format!("{can_be} the alternative with {tag} {}", shown(value)),
+            Lack::Alternative(Some((tag, value))) => {
+                format!("{can_be} the alternative with {tag} {}", shown(value))
+            }
             Lack::Alternative(None) => either("has lost one of its alternatives", "has a new alternative"),
             Lack::Unknown(why) => format!("cannot be compared: its schema {why}"),
         };
@@ -129,11 +148,17 @@ fn kinds(kinds: &[inclusion::Kind]) -> String {
 
 /// How a description has changed, from shortly before the first difference. White space is no change.
 pub fn reworded(old: Option<&str>, new: Option<&str>) -> Option<String> {
-    let [was, now] = [old, new].map(|text| text.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" "));
-    let skipped = was.chars().zip(now.chars()).take_while(|(one, other)| one == other).count().saturating_sub(LEAD);
+    let [was, now] =
+        [old, new].map(|text| text.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" "));
+    let skipped =
+        was.chars().zip(now.chars()).take_while(|(one, other)| one == other).count().saturating_sub(LEAD);
     let skipped = if was.chars().count().max(now.chars().count()) <= SHOWN { 0 } else { skipped };
     let quote = |text: &str| {
-        format!("\"{}{}\"", if skipped > 0 { "…" } else { "" }, clip(&text.chars().skip(skipped).collect::<String>(), SHOWN))
+        format!(
+            "\"{}{}\"",
+            if skipped > 0 { "…" } else { "" },
+            clip(&text.chars().skip(skipped).collect::<String>(), SHOWN)
+        )
     };
     (was != now).then(|| match (was.is_empty(), now.is_empty()) {
         (true, _) => format!("now says {}", quote(&now)),

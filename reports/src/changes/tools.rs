@@ -45,7 +45,9 @@ fn compare_hints(name: &str, old: &Value, new: &Value, found: &mut Differences) 
             continue;
         }
         match (old[hint] == safe, new[hint] == safe) {
-            (true, false) => found.add(Kind::Breaking, name, format!("is less safe: its {hint} is no longer {safe}")),
+            (true, false) => {
+                found.add(Kind::Breaking, name, format!("is less safe: its {hint} is no longer {safe}"))
+            }
             (false, true) => found.add(Kind::Compatible, name, format!("its {hint} is now {safe}")),
             _ => {}
         }

@@ -14,9 +14,9 @@ use protocol::report::{Check, Report, Run, Status};
 use serde::Deserialize;
 
 pub use profile::Profile;
-use symptom::Symptom;
+use symptom::{PARTLY, Symptom};
 
-use crate::text::distinct;
+use crate::text::{distinct, listed};
 
 /// With fewer, a program without an SDK could match by chance.
 const LEAST_HABITS: usize = 2;
@@ -51,16 +51,26 @@ static SETTINGS: LazyLock<Vec<Setting>> = LazyLock::new(|| {
 
 /// Marks the findings that are inherited. The report has to have its layers.
 pub fn mark(report: &mut Report) {
-    for run in report.runs.iter_mut().filter(|run| !run.habits.is_empty() && run.checks.iter().any(can_be_inherited)) {
+    for run in
+        report.runs.iter_mut().filter(|run| !run.habits.is_empty() && run.checks.iter().any(can_be_inherited))
+    {
         let symptoms: Vec<_> = run.checks.iter().map(|check| Symptom::all_of(check, run)).collect();
         let nearest = nearest(run, &symptoms);
         for (check, symptoms) in run.checks.iter_mut().zip(&symptoms) {
-            let sharing: Vec<_> = nearest.iter().filter(|profile| profile.explains(check, symptoms)).collect();
+            let sharing: Vec<_> =
+                nearest.iter().filter(|profile| profile.explains(check, symptoms)).collect();
             check.inherited = distinct(sharing.iter().map(|profile| profile.sdk.clone()));
             let fixes = distinct(sharing.iter().filter_map(|profile| first_free_of(&check.id, profile)));
             check.fixed_in = (!fixes.is_empty()).then(|| fixes.join(" or "));
             let mends = |it: &&Setting| it.id == check.id && check.inherited.contains(&it.sdk);
             check.sdk_setting = SETTINGS.iter().find(mends).map(|setting| setting.text.clone());
+
+            let is_known = |nth: usize| nearest.iter().any(|it| it.explains(check, &symptoms[nth..=nth]));
+            if sharing.is_empty() && !symptoms.is_empty() && is_known(0) {
+                let own = check.others.iter().zip(1..).filter(|(_, nth)| !is_known(*nth)).map(|(it, _)| &it.key);
+                let own = listed(own);
+                check.message.extend((!own.is_empty()).then(|| format!("{PARTLY}{own}")));
+            }
         }
     }
 }
@@ -80,7 +90,8 @@ fn nearest(run: &Run, symptoms: &[Vec<Symptom>]) -> Vec<&'static Profile> {
     // A release between two that were measured can have some habits of each.
     let has_the_habits_of = |sdk: &str| {
         let agreements = run.habits.iter().filter_map(|(habit, seen)| {
-            let mut known = alike.iter().filter(|it| it.sdk == sdk).filter_map(|it| it.habits.get(habit)).peekable();
+            let mut known =
+                alike.iter().filter(|it| it.sdk == sdk).filter_map(|it| it.habits.get(habit)).peekable();
             known.peek().is_some().then(|| known.any(|known| known == seen))
         });
         let agreements: Vec<_> = agreements.collect();
@@ -89,20 +100,26 @@ fn nearest(run: &Run, symptoms: &[Vec<Symptom>]) -> Vec<&'static Profile> {
     let candidates = alike.iter().filter(|profile| has_the_habits_of(&profile.sdk));
     let measured: Vec<_> = candidates.filter_map(|it| Some((distance(run, symptoms, it)?, *it))).collect();
     let least = measured.iter().map(|(distance, _)| *distance).min();
-    measured.into_iter().filter(|(distance, _)| Some(*distance) == least).map(|(_, profile)| profile).collect()
+    measured
+        .into_iter()
+        .filter(|(distance, _)| Some(*distance) == least)
+        .map(|(_, profile)| profile)
+        .collect()
 }
 
 /// In how many habits and verdicts they differ. `None` if the subject is free of most that the profile shows.
 fn distance(run: &Run, symptoms: &[Vec<Symptom>], profile: &Profile) -> Option<usize> {
     let known: HashSet<_> = profile.findings.iter().map(|symptom| symptom.id.as_str()).collect();
     // A search passes whatever it does not happen to hit.
-    let is_mended =
-        |it: &&Check| it.status == Status::Pass && run.fuzzed_seconds.is_none() && known.contains(it.id.as_str());
+    let is_mended = |it: &&Check| {
+        it.status == Status::Pass && run.fuzzed_seconds.is_none() && known.contains(it.id.as_str())
+    };
     let mended = run.checks.iter().filter(is_mended).count();
     let (shared, further): (Vec<_>, Vec<_>) = (run.checks.iter().zip(symptoms))
         .filter(|(check, _)| can_be_inherited(check))
         .partition(|(check, symptoms)| profile.explains(check, symptoms));
-    let habits = profile.habits.iter().filter(|(habit, known)| run.habits.get(habit).is_some_and(|it| it != *known));
+    let habits =
+        profile.habits.iter().filter(|(habit, known)| run.habits.get(habit).is_some_and(|it| it != *known));
     (mended <= 2 * shared.len()).then(|| habits.count() + mended + further.len())
 }
 
@@ -110,7 +127,8 @@ fn distance(run: &Run, symptoms: &[Vec<Symptom>], profile: &Profile) -> Option<u
 fn first_free_of(id: &str, profile: &Profile) -> Option<String> {
     let family = FAMILIES.iter().find(|family| family.iter().any(|it| std::ptr::eq(it, profile)))?;
     let later = family.iter().rev().take_while(|it| !std::ptr::eq(*it, profile));
-    let free = later.filter(|it| it.setting == profile.setting).take_while(|it| it.passes.contains(id)).last()?;
+    let free =
+        later.filter(|it| it.setting == profile.setting).take_while(|it| it.passes.contains(id)).last()?;
     Some(free.release())
 }
 
@@ -121,7 +139,8 @@ mod tests {
     #[test]
     fn each_setting_is_for_a_finding_that_its_sdk_has() {
         for Setting { sdk, id, .. } in SETTINGS.iter() {
-            let mut findings = FAMILIES.iter().flatten().filter(|it| it.sdk == *sdk).flat_map(|it| &it.findings);
+            let mut findings =
+                FAMILIES.iter().flatten().filter(|it| it.sdk == *sdk).flat_map(|it| &it.findings);
             assert!(findings.any(|symptom| symptom.id == *id), "{sdk} has no {id}");
         }
     }

@@ -42,7 +42,9 @@ impl Profile {
     /// What `programs`, each given by its runs, have in common in each setting that they all have.
     pub fn common_to(programs: &[Vec<Run>]) -> Vec<Self> {
         let shared = programs.iter().map(|runs| Self::of_one(runs)).reduce(|mut ours, theirs| {
-            ours.retain(|setting, profile| theirs.get(setting).inspect(|other| profile.keep_shared(other)).is_some());
+            ours.retain(|setting, profile| {
+                theirs.get(setting).inspect(|other| profile.keep_shared(other)).is_some()
+            });
             ours
         });
         shared.unwrap_or_default().into_values().collect()
@@ -52,10 +54,13 @@ impl Profile {
         let mut profiles = BTreeMap::new();
         for run in runs {
             let (setting, (sdk, version, habits, passes, findings)) = (Setting::of(run), Default::default());
-            let profile = profiles.entry(setting).or_insert(Self { sdk, version, setting, habits, passes, findings });
+            let profile =
+                profiles.entry(setting).or_insert(Self { sdk, version, setting, habits, passes, findings });
             profile.habits.extend(run.habits.clone());
             profile.findings.extend(run.checks.iter().flat_map(|check| Symptom::all_of(check, run)));
-            profile.passes.extend(run.checks.iter().filter(|it| it.status == Status::Pass).map(|it| it.id.clone()));
+            profile
+                .passes
+                .extend(run.checks.iter().filter(|it| it.status == Status::Pass).map(|it| it.id.clone()));
         }
         for Self { passes, findings, .. } in profiles.values_mut() {
             passes.retain(|id| findings.iter().all(|symptom| symptom.id != *id));

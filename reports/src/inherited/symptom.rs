@@ -11,6 +11,8 @@ use crate::finding::breaches;
 
 /// What a bare server says where its SDK passes on the application's words. In a profile it matches any.
 const ANY_WORDS: &str = "(own words)";
+/// What is added to the message of a check whose first breach is inherited, and some other is not.
+pub const PARTLY: &str = "; that comes from the SDK, but not so: ";
 const WORDS_KEPT: usize = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -36,22 +38,30 @@ static METHODS: LazyLock<Regex> = LazyLock::new(|| {
     let method = r"(?:ping|(?:tools|prompts|resources|completion|logging|server)/[\w/]+)";
     regex(&format!(r"\b{method}(?:, {method})*\b"))
 });
-static NUMBER: LazyLock<Regex> = LazyLock::new(|| regex(r"\b((?:error|HTTP|status|code) )?-?\d[\d.,]*\d|\b\d\b"));
-static ERROR: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^[\s|]*(?:\w+\.)*(\w*Error\b.*|panic: .*)|(panicked at.*\n.*)"));
+static NUMBER: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"((?:error|HTTP|status|code) )?-?\b\d+(?:[.,-]\d+)*\b"));
+static ERROR: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?m)^[\s|]*(?:\w+\.)*(\w+Error\b.*|Error:.*|panic: .*)|(panicked at.*\n.*)"));
 
 impl Symptom {
     /// One for each breach, if `check` is of a kind that can be inherited.
     pub fn all_of(check: &Check, run: &Run) -> Vec<Self> {
-        let last_error = || Some(opening(ERROR.captures_iter(check.stderr.as_ref()?).last()?.extract::<1>().1[0]));
+        let last_error =
+            || Some(opening(ERROR.captures_iter(check.stderr.as_ref()?).last()?.extract::<1>().1[0]));
         let error = last_error();
         let prompts = run.inventory.iter().flat_map(|it| it.prompts.iter().flatten());
         let is_a_name = |key: &str| {
-            run.tools.iter().any(|tool| tool == key) || prompts.clone().any(|it| it["name"] == key) || key.contains("${")
+            run.tools.iter().any(|tool| tool == key)
+                || prompts.clone().any(|it| it["name"] == key)
+                || key.contains("${")
         };
         let symptom = |(key, message): (Option<&str>, &str)| Self {
             id: check.id.clone(),
-            key: key.filter(|key| !is_a_name(key)).map(|key| METHODS.replace_all(key, "METHOD").into()).unwrap_or_default(),
-            message: general(message),
+            key: key
+                .filter(|key| !is_a_name(key))
+                .map(|key| METHODS.replace_all(key, "METHOD").into())
+                .unwrap_or_default(),
+            message: general(message.split(PARTLY).next().unwrap_or_default()),
             error: error.clone(),
         };
         breaches(check).filter(|_| can_be_inherited(check)).map(symptom).collect()
@@ -67,9 +77,10 @@ impl Symptom {
 
     /// The fuzzer gets there by other inputs, which its key and its message name, and files a crash under one id.
     pub fn shows_in_a_case(&self, seen: &Self) -> bool {
-        match (&self.error, &seen.error) {
-            (None, None) => self.id == seen.id && seen.message.contains(&self.message),
-            (ours, theirs) => ours == theirs,
+        let after_the_input = self.message.strip_prefix("after ").and_then(|rest| rest.rsplit_once(", the "));
+        match after_the_input.filter(|_| self.error.is_some()) {
+            Some((_, end)) => self.error == seen.error && seen.message.contains(end),
+            None => (&self.id, &self.error) == (&seen.id, &seen.error) && seen.message.contains(&self.message),
         }
     }
 }
@@ -86,8 +97,10 @@ fn general(message: &str) -> String {
 /// The first words of a subject's text, up to anything that looks like a value.
 fn opening(text: &str) -> String {
     let text = text.replace("\\n", " ");
-    let is_a_value = |word: &&str| word.contains(['{', '[', '\'', '"', '/', '_', '\\']) || word.contains("caliper");
+    let is_a_value =
+        |word: &&str| word.contains(['{', '[', '\'', '"', '/', '_', '\\']) || word.contains("caliper");
     let words = text.split_whitespace().take_while(|word| !is_a_value(word));
-    let words = words.map(|word| word.trim_matches(|c: char| !c.is_alphabetic())).filter(|word| !word.is_empty());
+    let words =
+        words.map(|word| word.trim_matches(|c: char| !c.is_alphabetic())).filter(|word| !word.is_empty());
     words.take(WORDS_KEPT).collect::<Vec<_>>().join(" ")
 }

@@ -16,7 +16,8 @@ impl Screen {
             let kind = alike[0].kind;
             let shown = if shows_all || tone(kind) == Standing::Failed { alike.len() } else { SHOWN };
             for Change { name, message, runs, .. } in alike.iter().take(shown) {
-                self.put(style(tone(kind)).bold(), &format!("{:<16}", title(kind))).put(BOLD, &clip(name, BRIEF_MESSAGE));
+                self.put(style(tone(kind)).bold(), &format!("{:<16}", title(kind)))
+                    .put(BOLD, &clip(name, BRIEF_MESSAGE));
                 self.put(PLAIN, "  ").put(PLAIN, &clip(message, BRIEF_MESSAGE));
                 if !runs.is_empty() {
                     self.put(DIM, &format!("  [{}]", runs.join(", ")));
@@ -24,7 +25,11 @@ impl Screen {
                 self.end();
             }
             if alike.len() > shown {
-                self.put(DIM, &format!("{:<16}… and {} more, which --verbose shows", "", alike.len() - shown)).end();
+                self.put(
+                    DIM,
+                    &format!("{:<16}… and {} more, which --verbose shows", "", alike.len() - shown),
+                )
+                .end();
             }
         }
     }

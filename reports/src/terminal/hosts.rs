@@ -29,7 +29,7 @@ impl Screen {
         }
         self.gap();
         let more = if self.verbose { "" } else { "; --verbose says why" };
-        self.put(DIM, &format!("  {:<10}{CAVEAT}{more}", "hosts")).end();
+        self.put(DIM, &format!("  {:<10}{CAVEAT}{more}", "verdicts")).end();
         for (verdict, titles) in table.rows() {
             self.row(style(verdict), &verdict.to_string(), &titles);
         }

@@ -137,7 +137,10 @@ impl Screen {
         }
         if self.verbose {
             body.gap();
-            findings.iter().filter(|it| section.holds(it) && !it.standing.is_breach()).for_each(|it| body.brief(it));
+            findings
+                .iter()
+                .filter(|it| section.holds(it) && !it.standing.is_breach())
+                .for_each(|it| body.brief(it));
         }
         if !body.text.is_empty() {
             self.gap();

@@ -23,7 +23,8 @@ fn shard(seed: u64) -> (String, Report) {
     let mut report = mended();
     set_status(&mut report, "resources.not-found-code", Status::Pass);
     set_status(&mut report, "stdio.survives-bad-input", Status::Fail);
-    checks(&mut report, "stdio.survives-bad-input").for_each(|check| check.reproducer = Some(format!("{seed}.toml").into()));
+    checks(&mut report, "stdio.survives-bad-input")
+        .for_each(|check| check.reproducer = Some(format!("{seed}.toml").into()));
     report.runs.iter_mut().for_each(|run| (run.seed, run.fuzzed_seconds) = (seed, Some(300.0)));
     (format!("shard-{seed}"), report)
 }
@@ -39,8 +40,11 @@ fn each_names_its_revisions_and_transport() {
     let report = with_hosts();
     assert!(badge(&report, "overall").starts_with("MCP 2025-11-25, 2026-07-28 · stdio | "));
     assert!(badge(&report, "2026-07-28").starts_with("MCP 2026-07-28 · stdio | "));
-    let hosts = badge::all(&report, &|_| Vec::new()).into_iter().filter(|(name, _)| name.starts_with("hosts/"));
-    assert_snapshot!(hosts.map(|(name, _)| format!("{name}: {}\n", badge(&report, &name))).collect::<String>());
+    let hosts =
+        badge::all(&report, &|_| Vec::new()).into_iter().filter(|(name, _)| name.starts_with("hosts/"));
+    assert_snapshot!(
+        hosts.map(|(name, _)| format!("{name}: {}\n", badge(&report, &name))).collect::<String>()
+    );
 }
 
 #[test]
@@ -53,7 +57,8 @@ fn a_badge_cannot_flatter() {
     assert_eq!(rating(&report, "overall"), "5/5, partial | lightgrey");
     set_status(&mut report, "tools.input-schema-valid", Status::Fail);
     assert_eq!(rating(&report, "overall"), "4/5, 1 failure, partial | red", "a baselined failure counts");
-    checks(&mut report, "tools.input-schema-valid").for_each(|check| (check.baselined, check.allowed) = (None, true));
+    checks(&mut report, "tools.input-schema-valid")
+        .for_each(|check| (check.baselined, check.allowed) = (None, true));
     assert_eq!(rating(&report, "overall"), "4/5, 1 failure, partial | red", "and so does an inherited one");
     report.error = Some("interrupted".into());
     assert_eq!(rating(&report, "overall"), "no verdict | lightgrey");

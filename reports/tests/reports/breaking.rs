@@ -14,7 +14,12 @@ fn offering(members: &Value) -> Report {
     let mut report = mended();
     for run in &mut report.runs {
         run.inventory = serde_json::from_value(inventory.clone()).unwrap();
-        run.tools = inventory["tools"].as_array().iter().flat_map(|it| *it).map(|it| it["name"].as_str().unwrap().into()).collect();
+        run.tools = inventory["tools"]
+            .as_array()
+            .iter()
+            .flat_map(|it| *it)
+            .map(|it| it["name"].as_str().unwrap().into())
+            .collect();
     }
     report
 }
@@ -33,7 +38,10 @@ fn assert_changes(old: Value, new: Value, expected: &[&str]) {
 #[track_caller]
 fn assert_tool(member: &str, old: Value, new: Value, expected: &[&str]) {
     let [old, new] = [old, new].map(|value| offering(&json!({"tools": [{"name": "t", member: value}]})));
-    assert_eq!(lines(&old, &new).iter().map(|line| line.replacen("tool t ", "", 1)).collect::<Vec<_>>(), expected);
+    assert_eq!(
+        lines(&old, &new).iter().map(|line| line.replacen("tool t ", "", 1)).collect::<Vec<_>>(),
+        expected
+    );
 }
 
 fn object(properties: Value, required: &[&str]) -> Value {
@@ -67,7 +75,8 @@ fn a_tool_prompt_or_template_that_is_gone_breaks() {
 #[test]
 fn an_input_may_accept_more_and_not_less() {
     let text = json!({"type": "string"});
-    let (old, renamed) = (object(json!({"text": text}), &["text"]), object(json!({"query": text}), &["query"]));
+    let (old, renamed) =
+        (object(json!({"text": text}), &["text"]), object(json!({"query": text}), &["query"]));
     let expected = ["breaking: argument query is new, and required", "breaking: argument text is gone"];
     assert_tool("inputSchema", old.clone(), renamed, &expected);
     let more = object(json!({"text": {"type": ["string", "null"]}, "limit": {"type": "integer"}}), &[]);
@@ -88,7 +97,8 @@ fn an_input_may_accept_more_and_not_less() {
 #[test]
 fn a_change_is_found_through_references() {
     let with = |sort: Value, most: u32| {
-        let filter = object(json!({"sort": {"enum": sort}, "tags": {"type": "array", "maxItems": most}}), &[]);
+        let filter =
+            object(json!({"sort": {"enum": sort}, "tags": {"type": "array", "maxItems": most}}), &[]);
         json!({"properties": {"filters": {"items": {"$ref": "#/$defs/Filter"}}}, "$defs": {"Filter": filter}})
     };
     let expected = [
@@ -102,7 +112,8 @@ fn a_change_is_found_through_references() {
 #[test]
 fn an_output_may_promise_more_and_not_less() {
     let (id, note) = (json!({"type": "integer"}), json!({"type": "string"}));
-    let (old, more) = (object(json!({"id": id}), &["id"]), object(json!({"id": id, "note": note}), &["id", "note"]));
+    let (old, more) =
+        (object(json!({"id": id}), &["id"]), object(json!({"id": id, "note": note}), &["id", "note"]));
     assert_tool("outputSchema", old.clone(), more.clone(), &["compatible: result field note is new"]);
     assert_tool("outputSchema", more.clone(), old.clone(), &["breaking: result field note is gone"]);
     let expected = [
@@ -119,7 +130,8 @@ fn an_output_may_promise_more_and_not_less() {
 
 #[test]
 fn an_annotation_may_not_become_less_safe() {
-    let (reads, adds) = (json!({"readOnlyHint": true}), json!({"destructiveHint": false, "idempotentHint": true}));
+    let (reads, adds) =
+        (json!({"readOnlyHint": true}), json!({"destructiveHint": false, "idempotentHint": true}));
     let expected = ["breaking: is less safe: its readOnlyHint is no longer true"];
     assert_tool("annotations", reads.clone(), adds.clone(), &expected);
     assert_tool("annotations", adds.clone(), reads, &["compatible: its readOnlyHint is now true"]);
@@ -134,7 +146,8 @@ fn an_annotation_may_not_become_less_safe() {
 #[test]
 fn descriptions_are_listed_apart_and_fail_nothing() {
     let with = |words: &str, default: u32| {
-        let schema = object(json!({"limit": {"description": words, "default": default, "title": words}}), &[]);
+        let schema =
+            object(json!({"limit": {"description": words, "default": default, "title": words}}), &[]);
         offering(&json!({"tools": [{"name": "t", "description": words, "inputSchema": schema}]}))
     };
     let expected = [
@@ -167,7 +180,10 @@ fn a_capability_or_revision_may_not_be_dropped() {
     assert_changes(
         json!({"capabilities": {"resources": {"subscribe": true, "listChanged": false}, "experimental": {}}}),
         json!({"capabilities": {"resources": {}, "logging": {}}}),
-        &["breaking: capability resources.subscribe is no longer declared", "compatible: capability logging is new"],
+        &[
+            "breaking: capability resources.subscribe is no longer declared",
+            "compatible: capability logging is new",
+        ],
     );
     let (old, mut new) = (offering(&json!({})), offering(&json!({})));
     new.runs.retain(|run| run.revision == Revision::V2026_07_28);
@@ -182,7 +198,10 @@ fn a_host_that_now_rejects_the_server_breaks_unless_its_rules_are_new() {
     let rejecting = old.runs[0].hosts.iter_mut().find(|host| host.verdict == Support::Rejected).unwrap();
     (rejecting.verdict, rejecting.impacts) = (Support::Works, Vec::new());
     let first = lines(&old, &new).remove(0);
-    assert!(first.starts_with("breaking: host ") && first.contains("now rejects the server (host."), "{first}");
+    assert!(
+        first.starts_with("breaking: host ") && first.contains("now rejects the server (host."),
+        "{first}"
+    );
     old.runs[0].hosts.iter_mut().for_each(|host| host.as_of = "2020-01".into());
     assert!(!changes::fail(&changes::between(&old, &new)));
 }
@@ -190,10 +209,14 @@ fn a_host_that_now_rejects_the_server_breaks_unless_its_rules_are_new() {
 #[test]
 fn what_cannot_be_compared_is_said_so() {
     let with = |pattern: &str| object(json!({"id": {"pattern": pattern}}), &[]);
-    let expected = ["cannot compare: argument id cannot be compared: its schema has a change in or beside pattern"];
+    let expected =
+        ["cannot compare: argument id cannot be compared: its schema has a change in or beside pattern"];
     assert_tool("inputSchema", with("^[0-9]+$"), with("^\\d+$"), &expected);
     let expected = ["cannot compare: tools the new report does not have the whole list"];
-    assert_eq!(lines(&offering(&json!({"tools": [{"name": "t"}]})), &offering(&json!({"tools": null}))), expected);
+    assert_eq!(
+        lines(&offering(&json!({"tools": [{"name": "t"}]})), &offering(&json!({"tools": null}))),
+        expected
+    );
 }
 
 #[test]

@@ -16,8 +16,18 @@ const HOSTILE: &str = "::error::a\n::error::b ##[error]c </pre><script>document.
 /// The sample with the hostile text in every string that is not one of a fixed set.
 fn hostile() -> Report {
     fn poison(value: &mut Value) {
-        const FIXED: [&str; 10] =
-            ["layer", "kind", "role", "from", "revision", "transport", "level", "status", "verdict", "effect"];
+        const FIXED: [&str; 10] = [
+            "layer",
+            "kind",
+            "role",
+            "from",
+            "revision",
+            "transport",
+            "level",
+            "status",
+            "verdict",
+            "effect",
+        ];
         match value {
             Value::String(text) => text.insert_str(0, HOSTILE),
             Value::Array(items) => items.iter_mut().for_each(poison),
@@ -102,7 +112,10 @@ fn in_badges_and_their_paths() {
     for (path, badge) in badge::all(&hostile(), &|_| Vec::new()) {
         assert!(path.chars().all(|c| c.is_ascii_alphanumeric() || "-_/".contains(c)), "{path}");
         let svg = badge.svg();
-        assert!(!svg.contains("<script") && !svg.contains("</pre") && !svg.contains(char::is_control), "{svg}");
+        assert!(
+            !svg.contains("<script") && !svg.contains("</pre") && !svg.contains(char::is_control),
+            "{svg}"
+        );
     }
 }
 

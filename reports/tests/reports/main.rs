@@ -57,7 +57,10 @@ fn with_everything() -> Report {
         let mut report = with_hosts();
         let tools = json!([{"name": "search", "inputSchema": {"properties": {name: {}}}}]);
         let inventory = json!({"tools": tools, "prompts": [], "templates": [], "resources": {"count": 1, "schemes": ["note"]}});
-        report.runs.iter_mut().for_each(|run| run.inventory = serde_json::from_value(inventory.clone()).unwrap());
+        report
+            .runs
+            .iter_mut()
+            .for_each(|run| run.inventory = serde_json::from_value(inventory.clone()).unwrap());
         report
     };
     let mut report = with_argument("query");

@@ -112,7 +112,8 @@ impl Run {
             seconds: self.started.get().elapsed().as_millis() as f64 / 1000.0,
             sent: self.sent.get(),
             seed: self.options.seed,
-            partial: self.options.selection.is_partial() || (role == Role::Server && self.options.calls.no_calls),
+            partial: self.options.selection.is_partial()
+                || (role == Role::Server && self.options.calls.no_calls),
             fuzzed_seconds: None,
             notes: self.notes.take(),
             loads: Vec::new(),

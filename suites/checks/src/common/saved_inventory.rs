@@ -18,7 +18,9 @@ fn inventory(run: &ServerRun) -> Option<Inventory> {
         true => list.walked(run).filter(|listing| is_whole(listing)).map(Some),
         false => Some(None),
     };
-    let items = |list| Some(read(list)?.iter().flat_map(|it| it.distinct()).map(|(_, item)| item.to_value()).collect());
+    let items = |list| {
+        Some(read(list)?.iter().flat_map(|it| it.distinct()).map(|(_, item)| item.to_value()).collect())
+    };
     Some(Inventory {
         tools: items(List::Tools),
         prompts: items(List::Prompts),
@@ -42,6 +44,7 @@ fn resources(listing: &Listing) -> Resources {
     let uris = listing.keys();
     let scheme = |uri: &&str| Some(uri.split_once(':')?.0.to_ascii_lowercase());
     // What stands before the colon of a malformed URI could be anything.
-    let is_scheme = |it: &String| it.len() <= 32 && it.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
+    let is_scheme =
+        |it: &String| it.len() <= 32 && it.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
     Resources { count: uris.len(), schemes: uris.iter().filter_map(scheme).filter(is_scheme).collect() }
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use checks::{bench, host, requirements, suite};
 use libtest_mimic::Trial;
+use protocol::layer::OWN_CLAUSES;
 use protocol::{Era, Req, Role};
 
 use crate::mutant::Mutant;
@@ -19,6 +20,10 @@ pub fn trials(faults: &[Mutant], variants: &[Mutant]) -> Vec<Trial> {
         Trial::test("ledger::every-check-has-a-fault", move || complain(without_a_fault(&covered))),
         Trial::test("ledger::a-requirement-has-a-check-or-a-reason", || complain(misfiled())),
         Trial::test("ledger::an-id-leads-to-its-code", || complain(in_another_folder())),
+        Trial::test("ledger::a-layer-names-only-requirements", || {
+            let unknown = OWN_CLAUSES.iter().filter(|id| requirements::all().all(|it| it.id != **id));
+            complain(unknown.map(|id| format!("no requirement has the id {id}")).collect())
+        }),
         Trial::test("ledger::names-are-unique", move || {
             let ids = requirements::all().map(|requirement| requirement.id.to_owned());
             let scenarios = suite().server_scenarios.into_iter().flat_map(|s| {

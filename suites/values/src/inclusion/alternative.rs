@@ -76,7 +76,9 @@ pub struct Alternative<'s> {
 impl<'s> Alternative<'s> {
     /// The ways to fit all of `schemas`. A `oneOf` is read as an `anyOf`, and is also one of the conditions.
     pub fn all(source: Source<'s>, schemas: &[&'s Value]) -> Result<Vec<Self>, Unusable> {
-        schemas.iter().try_fold(vec![Self { source, parts: Vec::new() }], |all, it| Self::narrow(source, all, it))
+        schemas
+            .iter()
+            .try_fold(vec![Self { source, parts: Vec::new() }], |all, it| Self::narrow(source, all, it))
     }
 
     fn narrow(source: Source<'s>, mut all: Vec<Self>, schema: &'s Value) -> Result<Vec<Self>, Unusable> {
@@ -106,7 +108,10 @@ impl<'s> Alternative<'s> {
 
     /// Each value that `keyword` has.
     pub fn each(&self, keyword: &str) -> impl Iterator<Item = &'s Value> {
-        self.parts.iter().filter_map(move |part| part.get(keyword)).filter(move |_| self.source.heeds(keyword))
+        self.parts
+            .iter()
+            .filter_map(move |part| part.get(keyword))
+            .filter(move |_| self.source.heeds(keyword))
     }
 
     pub fn takes(&self, kind: Kind) -> bool {
@@ -138,15 +143,22 @@ impl<'s> Alternative<'s> {
 
     /// The schemas that apply to a property.
     pub fn member(&self, name: &str) -> Vec<&'s Value> {
-        let otherwise = |part: &'s Value| part.get("additionalProperties").filter(|_| part["patternProperties"].is_null());
-        self.parts.iter().filter_map(|part| part["properties"].get(name).or_else(|| otherwise(part))).collect()
+        let otherwise = |part: &'s Value| {
+            part.get("additionalProperties").filter(|_| part["patternProperties"].is_null())
+        };
+        self.parts
+            .iter()
+            .filter_map(|part| part["properties"].get(name).or_else(|| otherwise(part)))
+            .collect()
     }
 
     /// For each part, the schemas of an array's first items and that of the others.
     fn tuples(&self) -> impl Iterator<Item = (&'s [Value], Option<&'s Value>)> {
         self.parts.iter().map(|part| match (&part["items"], &part["prefixItems"]) {
             (Value::Array(first), _) => (first.as_slice(), part.get("additionalItems")),
-            (_, Value::Array(first)) if self.source.heeds("prefixItems") => (first.as_slice(), part.get("items")),
+            (_, Value::Array(first)) if self.source.heeds("prefixItems") => {
+                (first.as_slice(), part.get("items"))
+            }
             _ => (&[][..], part.get("items")),
         })
     }
@@ -177,18 +189,23 @@ impl<'s> Alternative<'s> {
     /// Whether it is plain that no value of `kind` fits both.
     pub fn excludes(&self, other: &Self, kind: Kind) -> bool {
         let are_apart = |ours: Option<Vec<&Value>>, theirs: Option<Vec<&Value>>| match (ours, theirs) {
-            (Some(ours), Some(theirs)) => !ours.iter().any(|one| theirs.iter().any(|other| equal(one, other))),
+            (Some(ours), Some(theirs)) => {
+                !ours.iter().any(|one| theirs.iter().any(|other| equal(one, other)))
+            }
             (one, other) => one.or(other).is_some_and(|listed| listed.is_empty()),
         };
         let mut required = self.required().into_iter().chain(other.required());
         !(self.takes(kind) && other.takes(kind))
             || are_apart(self.listed(), other.listed())
-            || (kind == Kind::Object && required.any(|name| are_apart(self.listed_for(name), other.listed_for(name))))
+            || (kind == Kind::Object
+                && required.any(|name| are_apart(self.listed_for(name), other.listed_for(name))))
     }
 
     /// Each keyword that we do not reason about, with the part that has it.
     pub fn conditions(&self, kind: Kind) -> impl Iterator<Item = (&'static str, &'s Value)> {
-        let applying = CONDITIONS.iter().filter(move |(it, of, _)| of.is_none_or(|of| of == kind) && self.source.heeds(it));
+        let applying = CONDITIONS
+            .iter()
+            .filter(move |(it, of, _)| of.is_none_or(|of| of == kind) && self.source.heeds(it));
         let pairs = applying.flat_map(|(keyword, ..)| self.parts.iter().map(move |part| (*keyword, *part)));
         pairs.filter(|(keyword, part)| part.get(keyword).is_some())
     }
@@ -200,10 +217,14 @@ impl<'s> Alternative<'s> {
         let is_alike = |keyword: &str, ours: &'s Value| match (&ours[keyword], &theirs[keyword]) {
             (Value::Object(ours), Value::Object(theirs)) if keyword.starts_with("depend") => {
                 ours.keys().eq(theirs.keys())
-                    && ours.values().zip(theirs.values()).all(|(one, other)| self.source.same(one, source, other))
+                    && ours
+                        .values()
+                        .zip(theirs.values())
+                        .all(|(one, other)| self.source.same(one, source, other))
             }
             (ours, theirs) => {
-                self.source.same(ours, source, theirs) && (ours.is_null() || self.source.heeds(keyword) == source.heeds(keyword))
+                self.source.same(ours, source, theirs)
+                    && (ours.is_null() || self.source.heeds(keyword) == source.heeds(keyword))
             }
         };
         self.source.heeds(keyword)
@@ -216,7 +237,9 @@ impl<'s> Alternative<'s> {
 
 /// Whether no value of `kind` fits two of `branches`, so that `oneOf` means no more than `anyOf`.
 pub fn are_exclusive<'s>(source: Source<'s>, branches: &'s Value, kind: Kind) -> bool {
-    let Ok(branches) = items(branches).map(|it| Alternative::all(source, &[it])).collect::<Result<Vec<_>, _>>() else {
+    let Ok(branches) =
+        items(branches).map(|it| Alternative::all(source, &[it])).collect::<Result<Vec<_>, _>>()
+    else {
         return false;
     };
     branches.iter().enumerate().all(|(nth, branch)| {

@@ -27,11 +27,14 @@ pub fn annotations(schema: &Value) -> BTreeMap<String, Annotation<'_>> {
         let annotation = found.entry(at.path.clone()).or_default();
         annotation.descriptions.extend(schema["description"].as_str());
         annotation.default = annotation.default.or(schema.get("default").filter(|it| !it.is_null()));
-        let branches = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|it| schema[it].as_array()).flatten();
+        let branches =
+            ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|it| schema[it].as_array()).flatten();
         for in_place in branches.chain(source.target(schema).ok().flatten()).rev() {
             due.push_front((in_place, at.clone()));
         }
-        due.extend(schema["properties"].as_object().into_iter().flatten().map(|(name, it)| (it, at.member(name))));
+        due.extend(
+            schema["properties"].as_object().into_iter().flatten().map(|(name, it)| (it, at.member(name))),
+        );
         due.extend(schema.get("additionalProperties").map(|it| (it, at.member("*"))));
         due.extend(schema.get("items").map(|it| (it, at.below("[]"))));
     }

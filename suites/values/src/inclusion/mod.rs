@@ -37,14 +37,25 @@ pub struct Gap {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Lack {
     /// The outer schema takes none of the `lost` kinds, only those `kept`.
-    Kinds { lost: Vec<Kind>, kept: Vec<Kind> },
+    Kinds {
+        lost: Vec<Kind>,
+        kept: Vec<Kind>,
+    },
     Values(Vec<Value>),
     /// The outer schema's keyword is stricter.
-    Keyword { name: &'static str, inner: Option<Value>, outer: Value },
+    Keyword {
+        name: &'static str,
+        inner: Option<Value>,
+        outer: Value,
+    },
     /// The outer schema requires a property, which the inner leaves optional or does not declare.
-    Required { is_declared: bool },
+    Required {
+        is_declared: bool,
+    },
     /// The outer schema does not declare a property of the inner. Unless it forbids it, a validator does not mind.
-    Undeclared { is_forbidden: bool },
+    Undeclared {
+        is_forbidden: bool,
+    },
     /// One of the inner schema's alternatives has no counterpart. This is what tells it from the others.
     Alternative(Option<(String, Value)>),
     /// Why there is no telling, as the end of a sentence about the schema.
@@ -80,7 +91,11 @@ struct Place {
 
 impl Place {
     fn member(&self, name: &str) -> Self {
-        self.below(&format!("{}{}", if self.path.is_empty() { "" } else { "." }, protocol::text::clip(name, 60)))
+        self.below(&format!(
+            "{}{}",
+            if self.path.is_empty() { "" } else { "." },
+            protocol::text::clip(name, 60)
+        ))
     }
 
     fn below(&self, step: &str) -> Self {
@@ -133,7 +148,12 @@ impl<'s> Comparison<'s> {
         }
     }
 
-    fn compare_alternatives(&mut self, inner: &[Alternative<'s>], outer: &[Alternative<'s>], at: &Place) -> Vec<Gap> {
+    fn compare_alternatives(
+        &mut self,
+        inner: &[Alternative<'s>],
+        outer: &[Alternative<'s>],
+        at: &Place,
+    ) -> Vec<Gap> {
         let (mut gaps, mut lost, mut values) = (Vec::new(), Vec::new(), Vec::new());
         for (kind, ours) in Kind::ALL.into_iter().flat_map(|kind| inner.iter().map(move |it| (kind, it))) {
             let theirs: Vec<_> = outer.iter().filter(|it| it.takes(kind)).collect();
@@ -159,7 +179,12 @@ impl<'s> Comparison<'s> {
         gaps
     }
 
-    fn is_among(&mut self, value: &Value, ours: &Alternative<'s>, theirs: &[&Alternative<'s>]) -> Result<bool, Lack> {
+    fn is_among(
+        &mut self,
+        value: &Value,
+        ours: &Alternative<'s>,
+        theirs: &[&Alternative<'s>],
+    ) -> Result<bool, Lack> {
         let mut doubt = None;
         for other in theirs {
             match scalars::admits(other, value) {
@@ -197,15 +222,27 @@ impl<'s> Comparison<'s> {
             tried.push(gaps);
         }
         if tried.len() > 1 && kind != Kind::Object {
-            return vec![at.gap(Lack::Unknown("has alternatives that may cover the old ones only together".into()))];
+            return vec![
+                at.gap(Lack::Unknown("has alternatives that may cover the old ones only together".into())),
+            ];
         }
         let distance = |gaps: &Vec<Gap>| (gaps.iter().any(|gap| gap.lack.rejects()), gaps.len());
         tried.into_iter().min_by_key(distance).unwrap_or_else(|| vec![at.gap(Lack::Alternative(ours.tag()))])
     }
 
-    fn compare_kind(&mut self, ours: &Alternative<'s>, theirs: &Alternative<'s>, kind: Kind, at: &Place) -> Vec<Gap> {
+    fn compare_kind(
+        &mut self,
+        ours: &Alternative<'s>,
+        theirs: &Alternative<'s>,
+        kind: Kind,
+        at: &Place,
+    ) -> Vec<Gap> {
         if let Some(listed) = theirs.listed() {
-            return vec![at.gap(Lack::Keyword { name: "enum", inner: None, outer: listed.into_iter().cloned().collect() })];
+            return vec![at.gap(Lack::Keyword {
+                name: "enum",
+                inner: None,
+                outer: listed.into_iter().cloned().collect(),
+            })];
         }
         let mut gaps = match kind {
             Kind::Object => self.compare_objects(ours, theirs, at),
@@ -217,7 +254,12 @@ impl<'s> Comparison<'s> {
     }
 
     /// A keyword that we do not reason about is met only where the inner schema has the very same.
-    fn unproven_condition(&mut self, ours: &Alternative<'s>, theirs: &Alternative<'s>, kind: Kind) -> Option<Lack> {
+    fn unproven_condition(
+        &mut self,
+        ours: &Alternative<'s>,
+        theirs: &Alternative<'s>,
+        kind: Kind,
+    ) -> Option<Lack> {
         self.steps += 1;
         let (mut unmatched, outer) = (theirs.conditions(kind), self.outer);
         let unproven = unmatched.find(|(keyword, part)| {
@@ -230,7 +272,8 @@ impl<'s> Comparison<'s> {
         });
         // These admit properties that are not declared.
         let mut widening = ours.conditions(kind).filter(|(keyword, _)| *keyword == "patternProperties");
-        let unproven = unproven.or_else(|| widening.find(|(it, part)| !theirs.has_the_same(it, self.inner, part)));
+        let unproven =
+            unproven.or_else(|| widening.find(|(it, part)| !theirs.has_the_same(it, self.inner, part)));
         unproven.map(|(keyword, _)| Lack::Unknown(format!("has a change in or beside {keyword}")))
     }
 }

@@ -75,7 +75,8 @@ impl End {
         implied: Option<f64>,
     ) -> Option<Lack> {
         let (inner, outer) = (self.bound(ours, keywords, kind), self.bound(theirs, keywords, kind)?);
-        let mut ranks = inner.map(|it| it.rank(kind)).into_iter().chain(implied.map(|it| (self.turn(it), false)));
+        let mut ranks =
+            inner.map(|it| it.rank(kind)).into_iter().chain(implied.map(|it| (self.turn(it), false)));
         ranks.all(|rank| rank < outer.rank(kind)).then(|| Lack::Keyword {
             name: outer.keyword,
             inner: inner.filter(|it| it.keyword == outer.keyword).map(|it| it.written.clone()),
@@ -84,7 +85,12 @@ impl End {
     }
 
     /// As for numbers, with a keyword such as `maxItems`.
-    pub fn stricter_count(self, pair: (&Alternative, &Alternative), keyword: &'static str, implied: Option<usize>) -> Option<Lack> {
+    pub fn stricter_count(
+        self,
+        pair: (&Alternative, &Alternative),
+        keyword: &'static str,
+        implied: Option<usize>,
+    ) -> Option<Lack> {
         self.stricter(pair, &[keyword], Kind::Integer, implied.map(|it| it as f64))
     }
 
@@ -106,7 +112,8 @@ pub fn few_values(ours: &Alternative, kind: Kind, theirs: &[&Alternative]) -> Op
         (None, Kind::Null) => vec![Value::Null],
         (None, Kind::Boolean) => vec![false.into(), true.into()],
         (None, Kind::Integer) if theirs.iter().any(|it| it.listed().is_some()) => {
-            let (least, most) = edge(End::Lower).zip(edge(End::Upper)).filter(|(least, most)| most - least < FEW)?;
+            let (least, most) =
+                edge(End::Lower).zip(edge(End::Upper)).filter(|(least, most)| most - least < FEW)?;
             (least as i64..=most as i64).map(Value::from).collect()
         }
         _ => return None,
@@ -124,15 +131,20 @@ pub fn admits(alternative: &Alternative, value: &Value) -> Option<bool> {
         End::Lower.admits(alternative, lower, number) && End::Upper.admits(alternative, upper, number)
     };
     match value {
-        Value::String(text) if !within([&["minLength"], &["maxLength"]], text.chars().count() as f64) => Some(false),
+        Value::String(text) if !within([&["minLength"], &["maxLength"]], text.chars().count() as f64) => {
+            Some(false)
+        }
         Value::String(_) => all(alternative.each("pattern").map(|pattern| matches(pattern, value))),
-        Value::Number(number) if !within([&End::Lower.of_numbers(), &End::Upper.of_numbers()], number.as_f64()?) => {
+        Value::Number(number)
+            if !within([&End::Lower.of_numbers(), &End::Upper.of_numbers()], number.as_f64()?) =>
+        {
             Some(false)
         }
         Value::Number(_) => all(alternative.each("multipleOf").map(|step| is_multiple(value, step))),
         Value::Array(_) | Value::Object(_) => {
             let keywords = alternative.parts.iter().filter_map(|part| part.as_object()).flatten();
-            let mut asked = keywords.map(|(keyword, _)| keyword.as_str()).filter(|it| alternative.source.heeds(it));
+            let mut asked =
+                keywords.map(|(keyword, _)| keyword.as_str()).filter(|it| alternative.source.heeds(it));
             asked.all(|it| ["type", "enum", "const", "anyOf", "allOf", "$ref"].contains(&it)).then_some(true)
         }
         Value::Null | Value::Bool(_) => Some(true),
@@ -141,7 +153,11 @@ pub fn admits(alternative: &Alternative, value: &Value) -> Option<bool> {
 
 fn all(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
     let answers: Vec<_> = answers.collect();
-    if answers.contains(&Some(false)) { Some(false) } else { answers.iter().all(Option::is_some).then_some(true) }
+    if answers.contains(&Some(false)) {
+        Some(false)
+    } else {
+        answers.iter().all(Option::is_some).then_some(true)
+    }
 }
 
 fn matches(pattern: &Value, text: &Value) -> Option<bool> {
@@ -160,11 +176,16 @@ pub fn stricter(ours: &Alternative, theirs: &Alternative, kind: Kind) -> Vec<Lac
     if kind == Kind::String {
         return stricter_for_strings(ours, theirs);
     }
-    let ends = [End::Lower, End::Upper].map(|end| end.stricter((ours, theirs), &end.of_numbers(), kind, None));
+    let ends =
+        [End::Lower, End::Upper].map(|end| end.stricter((ours, theirs), &end.of_numbers(), kind, None));
     let one = Value::from(1);
     let steps = theirs.each("multipleOf").filter_map(|outer| {
         let own = ours.each("multipleOf").chain((kind == Kind::Integer).then_some(&one));
-        let lack = || Lack::Keyword { name: "multipleOf", inner: ours.each("multipleOf").next().cloned(), outer: outer.clone() };
+        let lack = || Lack::Keyword {
+            name: "multipleOf",
+            inner: ours.each("multipleOf").next().cloned(),
+            outer: outer.clone(),
+        };
         match all(own.map(|step| is_multiple(step, outer).map(|divides| !divides))) {
             Some(false) => None,
             Some(true) => Some(lack()),
@@ -177,7 +198,11 @@ pub fn stricter(ours: &Alternative, theirs: &Alternative, kind: Kind) -> Vec<Lac
 fn stricter_for_strings(ours: &Alternative, theirs: &Alternative) -> Vec<Lack> {
     let added = |name: &'static str| {
         let new = theirs.each(name).filter(move |outer| ours.each(name).all(|inner| inner != *outer));
-        new.map(move |outer| Lack::Keyword { name, inner: ours.each(name).next().cloned(), outer: outer.clone() })
+        new.map(move |outer| Lack::Keyword {
+            name,
+            inner: ours.each(name).next().cloned(),
+            outer: outer.clone(),
+        })
     };
     let shortest = End::Lower.stricter_count((ours, theirs), "minLength", Some(0));
     let lengths = shortest.into_iter().chain(End::Upper.stricter_count((ours, theirs), "maxLength", None));
@@ -194,10 +219,13 @@ fn stricter_for_strings(ours: &Alternative, theirs: &Alternative) -> Vec<Lack> {
 }
 
 fn some_string_is_lost(ours: &Alternative, theirs: &Alternative) -> bool {
-    let length = |end: End, of, keyword| end.count(of, keyword).unwrap_or_default().min(LONGEST_TRIED) as usize;
+    let length =
+        |end: End, of, keyword| end.count(of, keyword).unwrap_or_default().min(LONGEST_TRIED) as usize;
     let lengths = [1, length(End::Lower, ours, "minLength"), length(End::Upper, theirs, "maxLength") + 1];
     let odd = lengths.into_iter().flat_map(|times| ODD_STRINGS.map(|text| text.repeat(times)));
     let patterns = ours.each("pattern").filter_map(|source| Pattern::new(source.as_str()?, lengths[1]));
     let fitting = patterns.flat_map(|pattern| samples(pattern.strategy()));
-    odd.chain(fitting).map(Value::from).any(|it| admits(ours, &it) == Some(true) && admits(theirs, &it) == Some(false))
+    odd.chain(fitting)
+        .map(Value::from)
+        .any(|it| admits(ours, &it) == Some(true) && admits(theirs, &it) == Some(false))
 }

@@ -15,7 +15,8 @@ fn stricter(name: &'static str, inner: Option<i64>, outer: impl Into<Value>) -> 
 }
 
 fn tagged(tags: &[&str]) -> Value {
-    let variant = |tag| json!({"type": "object", "properties": {"kind": {"const": tag}}, "required": ["kind"]});
+    let variant =
+        |tag| json!({"type": "object", "properties": {"kind": {"const": tag}}, "required": ["kind"]});
     json!({"oneOf": tags.iter().map(variant).collect::<Value>()})
 }
 
@@ -29,7 +30,10 @@ fn other_words_for_the_same_values_leave_no_gap() {
         (json!({"enum": ["a", "b"]}), json!({"oneOf": [{"const": "b"}, {"const": "a"}]})),
         (json!({"items": point}), json!({"items": {"$ref": "#/$defs/a%20b"}, "$defs": {"a b": point}})),
         (json!({"propertyNames": {"type": "string"}}), json!({"title": "Map"})),
-        (json!({"not": {"required": ["a"]}, "title": "A"}), json!({"not": {"required": ["a"], "title": "B"}})),
+        (
+            json!({"not": {"required": ["a"]}, "title": "A"}),
+            json!({"not": {"required": ["a"], "title": "B"}}),
+        ),
         (
             json!({"$schema": "http://json-schema.org/draft-07/schema#", "items": [point], "additionalItems": false}),
             json!({"prefixItems": [point], "maxItems": 1}),
@@ -44,11 +48,16 @@ fn other_words_for_the_same_values_leave_no_gap() {
 #[test]
 fn a_gap_is_found_at_any_depth_of_a_recursive_schema() {
     let tree = |name: &str, most: i64| {
-        let (label, own) = (json!({"type": "string", "maxLength": most}), json!({"$ref": format!("#/$defs/{name}")}));
-        let node = json!({"properties": {"labels": {"items": label}, "next": {"anyOf": [own, {"type": "null"}]}}});
+        let (label, own) =
+            (json!({"type": "string", "maxLength": most}), json!({"$ref": format!("#/$defs/{name}")}));
+        let node =
+            json!({"properties": {"labels": {"items": label}, "next": {"anyOf": [own, {"type": "null"}]}}});
         json!({"properties": {"root": own}, "$defs": {name: node}})
     };
-    assert_eq!(lacks(tree("A", 9), tree("B", 5)), [("root.labels[]".into(), stricter("maxLength", Some(9), 5))]);
+    assert_eq!(
+        lacks(tree("A", 9), tree("B", 5)),
+        [("root.labels[]".into(), stricter("maxLength", Some(9), 5))]
+    );
     assert_eq!(lacks(tree("A", 5), tree("B", 9)), []);
 }
 
@@ -59,7 +68,10 @@ fn each_way_to_accept_less_has_its_own_words() {
         lack(json!({"type": "number"}), json!({"type": "integer"})),
         [Lack::Kinds { lost: vec![Kind::Fraction], kept: vec![Kind::Integer] }]
     );
-    assert_eq!(lack(json!({"enum": ["a", "b"]}), json!({"enum": ["a", "c"]})), [Lack::Values(vec!["b".into()])]);
+    assert_eq!(
+        lack(json!({"enum": ["a", "b"]}), json!({"enum": ["a", "c"]})),
+        [Lack::Values(vec!["b".into()])]
+    );
     assert_eq!(lack(json!({}), json!({"required": ["a"]})), [Lack::Required { is_declared: false }]);
     assert_eq!(lack(json!({"properties": {"a": {}}}), json!({})), [Lack::Undeclared { is_forbidden: false }]);
     assert_eq!(lack(json!({}), json!({"pattern": "^a"})), [stricter("pattern", None, "^a")]);
@@ -106,7 +118,8 @@ fn definitions_that_are_used_many_times_are_compared_once() {
 const NAMES: [&str; 3] = ["a", "b", "c"];
 
 fn scalars() -> Vec<Value> {
-    let mut values = json!([null, true, false, -1, 0, 0.5, 1, 1.5, 2, 3, 4, 6, "", "a", "b", "ab", "aaa", "1"]);
+    let mut values =
+        json!([null, true, false, -1, 0, 0.5, 1, 1.5, 2, 3, 4, 6, "", "a", "b", "ab", "aaa", "1"]);
     std::mem::take(values.as_array_mut().expect("a list"))
 }
 
@@ -115,8 +128,10 @@ fn keywords(below: BoxedStrategy<Value>) -> impl Strategy<Value = (&'static str,
     let of = |names: &'static [&'static str], values: BoxedStrategy<Value>| (select(names), values);
     let one_of = |values: Value| select(values.as_array().cloned().unwrap_or_default()).boxed();
     let list = |items: BoxedStrategy<Value>| prop::collection::vec(items, 1..4).prop_map(Value::from).boxed();
-    let by_name = prop::collection::btree_map(select(&NAMES[..]), below.clone(), 0..3).prop_map(|it| json!(it));
-    let types = json!(["string", "integer", "number", "object", "object", "array", ["string", "null"], "boolean"]);
+    let by_name =
+        prop::collection::btree_map(select(&NAMES[..]), below.clone(), 0..3).prop_map(|it| json!(it));
+    let types =
+        json!(["string", "integer", "number", "object", "object", "array", ["string", "null"], "boolean"]);
     let counts = &["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"];
     prop_oneof![
         5 => of(&["type"], one_of(types)),
@@ -151,7 +166,9 @@ fn subschemas(schema: &Value, at: String, found: &mut Vec<String>) {
                 by_name.iter().for_each(|(name, it)| subschemas(it, format!("{at}/{keyword}/{name}"), found));
             }
             (_, Value::Array(list)) => {
-                list.iter().enumerate().for_each(|(nth, it)| subschemas(it, format!("{at}/{keyword}/{nth}"), found));
+                list.iter()
+                    .enumerate()
+                    .for_each(|(nth, it)| subschemas(it, format!("{at}/{keyword}/{nth}"), found));
             }
             _ => subschemas(value, format!("{at}/{keyword}"), found),
         }
@@ -161,21 +178,27 @@ fn subschemas(schema: &Value, at: String, found: &mut Vec<String>) {
 
 /// A schema, and the same with a few keywords set or removed.
 fn changes() -> impl Strategy<Value = (Value, Value)> {
-    let edits = prop::collection::vec((any::<prop::sample::Index>(), any::<bool>(), keywords(schemas())), 1..3);
-    (prop::collection::vec(keywords(schemas()), 1..4), schemas(), edits).prop_map(|(own, definition, edits)| {
-        let old = Value::from_iter(own.into_iter().chain([("$defs", json!({"d": definition}))]));
-        let mut new = old.clone();
-        for (place, removes, (keyword, value)) in edits {
-            let mut places = Vec::new();
-            subschemas(&new, String::new(), &mut places);
-            let schema = new.pointer_mut(place.get(&places).as_str()).and_then(Value::as_object_mut).expect("an object");
-            match schema.keys().rfind(|it| removes && *it != "$defs").cloned() {
-                Some(last) => schema.remove(&last),
-                None => schema.insert(keyword.into(), value),
-            };
-        }
-        (old, new)
-    })
+    let edits =
+        prop::collection::vec((any::<prop::sample::Index>(), any::<bool>(), keywords(schemas())), 1..3);
+    (prop::collection::vec(keywords(schemas()), 1..4), schemas(), edits).prop_map(
+        |(own, definition, edits)| {
+            let old = Value::from_iter(own.into_iter().chain([("$defs", json!({"d": definition}))]));
+            let mut new = old.clone();
+            for (place, removes, (keyword, value)) in edits {
+                let mut places = Vec::new();
+                subschemas(&new, String::new(), &mut places);
+                let schema = new
+                    .pointer_mut(place.get(&places).as_str())
+                    .and_then(Value::as_object_mut)
+                    .expect("an object");
+                match schema.keys().rfind(|it| removes && *it != "$defs").cloned() {
+                    Some(last) => schema.remove(&last),
+                    None => schema.insert(keyword.into(), value),
+                };
+            }
+            (old, new)
+        },
+    )
 }
 
 /// Values with only the properties that `schema` declares where they stand. Not all of them fit it.
@@ -186,11 +209,14 @@ fn candidates(source: Source, schemas: &[&Value], depth: usize, random: &mut Tes
         let members: Vec<_> = (alternative.declared().into_iter())
             .map(|name| (name, candidates(source, &alternative.member(name), depth - 1, random)))
             .collect();
-        let items: Vec<_> = (0..3).map(|nth| candidates(source, &alternative.item(nth), depth - 1, random)).collect();
+        let items: Vec<_> =
+            (0..3).map(|nth| candidates(source, &alternative.item(nth), depth - 1, random)).collect();
         let mut below = |bound: usize| random.next_u32() as usize % bound;
         let (mut objects, mut arrays) = (Vec::new(), Vec::new());
         for _ in 0..30 {
-            let chosen = members.iter().filter_map(|(name, of)| Some((*name, of.get(below(of.len() * 4 / 3))?.clone())));
+            let chosen = members
+                .iter()
+                .filter_map(|(name, of)| Some((*name, of.get(below(of.len() * 4 / 3))?.clone())));
             objects.push(Value::from_iter(chosen));
             arrays.push(items.iter().take(below(4)).map(|of| of[below(of.len())].clone()).collect());
         }
@@ -226,7 +252,8 @@ fn where_no_gap_rejects_a_validator_accepts_every_value() {
             if gaps.iter().any(|gap| matches!(gap.lack, Lack::Unknown(_))) || inner == outer {
                 continue;
             }
-            let [ours, theirs] = [inner, outer].map(|it| jsonschema::validator_for(it).expect("a valid schema"));
+            let [ours, theirs] =
+                [inner, outer].map(|it| jsonschema::validator_for(it).expect("a valid schema"));
             let mut values = candidates(source, &[inner], 2, &mut random);
             values.retain(|value| ours.is_valid(value));
             let lost = values.iter().find(|value| !theirs.is_valid(value));

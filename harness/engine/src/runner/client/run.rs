@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use derive_more::Deref;
-use protocol::habits::{Habit, layout};
+use protocol::habits::{Habit, layout, meta_order};
 use protocol::judge::{Findings, Violation};
 use protocol::report::{self, Identity};
 use protocol::text::clip;
@@ -80,10 +80,12 @@ impl ClientRun {
 
     pub(in crate::runner) fn report(&self) -> report::Run {
         let run = self.run.report();
-        let first = |is_it: fn(&Message) -> bool| self.plain.by_client().find(|it| is_it(it)).map(|it| layout(it));
+        let first =
+            |is_it: fn(&Message) -> bool| self.plain.by_client().find(|it| is_it(it)).map(|it| layout(it));
         let habits = [
             (Habit::Opening, first(Message::is_request)),
             (Habit::Notification, first(|message| message.is(Method::Initialized))),
+            (Habit::Meta, self.plain.by_client().find_map(|it| meta_order(it))),
         ];
         report::Run {
             habits: habits.into_iter().filter_map(|(habit, layout)| Some((habit, layout?))).collect(),

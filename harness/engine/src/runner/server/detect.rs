@@ -108,7 +108,8 @@ pub async fn detect(launcher: &Launcher) -> Result<Profile, Unreachable> {
     // A server that does not speak the offered revision answers with the newest that it does.
     let newest = profile.newest_of(Era::Handshake);
     let was_tried = |revision: &Revision| older.contains(revision) || Some(*revision) > newest;
-    profile.refuses = Revision::ALL.iter().copied().filter(was_tried).filter(|it| !candidates.contains(it)).collect();
+    profile.refuses =
+        Revision::ALL.iter().copied().filter(was_tried).filter(|it| !candidates.contains(it)).collect();
     profile.to_check = choose(&candidates, &options.revisions, Role::Server)?;
     if profile.to_check.iter().any(|revision| has_checks_in(launcher, *revision)) {
         profile.to_check.retain(|revision| has_checks_in(launcher, *revision));

@@ -13,7 +13,8 @@ impl ServerRun {
     /// It takes a connection of its own, as some SDKs do not survive these requests. A server with no handshake
     /// has none.
     pub(in crate::runner) async fn habits(&self) -> Option<Habits> {
-        let revision = self.profile.newest_of(Era::Handshake).filter(|_| self.abandoned.borrow().is_none())?;
+        let revision =
+            self.profile.newest_of(Era::Handshake).filter(|_| self.abandoned.borrow().is_none())?;
         let connection = self.launcher.connect_to(&*self.subject, &Rules::default(), revision).await.ok()?;
         let peer = Peer::new(connection, self.options.timing(), Rc::default());
         let habits = ask(&peer).await;

@@ -147,7 +147,8 @@ impl ServerRun {
     pub(in crate::runner) fn report(&self) -> report::Run {
         self.open.take().iter().for_each(|connection| self.collect(connection));
         let first = self.first.take();
-        self.declaration.replace(first.and_then(|it| it.connection.talk().declaration(Role::Server).cloned()));
+        self.declaration
+            .replace(first.and_then(|it| it.connection.talk().declaration(Role::Server).cloned()));
         let calls = self.calls.take().rows(&self.gate);
         let mut run = report::Run { tools: self.gate.listed(), calls, ..self.run.report() };
         let is_limited = self.launcher.safeguards.throttle.was_met();
