@@ -67,3 +67,10 @@ fn the_manual_has_the_rules_of_each_host() {
     assert!(rules.contains("| `host.array-items` |"), "{rules}");
     assert!(page.replace('\r', "").ends_with(&rules), "put `list --hosts` at the end of docs/hosts.md");
 }
+
+#[test]
+fn the_race_that_profiles_allow_for_is_a_scenario() {
+    assert!(
+        checks::suite().server_scenarios.iter().any(|scenario| *scenario.name == *reports::inherited::RACE)
+    );
+}

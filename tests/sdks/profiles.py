@@ -26,6 +26,8 @@ ROOT = subjects.HERE.parent.parent
 BARE = subjects.HERE / "bare"
 DATA = ROOT / "reports" / "sdks"
 REPORTS = ROOT / "target" / "profiles"
+# The transport of each other way to write a server.
+VARIANTS = {"stateless": "http", "low-level": "stdio", "low-level-http": "http"}
 # With more, a slow start looks like a hang.
 AT_ONCE = 2
 
@@ -62,7 +64,7 @@ def bare_trials(entry: dict[str, Any]) -> Iterator[Trial]:
         for mode in entry["modes"]:
             name = f"{entry['family']}-{version}-{role}-{script.stem if script else entry['bin']}-{mode}"
             last = mode if role == "server" else "--timeout=5"
-            transport = "http" if mode == "stateless" else mode
+            transport = VARIANTS.get(mode, mode)
             yield Trial(Release(entry["family"], entry["sdk"], version), name, "bare", role, transport, [*command, last])
 
 

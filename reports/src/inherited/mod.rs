@@ -6,7 +6,6 @@
 mod profile;
 mod symptom;
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use protocol::layer::Layer;
@@ -20,6 +19,8 @@ use crate::text::{distinct, listed};
 
 /// With fewer, a program without an SDK could match by chance.
 const LEAST_HABITS: usize = 2;
+/// The scenario whose findings a bare server shows only in some runs, so that any release with its habits counts.
+pub const RACE: &str = "cancel-as-calls-end";
 
 /// The profiles of each family of SDKs, the oldest release first.
 static FAMILIES: LazyLock<[Vec<Profile>; 6]> = LazyLock::new(|| {
@@ -55,23 +56,30 @@ pub fn mark(report: &mut Report) {
         report.runs.iter_mut().filter(|run| !run.habits.is_empty() && run.checks.iter().any(can_be_inherited))
     {
         let symptoms: Vec<_> = run.checks.iter().map(|check| Symptom::all_of(check, run)).collect();
-        let nearest = nearest(run, &symptoms);
+        let candidates = candidates(run, &symptoms);
+        let least = candidates.iter().map(|(distance, _)| *distance).min();
         for (check, symptoms) in run.checks.iter_mut().zip(&symptoms) {
-            let sharing: Vec<_> =
-                nearest.iter().filter(|profile| profile.explains(check, symptoms)).collect();
-            check.inherited = distinct(sharing.iter().map(|profile| profile.sdk.clone()));
-            let fixes = distinct(sharing.iter().filter_map(|profile| first_free_of(&check.id, profile)));
-            check.fixed_in = (!fixes.is_empty()).then(|| fixes.join(" or "));
-            let mends = |it: &&Setting| it.id == check.id && check.inherited.contains(&it.sdk);
-            check.sdk_setting = SETTINGS.iter().find(mends).map(|setting| setting.text.clone());
-
-            let is_known = |nth: usize| nearest.iter().any(|it| it.explains(check, &symptoms[nth..=nth]));
-            if sharing.is_empty() && !symptoms.is_empty() && is_known(0) {
-                let own = check.others.iter().zip(1..).filter(|(_, nth)| !is_known(*nth)).map(|(it, _)| &it.key);
-                let own = listed(own);
-                check.message.extend((!own.is_empty()).then(|| format!("{PARTLY}{own}")));
-            }
+            let is_near = |distance| Some(distance) == least || is_a_race(check);
+            let near: Vec<_> = candidates.iter().filter(|(it, _)| is_near(*it)).map(|(_, it)| *it).collect();
+            mark_check(check, symptoms, &near);
         }
+    }
+}
+
+fn mark_check(check: &mut Check, symptoms: &[Symptom], near: &[&Profile]) {
+    let sharing: Vec<_> = near.iter().filter(|profile| profile.explains(check, symptoms)).collect();
+    check.inherited = distinct(sharing.iter().map(|profile| profile.sdk.clone()));
+    let fixes = distinct(sharing.iter().filter_map(|profile| first_free_of(check, profile)));
+    check.fixed_in = (!fixes.is_empty()).then(|| fixes.join(" or "));
+    let mends = |it: &&Setting| it.id == check.id && check.inherited.contains(&it.sdk);
+    check.sdk_setting = SETTINGS.iter().find(mends).map(|setting| setting.text.clone());
+
+    // The message tells of the first breach. If that is the SDK's, it has to say which is not.
+    let is_known = |nth: usize| near.iter().any(|it| it.explains(check, &symptoms[nth..=nth]));
+    if sharing.is_empty() && !symptoms.is_empty() && is_known(0) {
+        let own =
+            listed(check.others.iter().zip(1..).filter(|(_, nth)| !is_known(*nth)).map(|(it, _)| &it.key));
+        check.message.extend((!own.is_empty()).then(|| format!("{PARTLY}{own}")));
     }
 }
 
@@ -84,8 +92,12 @@ fn can_be_inherited(check: &Check) -> bool {
     check.is_breach() && check.layer == Layer::Protocol
 }
 
-/// The profiles that differ least from the subject, among those of an SDK whose habits it has.
-fn nearest(run: &Run, symptoms: &[Vec<Symptom>]) -> Vec<&'static Profile> {
+fn is_a_race(check: &Check) -> bool {
+    check.scenario.as_deref() == Some(RACE)
+}
+
+/// The profiles of each SDK whose habits the subject has, each after its distance.
+fn candidates(run: &Run, symptoms: &[Vec<Symptom>]) -> Vec<(usize, &'static Profile)> {
     let alike: Vec<_> = FAMILIES.iter().flatten().filter(|profile| profile.is_for(run)).collect();
     // A release between two that were measured can have some habits of each.
     let has_the_habits_of = |sdk: &str| {
@@ -98,21 +110,14 @@ fn nearest(run: &Run, symptoms: &[Vec<Symptom>]) -> Vec<&'static Profile> {
         agreements.len() >= LEAST_HABITS && !agreements.contains(&false)
     };
     let candidates = alike.iter().filter(|profile| has_the_habits_of(&profile.sdk));
-    let measured: Vec<_> = candidates.filter_map(|it| Some((distance(run, symptoms, it)?, *it))).collect();
-    let least = measured.iter().map(|(distance, _)| *distance).min();
-    measured
-        .into_iter()
-        .filter(|(distance, _)| Some(*distance) == least)
-        .map(|(_, profile)| profile)
-        .collect()
+    candidates.filter_map(|it| Some((distance(run, symptoms, it)?, *it))).collect()
 }
 
 /// In how many habits and verdicts they differ. `None` if the subject is free of most that the profile shows.
 fn distance(run: &Run, symptoms: &[Vec<Symptom>], profile: &Profile) -> Option<usize> {
-    let known: HashSet<_> = profile.findings.iter().map(|symptom| symptom.id.as_str()).collect();
     // A search passes whatever it does not happen to hit.
     let is_mended = |it: &&Check| {
-        it.status == Status::Pass && run.fuzzed_seconds.is_none() && known.contains(it.id.as_str())
+        it.status == Status::Pass && run.fuzzed_seconds.is_none() && profile.always_breaks(&it.id)
     };
     let mended = run.checks.iter().filter(is_mended).count();
     let (shared, further): (Vec<_>, Vec<_>) = (run.checks.iter().zip(symptoms))
@@ -120,16 +125,17 @@ fn distance(run: &Run, symptoms: &[Vec<Symptom>], profile: &Profile) -> Option<u
         .partition(|(check, symptoms)| profile.explains(check, symptoms));
     let habits =
         profile.habits.iter().filter(|(habit, known)| run.habits.get(habit).is_some_and(|it| it != *known));
-    (mended <= 2 * shared.len()).then(|| habits.count() + mended + further.len())
+    (mended <= shared.len()).then(|| habits.count() + mended + further.len())
 }
 
-/// The first later release that passes `id`, as all after it do.
-fn first_free_of(id: &str, profile: &Profile) -> Option<String> {
+/// The first later release that passes `check`, as all after it do.
+fn first_free_of(check: &Check, profile: &Profile) -> Option<String> {
     let family = FAMILIES.iter().find(|family| family.iter().any(|it| std::ptr::eq(it, profile)))?;
     let later = family.iter().rev().take_while(|it| !std::ptr::eq(*it, profile));
-    let free =
-        later.filter(|it| it.setting == profile.setting).take_while(|it| it.passes.contains(id)).last()?;
-    Some(free.release())
+    // With the same habits, the code is most likely the same, and passed a race by luck.
+    let is_free =
+        |it: &&Profile| it.is_free_of(&check.id) && !(is_a_race(check) && it.habits == profile.habits);
+    Some(later.filter(|it| it.setting == profile.setting).take_while(is_free).last()?.release())
 }
 
 #[cfg(test)]

@@ -19,8 +19,8 @@ pub struct Profile {
     #[serde(flatten)]
     pub(super) setting: Setting,
     pub(super) habits: Habits,
-    /// The checks that it passed, and never broke.
-    pub(super) passes: BTreeSet<String>,
+    /// The checks that it passed in some run. One that is also a finding can be avoided, or is a race.
+    passes: BTreeSet<String>,
     pub(super) findings: BTreeSet<Symptom>,
 }
 
@@ -62,20 +62,30 @@ impl Profile {
                 .passes
                 .extend(run.checks.iter().filter(|it| it.status == Status::Pass).map(|it| it.id.clone()));
         }
-        for Self { passes, findings, .. } in profiles.values_mut() {
-            passes.retain(|id| findings.iter().all(|symptom| symptom.id != *id));
-        }
         profiles
     }
 
     fn keep_shared(&mut self, other: &Self) {
         self.habits.retain(|habit, ours| other.habits.get(habit) == Some(ours));
         self.passes.retain(|id| other.passes.contains(id));
-        self.findings.retain(|symptom| other.findings.contains(symptom));
+        let shared = |ours: &Symptom| other.findings.iter().find_map(|theirs| ours.shared_with(theirs));
+        self.findings = self.findings.iter().filter_map(shared).collect();
     }
 
     pub(super) fn is_for(&self, run: &Run) -> bool {
         self.setting == Setting::of(run)
+    }
+
+    fn breaks(&self, id: &str) -> bool {
+        self.findings.iter().any(|symptom| symptom.id == id)
+    }
+
+    pub(super) fn always_breaks(&self, id: &str) -> bool {
+        self.breaks(id) && !self.passes.contains(id)
+    }
+
+    pub(super) fn is_free_of(&self, id: &str) -> bool {
+        self.passes.contains(id) && !self.breaks(id)
     }
 
     /// Whether it has each of the `symptoms` of `check`.

@@ -38,8 +38,7 @@ static METHODS: LazyLock<Regex> = LazyLock::new(|| {
     let method = r"(?:ping|(?:tools|prompts|resources|completion|logging|server)/[\w/]+)";
     regex(&format!(r"\b{method}(?:, {method})*\b"))
 });
-static NUMBER: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"((?:error|HTTP|status|code) )?-?\b\d+(?:[.,-]\d+)*\b"));
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| regex(r"((?:error|HTTP|code) )?-?\b\d+(?:[.,-]\d+)*\b"));
 static ERROR: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?m)^[\s|]*(?:\w+\.)*(\w+Error\b.*|Error:.*|panic: .*)|(panicked at.*\n.*)"));
 
@@ -72,7 +71,14 @@ impl Symptom {
             Some((before, after)) => seen.message.starts_with(before) && seen.message.ends_with(after),
             None => seen.message == self.message,
         };
-        (&self.id, &self.key, &self.error) == (&seen.id, &seen.key, &seen.error) && has_the_message
+        let has_the_error = self.error == seen.error || self.error.as_deref() == Some(ANY_WORDS);
+        (&self.id, &self.key) == (&seen.id, &seen.key) && has_the_message && has_the_error
+    }
+
+    /// What is left of it if another program has it too. Where the SDK gives up, each logs that in its own way.
+    pub fn shared_with(&self, other: &Self) -> Option<Self> {
+        let error = if self.error == other.error { self.error.clone() } else { Some(ANY_WORDS.into()) };
+        Some(Self { error, ..self.clone() }).filter(|shared| shared.covers(other))
     }
 
     /// The fuzzer gets there by other inputs, which its key and its message name, and files a crash under one id.
@@ -80,7 +86,9 @@ impl Symptom {
         let after_the_input = self.message.strip_prefix("after ").and_then(|rest| rest.rsplit_once(", the "));
         match after_the_input.filter(|_| self.error.is_some()) {
             Some((_, end)) => self.error == seen.error && seen.message.contains(end),
-            None => (&self.id, &self.error) == (&seen.id, &seen.error) && seen.message.contains(&self.message),
+            None => {
+                (&self.id, &self.error) == (&seen.id, &seen.error) && seen.message.contains(&self.message)
+            }
         }
     }
 }

@@ -31,7 +31,8 @@ fn own(report: &Report) -> Vec<&str> {
 fn what_a_bare_server_does_is_inherited_whatever_the_names() {
     let report = marked(|report| {
         (report.runs[0].subject.name, report.runs[0].subject.version) = ("mcp-go".into(), "0.1.0".into());
-        checks(report, CANCELLING).for_each(|check| check.message = check.message.replace("count", "export_all"));
+        checks(report, CANCELLING)
+            .for_each(|check| check.message = check.message.replace("count", "export_all"));
     });
     assert_eq!(own(&report), [""; 0]);
     assert_eq!(check(&report, BATCHES).inherited, ["TypeScript SDK 1"]);
@@ -53,9 +54,11 @@ fn the_same_findings_with_other_habits_are_not() {
 #[test]
 fn the_same_id_with_other_evidence_is_not() {
     let report = marked(|report| {
-        let reword = |check: &mut Check| check.message = check.message.replace("MCP error -32602: Tool", "No such");
+        let reword =
+            |check: &mut Check| check.message = check.message.replace("MCP error -32602: Tool", "No such");
         checks(report, UNKNOWN_TOOL).for_each(reword);
-        checks(report, BATCHES).for_each(|check| check.message = check.message.replace("no response", "one response"));
+        checks(report, BATCHES)
+            .for_each(|check| check.message = check.message.replace("no response", "one response"));
         set_status(report, "stdio.stdout-clean", Status::Fail);
     });
     assert_eq!(own(&report), [BATCHES, "stdio.stdout-clean", UNKNOWN_TOOL]);
@@ -65,7 +68,10 @@ fn the_same_id_with_other_evidence_is_not() {
 fn a_further_breach_of_an_inherited_check_is_named() {
     let report = marked(|report| {
         for check in checks(report, CANCELLING) {
-            check.others.push(Breach { key: "id 7".into(), message: check.message.replace("request 0", "request 7") });
+            check.others.push(Breach {
+                key: "id 7".into(),
+                message: check.message.replace("request 0", "request 7"),
+            });
         }
     });
     assert_eq!(own(&report), [CANCELLING]);
@@ -79,7 +85,8 @@ fn a_finding_of_the_fuzzer_is_inherited_by_what_it_shows() {
             report.runs[0].fuzzed_seconds = Some(10.0);
             report.runs[0].checks.retain(|check| check.id == BATCHES);
             for check in checks(report, BATCHES) {
-                check.message = format!("after a ping, a batch of two requests and a notification got {what}");
+                check.message =
+                    format!("after a ping, a batch of two requests and a notification got {what}");
                 check.reproducer = Some("case.toml".into());
             }
         })

@@ -1,18 +1,20 @@
 // A server that leaves everything to the TypeScript SDK, in words that each release from 1.11 to the last 1.x takes.
-// Usage: ts1.mjs stdio|http|stateless|sse
+// Usage: ts1.mjs stdio|http|stateless|sse|low-level|low-level-http
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { McpServer, ResourceTemplate } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { CallToolRequestSchema, ErrorCode, ListToolsRequestSchema, McpError } from "@modelcontextprotocol/sdk/types.js";
 import express from "express";
 import { z } from "zod";
 
 const say = (text) => ({ content: [{ type: "text", text }] });
 const readOnly = { readOnlyHint: true };
 
-function build() {
+function highLevel() {
   const server = new McpServer({ name: "ts1", version: "1.0.0" }, { capabilities: { logging: {} } });
   server.tool("echo", "Return the text.", { text: z.string() }, readOnly, ({ text }) => say(text));
   server.tool("count", "Count slowly, with progress.", { steps: z.number().int().min(1).max(20).default(3) }, readOnly,
@@ -32,6 +34,23 @@ function build() {
   return server;
 }
 
+// It does right whatever this API leaves to it, which shows the findings that a server on this release can avoid.
+function lowLevel() {
+  const server = new Server({ name: "ts1", version: "1.0.0" }, { capabilities: { tools: {} } });
+  const hello = { name: "hello", description: "Say hello.", inputSchema: { type: "object" }, annotations: readOnly };
+  server.setRequestHandler(ListToolsRequestSchema, ({ params }) => {
+    if (params?.cursor !== undefined) throw new McpError(ErrorCode.InvalidParams, "no such cursor");
+    return { tools: [hello] };
+  });
+  server.setRequestHandler(CallToolRequestSchema, ({ params }) => {
+    if (params.name !== hello.name) throw new McpError(ErrorCode.InvalidParams, "no such tool");
+    return say("hello");
+  });
+  return server;
+}
+
+const mode = process.argv[2];
+const build = mode.startsWith("low-level") ? lowLevel : highLevel;
 const sessions = new Map();
 
 async function inSession(req, res) {
@@ -57,8 +76,7 @@ async function withoutSession(req, res) {
   await transport.handleRequest(req, res, req.body);
 }
 
-const mode = process.argv[2];
-if (mode === "stdio") {
+if (mode === "stdio" || mode === "low-level") {
   await build().connect(new StdioServerTransport());
 } else {
   const app = express().use(express.json());
@@ -72,7 +90,7 @@ if (mode === "stdio") {
     app.post("/messages", (req, res) =>
       sessions.get(req.query.sessionId)?.handlePostMessage(req, res, req.body) ?? res.sendStatus(404));
   } else {
-    app.all("/mcp", mode === "http" ? inSession : withoutSession);
+    app.all("/mcp", mode === "stateless" ? withoutSession : inSession);
   }
   app.listen(Number(process.env.PORT), "127.0.0.1");
 }

@@ -22,7 +22,7 @@ pub fn trials(faults: &[Mutant], variants: &[Mutant]) -> Vec<Trial> {
         Trial::test("ledger::an-id-leads-to-its-code", || complain(in_another_folder())),
         Trial::test("ledger::a-layer-names-only-requirements", || {
             let unknown = OWN_CLAUSES.iter().filter(|id| requirements::all().all(|it| it.id != **id));
-            complain(unknown.map(|id| format!("no requirement has the id {id}")).collect())
+            complain(unknown.map(|id| format!("no requirement has the id {id}")))
         }),
         Trial::test("ledger::names-are-unique", move || {
             let ids = requirements::all().map(|requirement| requirement.id.to_owned());
