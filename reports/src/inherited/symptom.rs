@@ -12,7 +12,7 @@ use crate::finding::breaches;
 /// What a bare server says where its SDK passes on the application's words. In a profile it matches any.
 const ANY_WORDS: &str = "(own words)";
 /// What is added to the message of a check whose first breach is inherited, and some other is not.
-pub const PARTLY: &str = "; that comes from the SDK, but not so: ";
+pub const PARTLY: &str = "; that comes from the SDK, but this may not: ";
 const WORDS_KEPT: usize = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

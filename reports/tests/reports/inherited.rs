@@ -75,7 +75,7 @@ fn a_further_breach_of_an_inherited_check_is_named() {
         }
     });
     assert_eq!(own(&report), [CANCELLING]);
-    assert!(check(&report, CANCELLING).message.ends_with("that comes from the SDK, but not so: id 7"));
+    assert!(check(&report, CANCELLING).message.ends_with("that comes from the SDK, but this may not: id 7"));
 }
 
 #[test]

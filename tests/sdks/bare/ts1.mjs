@@ -7,7 +7,9 @@ import { McpServer, ResourceTemplate } from "@modelcontextprotocol/sdk/server/mc
 import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
-import { CallToolRequestSchema, ErrorCode, ListToolsRequestSchema, McpError } from "@modelcontextprotocol/sdk/types.js";
+import {
+  CallToolRequestSchema, ErrorCode, ListToolsRequestSchema, McpError, SubscribeRequestSchema, UnsubscribeRequestSchema,
+} from "@modelcontextprotocol/sdk/types.js";
 import express from "express";
 import { z } from "zod";
 
@@ -15,7 +17,9 @@ const say = (text) => ({ content: [{ type: "text", text }] });
 const readOnly = { readOnlyHint: true };
 
 function highLevel() {
-  const server = new McpServer({ name: "ts1", version: "1.0.0" }, { capabilities: { logging: {} } });
+  const capabilities = { logging: {}, resources: { subscribe: true } };
+  const server = new McpServer({ name: "ts1", version: "1.0.0" }, { capabilities });
+  for (const schema of [SubscribeRequestSchema, UnsubscribeRequestSchema]) server.server.setRequestHandler(schema, () => ({}));
   server.tool("echo", "Return the text.", { text: z.string() }, readOnly, ({ text }) => say(text));
   server.tool("count", "Count slowly, with progress.", { steps: z.number().int().min(1).max(20).default(3) }, readOnly,
     async ({ steps }, { _meta, signal, sendNotification }) => {
