@@ -39,7 +39,7 @@ impl Section {
         match self {
             Self::Code => "Does your own code work?",
             Self::Hosts => "Will it work in hosts?",
-            Self::Changes => "Does this release break a caller?",
+            Self::Changes => "Did this release break a caller?",
             Self::Protocol => "Does it follow the protocol?",
         }
     }
@@ -136,7 +136,11 @@ fn changes(report: &Report) -> Option<(Standing, String)> {
     let all = report.changes.as_ref()?;
     let tone = all.first().map_or(Standing::Passed, |worst| changes::tone(worst.kind));
     let is_harmless = !all.is_empty() && tone >= Standing::Advised;
-    Some((tone, format!("{}{}", if is_harmless { "nothing breaks; " } else { "" }, changes::summary(all))))
+    let lead = if is_harmless { "nothing breaks; " } else { "" };
+    Some((
+        tone,
+        if all.is_empty() { "nothing changed".into() } else { format!("{lead}{}", changes::summary(all)) },
+    ))
 }
 
 fn protocol(findings: &[&Finding]) -> Option<(Standing, String)> {

@@ -44,7 +44,7 @@ impl Table {
 
     /// A line for each reason why tools were not called, such as "2 tools not called (a, b): why".
     pub fn left_out(&self) -> Vec<String> {
-        const NAMED: usize = 12;
+        const NAMED: usize = 8;
         let mut reasons: Vec<(&str, Vec<&str>)> = Vec::new();
         for row in self.0.iter().filter(|row| row.sent == 0) {
             let why = row.why_not.as_deref().unwrap_or_default();

@@ -50,7 +50,7 @@ fn a_renamed_argument_fails_until_the_saved_report_is_updated() {
     let sandbox = with_a_release();
     let run =
         |options: &str, argument| sandbox.run(&format!("server {LISTS} {options} -- sh notes.sh {argument}"));
-    run("--compare released.json", "text").expect(0, "Changes    none");
+    run("--compare released.json", "text").expect(0, "Changes    nothing changed");
     run("--compare released.json --out out", "query").expect(1, "tool find  argument text is gone");
     assert!(sandbox.read("out/report.md").contains("**tool find**: argument text is gone"));
     sandbox.run("report --compare released.json out/report.json").expect(1, "1 breaking change");

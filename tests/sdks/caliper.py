@@ -46,7 +46,7 @@ def target(role: str, transport: str) -> list[str]:
 
 def save_report(binary: Path, role: str, transport: str, command: Sequence[str], report: Path) -> None:
     """Check every revision. Without a verdict, no report is left, and the output is shown."""
-    words = [binary, role, "--revision", "all", "--json", report, *target(role, transport), "--", *command]
+    words = [str(binary), role, "--revision", "all", "--json", str(report), *target(role, transport), "--", *command]
     with tempfile.TemporaryDirectory() as folder:
         finished = subprocess.run(words, cwd=folder, stdout=subprocess.PIPE, text=True, check=False)
     if finished.returncode not in (0, 1):

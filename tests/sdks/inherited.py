@@ -41,8 +41,9 @@ def problems(binary: Path, case: Case, command: list[str]) -> list[str]:
     finished, runs = caliper.run(binary, "server", words, 300)
     checks = [check for run in runs for check in run["checks"] if check["status"] in ("fail", "warn")]
     marks = {check["id"]: check.get("inherited", []) for check in checks}
+    from_the_sdk = {id for id, sdks in marks.items() if case.sdk in sdks}
     found = [
-        *(f"{id} is not inherited from {case.sdk}" for id in sorted(case.inherited) if case.sdk not in marks.get(id, [])),
+        *(f"{id} is not inherited from {case.sdk}" for id in sorted(case.inherited - from_the_sdk)),
         *(f"{id} is not the server's own" for id in sorted(case.own) if marks.get(id) != []),
         *([] if finished.returncode == 1 else [f"exit {finished.returncode}, not 1"]),
     ]

@@ -61,11 +61,12 @@ def bare_trials(entry: dict[str, Any]) -> Iterator[Trial]:
     for version in entry["versions"]:
         packages = [package.format(version=version) for package in entry[installer]]
         command = subjects.Subject("", installer, packages, script, entry.get("bin"), [], role, []).command()
+        release = Release(entry["family"], entry["sdk"], version)
         for mode in entry["modes"]:
             name = f"{entry['family']}-{version}-{role}-{script.stem if script else entry['bin']}-{mode}"
             last = mode if role == "server" else "--timeout=5"
             transport = VARIANTS.get(mode, mode)
-            yield Trial(Release(entry["family"], entry["sdk"], version), name, "bare", role, transport, [*command, last])
+            yield Trial(release, name, "bare", role, transport, [*command, last])
 
 
 def shared_trials(entry: dict[str, Any], programs: dict[str, Any]) -> Iterator[Trial]:

@@ -7,7 +7,7 @@ use protocol::hosts::Support;
 use protocol::report::{Check, Report, Run, Status};
 use protocol::secrets::is_same_key;
 
-use super::Differences;
+use super::differences::Differences;
 use crate::finding::{breaches, subject_title};
 
 pub fn compare(old: Option<&Run>, new: &Run, found: &mut Differences) {

@@ -8,8 +8,9 @@ use protocol::inventory::Inventory;
 use protocol::report::Run;
 use serde_json::{Value, json};
 
+use super::differences::Differences;
 use super::schemas::reworded;
-use super::{Differences, tools};
+use super::tools;
 
 /// One of a server's lists.
 struct List {

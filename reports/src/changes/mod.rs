@@ -1,6 +1,7 @@
 //! What changed from one report to another: two releases of a server, or a server and its gateway.
 
 mod checks;
+mod differences;
 mod inventory;
 mod schemas;
 mod tools;
@@ -13,16 +14,7 @@ use protocol::text::counted;
 
 use crate::finding::{run_title, subject_title, subjects, tally};
 use crate::tally::Standing;
-
-/// The changes in one run: each with its kind, name and message.
-#[derive(Default)]
-struct Differences(Vec<(Kind, String, String)>);
-
-impl Differences {
-    fn add(&mut self, kind: Kind, name: &str, message: impl Into<String>) {
-        self.0.push((kind, name.into(), message.into()));
-    }
-}
+use differences::Differences;
 
 /// The worst comes first.
 pub fn between(old: &Report, new: &Report) -> Vec<Change> {

@@ -7,7 +7,7 @@ use protocol::text::clip;
 use serde_json::Value;
 use values::inclusion::{self, Gap, Lack, annotations, gaps};
 
-use super::Differences;
+use super::differences::Differences;
 
 /// How much of a value, and of each side of a changed description, is shown.
 const SHOWN: usize = 60;
@@ -111,7 +111,7 @@ impl Side {
                 format!("{can_be} the alternative with {tag} {}", shown(value))
             }
             Lack::Alternative(None) => either("has lost one of its alternatives", "has a new alternative"),
-            Lack::Unknown(why) => format!("cannot be compared: its schema {why}"),
+            Lack::Unknown(why) => format!("has a schema that {why}"),
         };
         format!("{} {what}", self.place(path))
     }

@@ -3,7 +3,7 @@
 use protocol::change::Kind;
 use serde_json::Value;
 
-use super::Differences;
+use super::differences::Differences;
 use super::schemas::{self, Side};
 
 /// An annotation, with the value that promises more. Without that value it has the other, whether it is there or not.

@@ -8,12 +8,11 @@ mod symptom;
 
 use std::sync::LazyLock;
 
-use protocol::layer::Layer;
 use protocol::report::{Check, Report, Run, Status};
 use serde::Deserialize;
 
 pub use profile::Profile;
-use symptom::{PARTLY, Symptom};
+use symptom::{PARTLY, Symptom, can_be_inherited};
 
 use crate::text::{distinct, listed};
 
@@ -86,10 +85,6 @@ fn mark_check(check: &mut Check, symptoms: &[Symptom], near: &[&Profile]) {
 /// Keeps what is inherited from failing the run.
 pub fn allow(report: &mut Report) {
     report.checks_mut().for_each(|check| check.allowed = !check.inherited.is_empty());
-}
-
-fn can_be_inherited(check: &Check) -> bool {
-    check.is_breach() && check.layer == Layer::Protocol
 }
 
 fn is_a_race(check: &Check) -> bool {

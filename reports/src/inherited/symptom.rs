@@ -2,11 +2,11 @@
 
 use std::sync::LazyLock;
 
+use protocol::layer::Layer;
 use protocol::report::{Check, Run};
 use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
-use super::can_be_inherited;
 use crate::finding::breaches;
 
 /// What a bare server says where its SDK passes on the application's words. In a profile it matches any.
@@ -41,6 +41,10 @@ static METHODS: LazyLock<Regex> = LazyLock::new(|| {
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| regex(r"((?:error|HTTP|code) )?-?\b\d+(?:[.,-]\d+)*\b"));
 static ERROR: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?m)^[\s|]*(?:\w+\.)*(\w+Error\b.*|Error:.*|panic: .*)|(panicked at.*\n.*)"));
+
+pub fn can_be_inherited(check: &Check) -> bool {
+    check.is_breach() && check.layer == Layer::Protocol
+}
 
 impl Symptom {
     /// One for each breach, if `check` is of a kind that can be inherited.

@@ -209,8 +209,7 @@ fn a_host_that_now_rejects_the_server_breaks_unless_its_rules_are_new() {
 #[test]
 fn what_cannot_be_compared_is_said_so() {
     let with = |pattern: &str| object(json!({"id": {"pattern": pattern}}), &[]);
-    let expected =
-        ["cannot compare: argument id cannot be compared: its schema has a change in or beside pattern"];
+    let expected = ["cannot compare: argument id has a schema that changed in or beside pattern"];
     assert_tool("inputSchema", with("^[0-9]+$"), with("^\\d+$"), &expected);
     let expected = ["cannot compare: tools the new report does not have the whole list"];
     assert_eq!(

@@ -109,7 +109,10 @@ fn a_plain_value_garbles_nothing_even_as_a_password() {
         sandbox
             .run(&format!("server {QUICK} {options} --scenario tools-are-listed -- CALIPER reference"))
             .expect(0, "Passed");
-        let report = sandbox.read("r.json");
+        let mut report = sandbox.json("r.json");
+        // The server's own prose has the word, and could mean the password by it.
+        report["runs"][0]["inventory"]["instructions"].take();
+        let report = report.to_string();
         assert!(report.contains(r#"\"tools/list\""#) && !report.contains("[redacted]"), "{report}");
     }
 }

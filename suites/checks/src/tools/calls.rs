@@ -22,7 +22,7 @@ async fn unknown_tool(s: &Server) -> Verdict {
         Outcome::ToolError => {
             // The words show whether the SDK or the server's own code refused it.
             let text = reply.result().get("content").at(0).get("text");
-            let quoted = text.exists().then(|| format!(" ({text:.60})")).unwrap_or_default();
+            let quoted = if text.exists() { format!(" ({text:.60})") } else { String::new() };
             ("isError", format!("a result with isError{quoted}, not a JSON-RPC error"))
         }
         _ if Prose::of(&reply).is_refusal() => {

@@ -1,10 +1,10 @@
 //! A schema as a choice between alternatives, each of which is a list of subschemas that all apply.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::scalars::equal;
 use super::source::Source;
 use crate::Unusable;
 
@@ -67,18 +67,30 @@ const CONDITIONS: [(&str, Option<Kind>, &[&str]); 10] = [
     ("unevaluatedProperties", Some(Kind::Object), &[]),
 ];
 
+/// Values by their [`spelling`].
+pub type Listed<'s> = BTreeMap<String, &'s Value>;
+
+/// The same for two values that JSON Schema takes for one, as 1 and 1.0.
+pub fn spelling(value: &Value) -> String {
+    value
+        .as_f64()
+        .filter(|_| value.is_f64())
+        .map_or_else(|| value.to_string(), |number| (number + 0.0).to_string())
+}
+
 #[derive(Clone)]
 pub struct Alternative<'s> {
     pub source: Source<'s>,
     pub parts: Vec<&'s Value>,
+    listed: Option<Rc<Listed<'s>>>,
 }
 
 impl<'s> Alternative<'s> {
     /// The ways to fit all of `schemas`. A `oneOf` is read as an `anyOf`, and is also one of the conditions.
     pub fn all(source: Source<'s>, schemas: &[&'s Value]) -> Result<Vec<Self>, Unusable> {
-        schemas
-            .iter()
-            .try_fold(vec![Self { source, parts: Vec::new() }], |all, it| Self::narrow(source, all, it))
+        schemas.iter().try_fold(vec![Self { source, parts: Vec::new(), listed: None }], |all, it| {
+            Self::narrow(source, all, it)
+        })
     }
 
     fn narrow(source: Source<'s>, mut all: Vec<Self>, schema: &'s Value) -> Result<Vec<Self>, Unusable> {
@@ -92,6 +104,16 @@ impl<'s> Alternative<'s> {
             }
         }
         all.iter_mut().for_each(|alternative| alternative.parts.push(schema));
+        let only = schema.get("const").filter(|_| source.heeds("const")).map(std::slice::from_ref);
+        for values in schema["enum"].as_array().map(Vec::as_slice).into_iter().chain(only) {
+            let own = Rc::new(Listed::from_iter(values.iter().map(|value| (spelling(value), value))));
+            for Self { listed, .. } in &mut all {
+                match listed {
+                    Some(listed) => Rc::make_mut(listed).retain(|value, _| own.contains_key(value)),
+                    None => *listed = Some(own.clone()),
+                }
+            }
+        }
         all = items(&schema["allOf"]).try_fold(all, |all, part| Self::narrow(source, all, part))?;
         for branches in ["anyOf", "oneOf"].into_iter().filter_map(|keyword| schema[keyword].as_array()) {
             let mut chosen = Vec::new();
@@ -118,17 +140,13 @@ impl<'s> Alternative<'s> {
         let is_named = |names: &Value| kind.is_named(names) || items(names).any(|name| kind.is_named(name));
         let is_whole = |step: &Value| Kind::of(step) == Kind::Integer;
         self.each("type").all(is_named)
-            && self.listed().is_none_or(|listed| listed.iter().any(|value| Kind::of(value) == kind))
+            && self.listed().is_none_or(|listed| listed.values().any(|value| Kind::of(value) == kind))
             && !(kind == Kind::Fraction && self.each("multipleOf").any(is_whole))
     }
 
     /// The values that `enum` and `const` leave.
-    pub fn listed(&self) -> Option<Vec<&'s Value>> {
-        let lists = self.each("enum").map(|list| items(list).collect());
-        let mut lists = lists.chain(self.each("const").map(|only| vec![only]));
-        let mut listed: Vec<_> = lists.next()?;
-        lists.for_each(|list| listed.retain(|value| list.iter().any(|other| equal(value, other))));
-        Some(listed)
+    pub fn listed(&self) -> Option<&Listed<'s>> {
+        self.listed.as_deref()
     }
 
     pub fn required(&self) -> BTreeSet<&'s str> {
@@ -173,32 +191,34 @@ impl<'s> Alternative<'s> {
     }
 
     /// The only values of a property, if it lists them.
-    fn listed_for(&self, name: &str) -> Option<Vec<&'s Value>> {
+    fn listed_for(&self, name: &str) -> Option<Listed<'s>> {
         let alternatives = Self::all(self.source, &self.member(name)).ok()?;
-        Some(alternatives.iter().map(Self::listed).collect::<Option<Vec<_>>>()?.concat())
+        let lists = alternatives.iter().map(|it| it.listed().cloned()).collect::<Option<Vec<_>>>()?;
+        Some(lists.into_iter().flatten().collect())
     }
 
     /// A property with only one value, as in a tagged union.
     pub fn tag(&self) -> Option<(String, Value)> {
-        self.declared().into_iter().find_map(|name| match self.listed_for(name)?[..] {
-            [only] => Some((name.into(), only.clone())),
-            _ => None,
+        self.declared().into_iter().find_map(|name| {
+            match Vec::from_iter(self.listed_for(name)?.into_values())[..] {
+                [only] => Some((name.into(), only.clone())),
+                _ => None,
+            }
         })
     }
 
     /// Whether it is plain that no value of `kind` fits both.
     pub fn excludes(&self, other: &Self, kind: Kind) -> bool {
-        let are_apart = |ours: Option<Vec<&Value>>, theirs: Option<Vec<&Value>>| match (ours, theirs) {
-            (Some(ours), Some(theirs)) => {
-                !ours.iter().any(|one| theirs.iter().any(|other| equal(one, other)))
-            }
-            (one, other) => one.or(other).is_some_and(|listed| listed.is_empty()),
+        let are_apart = |ours: Option<&Listed>, theirs: Option<&Listed>| match (ours, theirs) {
+            (Some(ours), Some(theirs)) => !ours.keys().any(|value| theirs.contains_key(value)),
+            (one, other) => one.is_some_and(Listed::is_empty) || other.is_some_and(Listed::is_empty),
         };
         let mut required = self.required().into_iter().chain(other.required());
         !(self.takes(kind) && other.takes(kind))
             || are_apart(self.listed(), other.listed())
             || (kind == Kind::Object
-                && required.any(|name| are_apart(self.listed_for(name), other.listed_for(name))))
+                && required
+                    .any(|name| are_apart(self.listed_for(name).as_ref(), other.listed_for(name).as_ref())))
     }
 
     /// Each keyword that we do not reason about, with the part that has it.

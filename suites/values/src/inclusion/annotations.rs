@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
+use super::gap::{MAX_DEPTH, Place};
 use super::source::Source;
-use super::{MAX_DEPTH, Place};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Annotation<'s> {

@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use super::alternative::Alternative;
+use super::comparison::Comparison;
+use super::gap::{Gap, Lack, Place};
 use super::scalars::End;
-use super::{Comparison, Gap, Lack, Place};
 
 static ANY_NAME: LazyLock<Value> = LazyLock::new(|| json!({"type": "string"}));
 

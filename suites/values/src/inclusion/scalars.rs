@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::Lack;
-use super::alternative::{Alternative, Kind};
+use super::alternative::{Alternative, Kind, spelling};
+use super::gap::Lack;
 use crate::ecma::Regex;
 use crate::pattern::{Pattern, samples};
 
@@ -12,11 +12,6 @@ const FEW: f64 = 100.0;
 /// A pattern that all of these match is hardly one.
 const ODD_STRINGS: [&str; 7] = ["", "a", "Z", "0", " ", "é", "~\n"];
 const LONGEST_TRIED: f64 = 1000.0;
-
-/// As JSON Schema has it, where 1 and 1.0 are one value.
-pub fn equal(one: &Value, other: &Value) -> bool {
-    one == other || ((one.is_f64() || other.is_f64()) && one.as_f64() == other.as_f64())
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum End {
@@ -108,7 +103,7 @@ impl End {
 pub fn few_values(ours: &Alternative, kind: Kind, theirs: &[&Alternative]) -> Option<Vec<Value>> {
     let edge = |end: End| Some(end.turn(end.bound(ours, &end.of_numbers(), kind)?.rank(kind).0));
     let mut values: Vec<Value> = match (ours.listed(), kind) {
-        (Some(listed), _) => listed.into_iter().filter(|it| Kind::of(it) == kind).cloned().collect(),
+        (Some(listed), _) => listed.values().copied().filter(|it| Kind::of(it) == kind).cloned().collect(),
         (None, Kind::Null) => vec![Value::Null],
         (None, Kind::Boolean) => vec![false.into(), true.into()],
         (None, Kind::Integer) if theirs.iter().any(|it| it.listed().is_some()) => {
@@ -124,7 +119,7 @@ pub fn few_values(ours: &Alternative, kind: Kind, theirs: &[&Alternative]) -> Op
 
 /// Whether `value`, of a kind that it takes, meets all but its conditions. `None` if there is no telling.
 pub fn admits(alternative: &Alternative, value: &Value) -> Option<bool> {
-    if alternative.listed().is_some_and(|listed| !listed.iter().any(|it| equal(it, value))) {
+    if alternative.listed().is_some_and(|listed| !listed.contains_key(&spelling(value))) {
         return Some(false);
     }
     let within = |[lower, upper]: [&[&'static str]; 2], number| {
@@ -189,7 +184,7 @@ pub fn stricter(ours: &Alternative, theirs: &Alternative, kind: Kind) -> Vec<Lac
         match all(own.map(|step| is_multiple(step, outer).map(|divides| !divides))) {
             Some(false) => None,
             Some(true) => Some(lack()),
-            None => Some(Lack::Unknown("has another multipleOf".into())),
+            None => Some(Lack::Unknown("changed in multipleOf".into())),
         }
     });
     ends.into_iter().flatten().chain(steps).collect()
@@ -211,7 +206,7 @@ fn stricter_for_strings(ours: &Alternative, theirs: &Alternative) -> Vec<Lack> {
     let has_patterns = ours.each("pattern").chain(theirs.each("pattern")).next().is_some();
     let needs_proof = ours.each("pattern").next().is_some() || lacks.len() == added("pattern").count();
     if !lacks.is_empty() && has_patterns && needs_proof && !some_string_is_lost(ours, theirs) {
-        lacks = vec![Lack::Unknown("has a change in or beside pattern".into())];
+        lacks = vec![Lack::Unknown("changed in or beside pattern".into())];
     }
     // A validator need not assert a format, but those of the SDKs do.
     lacks.extend(added("format"));

@@ -2,8 +2,10 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::alternative::Alternative;
+use super::source::Source;
 use super::*;
 
 fn lacks(inner: Value, outer: Value) -> Vec<(String, Lack)> {
@@ -113,6 +115,16 @@ fn definitions_that_are_used_many_times_are_compared_once() {
     };
     let lacks = lacks(chain(json!({})), chain(json!({"minimum": 1})));
     assert_eq!(lacks, [(["a"; 50].join("."), stricter("minimum", None, 1))]);
+}
+
+#[test]
+fn long_lists_of_values_are_compared() {
+    let listing =
+        |range: std::ops::Range<u32>| json!({"enum": range.map(|it| it.to_string()).collect::<Value>()});
+    assert_eq!(
+        lacks(listing(0..20_000), listing(1..20_001)),
+        [(String::new(), Lack::Values(vec!["0".into()]))]
+    );
 }
 
 const NAMES: [&str; 3] = ["a", "b", "c"];
