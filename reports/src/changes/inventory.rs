@@ -55,10 +55,17 @@ pub fn compare(old: &Run, new: &Run, found: &mut Differences) {
     // An older revision lacks some capabilities, and each era has its own.
     if old.revision.era() == new.revision.era() && old.revision <= new.revision {
         let (was, now) = (capabilities(before), capabilities(after));
-        was.difference(&now)
-            .for_each(|it| found.add(Kind::Breaking, &format!("capability {it}"), "is no longer declared"));
-        now.difference(&was)
-            .for_each(|it| found.add(Kind::Compatible, &format!("capability {it}"), "is new"));
+        for (kind, from, to, message) in
+            [(Kind::Breaking, &was, &now, "is no longer declared"), (Kind::Compatible, &now, &was, "is new")]
+        {
+            // What is inside a capability comes and goes with it.
+            let is_outermost = |path: &&Vec<&str>| {
+                let parent = &path[..path.len() - 1];
+                !from.contains(parent) || to.contains(parent)
+            };
+            let changed = from.difference(to).filter(is_outermost);
+            changed.for_each(|path| found.add(kind, &format!("capability {}", path.join(".")), message));
+        }
     }
     if before.refused_revisions.contains(&new.revision) {
         found.add(Kind::Compatible, &format!("revision {}", new.revision), "is new");
@@ -163,24 +170,16 @@ fn template(name: &str, old: &Value, new: &Value, found: &mut Differences) {
     }
 }
 
-/// Each capability and each flag that is set, such as `resources.subscribe`.
-fn capabilities(inventory: &Inventory) -> BTreeSet<String> {
-    fn members(of: &Value) -> impl Iterator<Item = (&String, &Value)> {
-        of.as_object().into_iter().flatten().filter(|(_, value)| value.is_object() || **value == true)
-    }
-    fn add(path: String, value: &Value, found: &mut BTreeSet<String>) {
-        members(value).for_each(|(name, value)| add(format!("{path}.{name}"), value, found));
-        found.insert(path);
-    }
-    let mut found = BTreeSet::new();
-    for (name, value) in members(&inventory.capabilities) {
-        match name.as_str() {
-            // An empty one declares nothing, and what is inside each member is that one's own affair.
-            "experimental" | "extensions" => {
-                found.extend(members(value).map(|(member, _)| format!("{name}.{member}")))
-            }
-            _ => add(name.clone(), value, &mut found),
-        }
+/// The path of each capability and of each flag that is set, such as `resources`, `subscribe`.
+fn capabilities(inventory: &Inventory) -> BTreeSet<Vec<&str>> {
+    let (mut found, mut due) = (BTreeSet::new(), vec![(Vec::new(), &inventory.capabilities)]);
+    while let Some((path, value)) = due.pop() {
+        // An empty one of these declares nothing, and what is inside each member is that one's own affair.
+        let is_open = path.first().is_some_and(|it| ["experimental", "extensions"].contains(it));
+        let members = value.as_object().into_iter().flatten().filter(|_| !(is_open && path.len() > 1));
+        let declared = members.filter(|(_, value)| value.is_object() || **value == true);
+        due.extend(declared.map(|(name, value)| ([&path[..], &[name.as_str()]].concat(), value)));
+        found.extend((path.len() > usize::from(is_open)).then_some(path));
     }
     found
 }

@@ -185,6 +185,14 @@ fn a_capability_or_revision_may_not_be_dropped() {
             "compatible: capability logging is new",
         ],
     );
+    assert_changes(
+        json!({"capabilities": {"tasks": {"list": {}}, "extensions": {"a/b": {"fast": true}, "a/c": {"fast": true}}}}),
+        json!({"capabilities": {"extensions": {"a/b": {}}}}),
+        &[
+            "breaking: capability extensions.a/c is no longer declared",
+            "breaking: capability tasks is no longer declared",
+        ],
+    );
     let (old, mut new) = (offering(&json!({})), offering(&json!({})));
     new.runs.retain(|run| run.revision == Revision::V2026_07_28);
     assert!(!changes::fail(&changes::between(&old, &new)), "it may only have been left out");
