@@ -9,22 +9,15 @@ const LISTS: &str = "--revision 2025-11-25 --no-calls --only '*.shape' --timeout
 
 /// A server with a tool whose argument is named by `$1`, and with one resource.
 const NOTES: &str = r#"
-while read -r line; do
-  id=$(printf '%s' "$line" | sed -n 's/^{"id":\([0-9]*\),.*/\1/p')
-  case $line in
     *'"initialize"'*) answer='"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{},"resources":{}},"serverInfo":{"name":"sh","version":"1"}}' ;;
     *'"tools/list"'*) answer='"result":{"tools":[{"name":"find","description":"Uses '$API_KEY'.","inputSchema":{"type":"object","properties":{"'$1'":{}}}}]}' ;;
     *'"resources/list"'*) answer='"result":{"resources":[{"name":"Diary of Ada","uri":"note://diary/1815"}]}' ;;
     *'"ping"'*) answer='"result":{}' ;;
-    *) answer='"error":{"code":-32601,"message":"no"}' ;;
-  esac
-  if [ -n "$id" ]; then printf '{"jsonrpc":"2.0","id":%s,%s}\n' "$id" "$answer"; fi
-done
 "#;
 
 fn with_a_release() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("notes.sh", NOTES);
+    sandbox.write("notes.sh", &crate::sandbox::shell_server(NOTES));
     sandbox
         .run(&format!("server {LISTS} --json released.json -- sh notes.sh text"))
         .expect(0, "not compared");

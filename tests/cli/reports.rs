@@ -8,21 +8,14 @@ const QUICK: &str = "--revision 2025-11-25 --only ping.empty-result --scenario p
 /// A server whose only fault is its answer to a ping.
 #[cfg(unix)]
 const BAD_PING: &str = r#"
-while read -r line; do
-  id=$(printf '%s' "$line" | sed -n 's/^{"id":\([0-9]*\),.*/\1/p')
-  case $line in
     *'"initialize"'*) answer='"result":{"protocolVersion":"2025-11-25","capabilities":{},"serverInfo":{"name":"sh","version":"1"}}' ;;
     *'"ping"'*) answer='"result":{"pong":true}' ;;
-    *) answer='"error":{"code":-32601,"message":"no"}' ;;
-  esac
-  if [ -n "$id" ]; then printf '{"jsonrpc":"2.0","id":%s,%s}\n' "$id" "$answer"; fi
-done
 "#;
 
 #[cfg(unix)]
 fn with_bad_server() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("bad.sh", BAD_PING);
+    sandbox.write("bad.sh", &crate::sandbox::shell_server(BAD_PING));
     sandbox
 }
 

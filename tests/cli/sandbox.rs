@@ -106,3 +106,18 @@ impl Ran {
         self
     }
 }
+
+/// A server in `sh`. Each of `cases` is an arm of a `case` on the request, and sets `answer`.
+#[cfg(unix)]
+pub fn shell_server(cases: &str) -> String {
+    const LOOP: &str = r#"
+while read -r line; do
+  id=$(printf '%s' "$line" | sed -n 's/^{"id":\([0-9]*\),.*/\1/p')
+  case $line in CASES
+    *) answer='"error":{"code":-32601,"message":"no"}' ;;
+  esac
+  if [ -n "$id" ]; then printf '{"jsonrpc":"2.0","id":%s,%s}\n' "$id" "$answer"; fi
+done
+"#;
+    LOOP.replace("CASES", cases)
+}
