@@ -30,7 +30,8 @@ fn the_manual_is_up_to_date() {
     let mut cli = Cli::command().disable_help_subcommand(true).disable_help_flag(true);
     cli.build();
     let rows = |command: &Command| command.get_arguments().map(row).collect::<Vec<_>>();
-    let commands: Vec<_> = cli.get_subcommands().map(|it| (it, rows(it))).collect();
+    let commands: Vec<_> =
+        cli.get_subcommands().filter(|it| !it.is_hide_set()).map(|it| (it, rows(it))).collect();
     // Each option stands once, under the commands that take it.
     let (mut page, mut groups) = (HEAD.to_owned(), Vec::<(String, String)>::new());
     for (command, rows) in &commands {

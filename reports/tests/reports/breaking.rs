@@ -1,6 +1,6 @@
 //! Which changes in what a server offers break a caller.
 
-use mcp_caliper_reports::{Outcome, changes, junit};
+use mcp_caliper_reports::{Outcome, Output, changes, junit};
 use protocol::Revision;
 use protocol::hosts::Support;
 use protocol::report::Report;
@@ -246,4 +246,21 @@ fn a_breaking_change_fails_a_report_that_holds_it() {
     new.changes = Some(changes::between(&old, &new));
     assert_eq!(Outcome::of(&new, false), Outcome::Failed);
     assert!(junit::render(&new).unwrap().contains(r#"<failure message="is gone""#));
+}
+
+#[test]
+fn only_a_run_with_a_verdict_replaces_the_saved_report() {
+    let folder = tempfile::tempdir().unwrap();
+    let outcome = |update_compared, mut report: Report| {
+        let output =
+            Output { compare: Some(folder.path().join("saved.json")), update_compared, ..Output::default() };
+        output.rehearse(&[]).and_then(|()| output.file(&mut report, &[])).unwrap();
+        Outcome::of(&report, false)
+    };
+    let (with_a_tool, without) = (|| offering(&json!({"tools": [{"name": "t"}]})), || offering(&json!({})));
+    assert_eq!(outcome(true, with_a_tool()), Outcome::Passed);
+    assert_eq!(outcome(true, Report { error: Some("interrupted".into()), ..without() }), Outcome::NoVerdict);
+    assert_eq!(outcome(false, without()), Outcome::Failed);
+    assert_eq!(outcome(true, without()), Outcome::Passed);
+    assert_eq!(outcome(false, without()), Outcome::Passed);
 }
