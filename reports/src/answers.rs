@@ -93,7 +93,7 @@ pub fn answers(report: &Report, findings: &[Finding]) -> Vec<Answer> {
 }
 
 fn tally(findings: &[&Finding]) -> Tally {
-    findings.iter().map(|finding| finding.standing).collect()
+    findings.iter().copied().collect()
 }
 
 /// Advice takes nothing from a pass.

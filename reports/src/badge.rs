@@ -125,8 +125,7 @@ fn colour((failures, warnings): (usize, usize)) -> &'static str {
 
 fn conformance(runs: &[&Run]) -> Option<Rating> {
     let findings = findings_in(runs.iter().copied(), false);
-    let (tally, (failures, warnings)): (Tally, _) =
-        (findings.iter().map(|it| it.standing).collect(), breaches(&findings));
+    let (tally, (failures, warnings)) = (Tally::from_iter(&findings), breaches(&findings));
     let mut message = format!("{}/{}", tally.count(Standing::Passed), tally.checks());
     for (count, noun) in [(failures, "failure"), (warnings, "warning")] {
         message.extend((count > 0).then(|| format!(", {}", counted(count, noun))));

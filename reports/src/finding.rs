@@ -37,8 +37,10 @@ pub fn findings_in<'a>(runs: impl IntoIterator<Item = &'a Run>, strict: bool) ->
                 with_a_case.insert((subject.clone(), &check.id));
                 (&check.key, *causes.entry((&check.id, &check.key)).and_modify(|nth| *nth += 1).or_default())
             });
-            let place = *places.entry((subject.clone(), &check.id, cause)).or_insert(groups.len());
-            groups.resize_with(groups.len().max(place + 1), Vec::new);
+            let place = *places.entry((subject.clone(), &check.id, cause)).or_insert_with(|| {
+                groups.push(Vec::new());
+                groups.len() - 1
+            });
             groups[place].push((run, check));
         }
     }
@@ -51,7 +53,13 @@ pub fn findings_in<'a>(runs: impl IntoIterator<Item = &'a Run>, strict: bool) ->
 }
 
 pub fn tally<'a>(runs: impl IntoIterator<Item = &'a Run>, strict: bool) -> Tally {
-    findings_in(runs, strict).iter().map(|finding| finding.standing).collect()
+    findings_in(runs, strict).iter().collect()
+}
+
+impl<'f, 'a: 'f> FromIterator<&'f Finding<'a>> for Tally {
+    fn from_iter<I: IntoIterator<Item = &'f Finding<'a>>>(findings: I) -> Self {
+        findings.into_iter().map(|finding| finding.standing).collect()
+    }
 }
 
 impl<'a> Finding<'a> {
@@ -201,9 +209,7 @@ pub fn setting<'a>(runs: impl IntoIterator<Item = &'a Run>) -> String {
         return listed(pairs.iter().map(|(revision, transport)| format!("{revision} {transport}")));
     }
     match Vec::from_iter(revisions)[..] {
-        ref all @ [first, _, .., last]
-            if all.len() > 2 && Revision::ALL.windows(all.len()).any(|it| it == all) =>
-        {
+        ref all @ [first, _, .., last] if Revision::ALL.windows(all.len()).any(|it| it == all) => {
             format!("{first} to {last} · {}", listed(transports))
         }
         ref few => format!("{} · {}", listed(few), listed(transports)),

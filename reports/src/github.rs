@@ -4,14 +4,13 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
-use protocol::change::Kind;
 use protocol::report::Report;
 
 use crate::file_error::{FileError, Result};
 use crate::finding::{errors, findings, stale_message, subject_title};
-use crate::markdown;
 use crate::tally::Standing;
 use crate::text::{lines, loggable};
+use crate::{changes, markdown};
 
 /// GitHub drops a step's annotations after this many of one kind.
 const ANNOTATIONS: usize = 10;
@@ -35,9 +34,8 @@ pub fn annotations(report: &Report) -> String {
     };
     let unjudged = errors(report).into_iter().map(|error| ("mcp-caliper: no verdict".into(), error));
     let stale = report.stale.iter().map(|entry| ("Stale baseline entry".into(), stale_message(entry)));
-    let breaking = report.changes.iter().flatten().filter(|change| change.kind == Kind::Breaking);
-    let breaking =
-        breaking.map(|change| ("Breaking change".into(), format!("{}: {}", change.name, change.message)));
+    let breaking = changes::breaking(report)
+        .map(|change| ("Breaking change".into(), format!("{}: {}", change.name, change.message)));
     commands("error", unjudged.chain(breaking).chain(of(Standing::Failed)).chain(stale))
         + &commands("warning", of(Standing::Warned))
 }

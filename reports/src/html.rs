@@ -32,6 +32,7 @@ struct Page<'a> {
     subjects: Vec<(String, Vec<&'a Run>)>,
     /// The matrix's columns: the runs, with those of one subject side by side.
     columns: Vec<&'a Run>,
+    answers: Vec<Answer>,
     findings: Vec<Finding<'a>>,
     /// Those of each column by itself.
     by_column: Vec<Vec<Finding<'a>>>,
@@ -46,23 +47,21 @@ impl<'a> Page<'a> {
     fn of(report: &'a Report) -> Self {
         let subjects = subjects(report);
         let columns: Vec<_> = subjects.iter().flat_map(|(_, runs)| runs.clone()).collect();
+        let findings = findings(report);
         let by_column = columns.iter().map(|run| findings_in([*run], report.strict)).collect();
         Self {
             report,
             outcome: Outcome::of(report, false),
             subjects,
             columns,
-            findings: findings(report),
+            answers: answers(report, &findings),
+            findings,
             by_column,
         }
     }
 
-    fn answers(&self) -> Vec<Answer> {
-        answers(self.report, &self.findings)
-    }
-
     fn changes(&self) -> Vec<(Standing, &[Change])> {
-        let kinds = self.report.changes.iter().flat_map(|all| all.chunk_by(|a, b| a.kind == b.kind));
+        let kinds = self.report.changes.iter().flat_map(|all| changes::by_kind(all));
         kinds.map(|alike| (changes::tone(alike[0].kind), alike)).collect()
     }
 
@@ -131,13 +130,7 @@ impl<'a> Page<'a> {
 
     /// The standings that the filter offers.
     fn standings(&self) -> Vec<Standing> {
-        self.findings
-            .iter()
-            .map(|finding| finding.standing)
-            .collect::<Tally>()
-            .parts()
-            .map(|(it, _)| it)
-            .collect()
+        Tally::from_iter(&self.findings).parts().map(|(it, _)| it).collect()
     }
 
     fn areas(&self) -> Vec<&'a str> {
@@ -154,9 +147,7 @@ impl<'a> Page<'a> {
         let is_counted = |it: &&Finding| {
             it.standing != Standing::Advised && area.is_none_or(|area| it.check.area() == area)
         };
-        let cell = |findings: &Vec<Finding>| Cell {
-            tally: findings.iter().filter(is_counted).map(|it| it.standing).collect(),
-        };
+        let cell = |findings: &Vec<Finding>| Cell { tally: findings.iter().filter(is_counted).collect() };
         self.by_column.iter().map(cell).collect()
     }
 

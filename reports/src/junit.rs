@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use protocol::change::Kind;
 use protocol::report::{Check, Report, Run};
 use quick_junit::{NonSuccessKind, SerializeError, TestCase, TestCaseStatus, TestSuite};
 
+use crate::changes;
 use crate::finding::{Finding, errors, run_title, stale_message, subject_title};
 use crate::outcome::{Outcome, grounds};
 use crate::tally::Standing;
@@ -65,8 +65,7 @@ fn problems(report: &Report) -> Option<TestSuite> {
     suite.add_test_cases(report.stale.iter().map(|entry| {
         problem(&format!("baseline: {}", entry.id), NonSuccessKind::Failure, stale_message(entry))
     }));
-    let breaking = report.changes.iter().flatten().filter(|change| change.kind == Kind::Breaking);
-    suite.add_test_cases(breaking.map(|change| {
+    suite.add_test_cases(changes::breaking(report).map(|change| {
         problem(&format!("breaking change: {}", change.name), NonSuccessKind::Failure, change.message.clone())
     }));
     (!suite.test_cases.is_empty()).then_some(suite)

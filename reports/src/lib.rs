@@ -30,7 +30,7 @@ pub use baseline::{Baseline, Update};
 pub use file_error::FileError;
 pub use files::{ensure_writable_folder, read_json, render_json, write, write_json};
 pub use folder::{rehearse_folder, write_folder};
-pub use merge::merge;
+pub use merge::{merge, whole_runs};
 pub use outcome::Outcome;
 pub use output::Output;
 pub use text::loggable;

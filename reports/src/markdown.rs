@@ -46,9 +46,7 @@ pub(crate) fn blocks(report: &Report) -> Vec<String> {
             body.extend(table);
         }
         if section == Section::Changes {
-            body.extend(
-                report.changes.iter().flat_map(|all| all.chunk_by(|a, b| a.kind == b.kind)).map(changed),
-            );
+            body.extend(report.changes.iter().flat_map(|all| changes::by_kind(all)).map(changed));
         }
         blocks.extend((!body.is_empty()).then(|| format!("### {}\n", section.title())));
         blocks.extend(body);

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use protocol::report::{Report, Unjudged};
+use protocol::report::{Report, Run, Unjudged};
+use protocol::{Revision, Transport};
 
 use crate::finding::{report_title, subject_title};
 use crate::text::distinct;
@@ -42,14 +43,19 @@ pub fn merge(mut reports: Vec<(String, Report)>) -> Report {
     merged
 }
 
+/// The runs that another report could repeat, each with what that would share. A shard repeats nothing: it is a search,
+/// or has a part of the checks or a seed of its own.
+pub fn whole_runs(report: &Report) -> impl Iterator<Item = (&Run, (Revision, Transport, u64))> {
+    let whole = report.runs.iter().filter(|run| !run.partial && run.fuzzed_seconds.is_none());
+    whole.map(|run| (run, (run.revision, run.transport, run.seed)))
+}
+
 fn repeated_subjects(reports: &[(String, Report)]) -> HashSet<String> {
     let mut first_in = HashMap::new();
     let mut repeated = HashSet::new();
     for (index, (_, report)) in reports.iter().enumerate() {
-        // A shard is a search, or has a part of the checks or a seed of its own.
-        for run in report.runs.iter().filter(|run| !run.partial && run.fuzzed_seconds.is_none()) {
-            let sameness = (subject_title(run), run.revision, run.transport, run.seed);
-            if *first_in.entry(sameness).or_insert(index) != index {
+        for (run, sameness) in whole_runs(report) {
+            if *first_in.entry((subject_title(run), sameness)).or_insert(index) != index {
                 repeated.insert(subject_title(run));
             }
         }

@@ -1,6 +1,5 @@
 //! The verdict on a whole report.
 
-use protocol::change::Kind;
 use protocol::report::{Report, Run};
 use protocol::text::counted;
 
@@ -22,7 +21,7 @@ impl Outcome {
     /// Under `strict`, or if the report was made so, warnings other than advice fail.
     pub fn of(report: &Report, strict: bool) -> Self {
         let tally = tally(&report.runs, strict || report.strict);
-        let breaks_a_caller = report.changes.as_ref().is_some_and(|it| changes::has(it, Kind::Breaking));
+        let breaks_a_caller = changes::breaking(report).next().is_some();
         if report.error.is_some() || !report.unjudged.is_empty() || !tally.has_a_verdict() {
             Self::NoVerdict
         } else if tally.count(Standing::Failed) > 0 || !report.stale.is_empty() || breaks_a_caller {
@@ -66,7 +65,7 @@ pub fn grounds(report: &Report) -> String {
     text.extend((tally.checks() > 0).then(|| format!(" in {}", counted(tally.checks(), "check"))));
     text.extend(time_fuzzed(&report.runs).map(|time| format!(", after {time} of fuzzing")));
     text.extend(report.runs.iter().any(|run| run.partial).then_some(" (a partial run)"));
-    let breaking = report.changes.iter().flatten().filter(|change| change.kind == Kind::Breaking).count();
+    let breaking = changes::breaking(report).count();
     let further = [
         (breaking > 0).then(|| counted(breaking, "breaking change")),
         (!report.stale.is_empty()).then(|| format!("{} stale in the baseline", report.stale.len())),

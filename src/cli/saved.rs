@@ -8,7 +8,8 @@ use clap::Args;
 use mcp_caliper::plan::Error;
 use protocol::report::Report;
 use reports::{
-    Outcome, SCHEMA, changes, inherited, merge, read_json, rehearse_folder, terminal, write_folder,
+    Outcome, SCHEMA, changes, inherited, merge, read_json, rehearse_folder, terminal, whole_runs,
+    write_folder,
 };
 
 use crate::output::print;
@@ -86,8 +87,7 @@ impl ReportArgs {
 /// Whether the two reports repeat a whole run, so that their difference is of interest. Shards do not.
 fn are_of_one_subject(old: &Report, new: &Report) -> bool {
     let runs = |report: &Report| -> HashSet<_> {
-        let whole = report.runs.iter().filter(|run| !run.partial && run.fuzzed_seconds.is_none());
-        whole.map(|run| (run.subject.name.clone(), run.revision, run.transport, run.seed)).collect()
+        whole_runs(report).map(|(run, sameness)| (run.subject.name.clone(), sameness)).collect()
     };
     !runs(old).is_disjoint(&runs(new))
 }

@@ -60,3 +60,9 @@ def leave_the_network() -> None:
         sys.exit("cannot make a network namespace: run as root, or under `unshare -r`")
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+
+
+def differs(name: str, problems: Sequence[str]) -> bool:
+    """Print how one case came out, and return whether it has problems."""
+    print(f"{name} {'DIFFERS' if problems else 'ok'}", *problems, sep="\n", flush=True)
+    return bool(problems)

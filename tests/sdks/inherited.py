@@ -54,9 +54,7 @@ def main(binary: Path, only: list[str]) -> int:
     known = subjects.load()
     failed = 0
     for server in only or CASES:
-        found = problems(binary, CASES[server], known[server].command())
-        print(f"{server:34} {'DIFFERS' if found else 'ok'}", *found, sep="\n", flush=True)
-        failed += bool(found)
+        failed += caliper.differs(f"{server:34}", problems(binary, CASES[server], known[server].command()))
     return 1 if failed else 0
 
 

@@ -47,7 +47,7 @@ CASES = [
 def problems(binary: Path, case: Case, command: list[str]) -> list[str]:
     # A server that never answers would be given a minute to start.
     options = ["--verbose", "--timeout", "10s", "--scenario", case.scenario]
-    url = ["--url", "http://127.0.0.1:{port}/mcp"] if case.over_http else []
+    url = caliper.target("server", "http" if case.over_http else "stdio")
     finished, _ = caliper.run(binary, "server", [*options, *url, "--", *command, case.mistake], 300)
     found = [f"missing: {text}" for text in (case.cause, case.remedy) if text not in finished.stdout]
     if finished.returncode != case.status:
@@ -60,9 +60,7 @@ def main(binary: Path, only: list[str]) -> int:
     failed = 0
     for case in (case for case in CASES if not only or case.mistake in only):
         for server in case.servers:
-            found = problems(binary, case, known[server].command())
-            print(f"{case.mistake:34} {server} {'DIFFERS' if found else 'ok'}", *found, sep="\n", flush=True)
-            failed += bool(found)
+            failed += caliper.differs(f"{case.mistake:34} {server}", problems(binary, case, known[server].command()))
     return 1 if failed else 0
 
 

@@ -92,6 +92,15 @@ pub fn has(changes: &[Change], kind: Kind) -> bool {
     changes.iter().any(|change| change.kind == kind)
 }
 
+pub fn breaking(report: &Report) -> impl Iterator<Item = &Change> {
+    report.changes.iter().flatten().filter(|change| change.kind == Kind::Breaking)
+}
+
+/// Those of each kind together.
+pub fn by_kind(changes: &[Change]) -> impl Iterator<Item = &[Change]> {
+    changes.chunk_by(|a, b| a.kind == b.kind)
+}
+
 /// Whether `report --compare` exits with 1.
 pub fn fail(changes: &[Change]) -> bool {
     has(changes, Kind::Breaking) || has(changes, Kind::NewFailure)
@@ -108,7 +117,7 @@ pub fn summary(changes: &[Change]) -> String {
         (kind @ (Kind::NewFailure | Kind::NewWarning), count) => counted(count, title(kind)),
         (kind @ (Kind::Stopped | Kind::Fixed), count) => format!("{count} {}", title(kind)),
     };
-    let parts: Vec<_> = changes.chunk_by(|a, b| a.kind == b.kind).map(part).collect();
+    let parts: Vec<_> = by_kind(changes).map(part).collect();
     if parts.is_empty() { "none".into() } else { parts.join(", ") }
 }
 

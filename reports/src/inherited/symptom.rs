@@ -6,6 +6,7 @@ use protocol::layer::Layer;
 use protocol::report::{Check, Run};
 use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
+use values::own_regex;
 
 use crate::finding::breaches;
 
@@ -26,21 +27,19 @@ pub struct Symptom {
     error: Option<String>,
 }
 
-fn regex(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is ours")
-}
-
 /// The subject's own text, as a message quotes it. It may be cut short.
-static QUOTE: LazyLock<Regex> = LazyLock::new(|| regex(r#"\("((?:[^"\\…]|\\[^…])*)\\?(?:"|…)\)"#));
-static NAME: LazyLock<Regex> = LazyLock::new(|| regex(r#""[^"]*"|\$\{\w+\}\S*|\b\w+://\S*"#));
-static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(required argument) \S+"));
+static QUOTE: LazyLock<Regex> = LazyLock::new(|| own_regex(r#"\("((?:[^"\\…]|\\[^…])*)\\?(?:"|…)\)"#));
+static NAME: LazyLock<Regex> = LazyLock::new(|| own_regex(r#""[^"]*"|\$\{\w+\}\S*|\b\w+://\S*"#));
+static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| own_regex(r"\b(required argument) \S+"));
 static METHODS: LazyLock<Regex> = LazyLock::new(|| {
     let method = r"(?:ping|(?:tools|prompts|resources|completion|logging|server)/[\w/]+)";
-    regex(&format!(r"\b{method}(?:, {method})*\b"))
+    own_regex(&format!(r"\b{method}(?:, {method})*\b"))
 });
-static NUMBER: LazyLock<Regex> = LazyLock::new(|| regex(r"((?:error|HTTP|code) )?-?\b\d+(?:[.,-]\d+)*\b"));
-static ERROR: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(?m)^[\s|]*(?:\w+\.)*(\w+Error\b.*|Error:.*|panic: .*)|(panicked at.*\n.*)"));
+static NUMBER: LazyLock<Regex> =
+    LazyLock::new(|| own_regex(r"((?:error|HTTP|code) )?-?\b\d+(?:[.,-]\d+)*\b"));
+static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+    own_regex(r"(?m)^[\s|]*(?:\w+\.)*(\w+Error\b.*|Error:.*|panic: .*)|(panicked at.*\n.*)")
+});
 
 pub fn can_be_inherited(check: &Check) -> bool {
     check.is_breach() && check.layer == Layer::Protocol
@@ -49,9 +48,8 @@ pub fn can_be_inherited(check: &Check) -> bool {
 impl Symptom {
     /// One for each breach, if `check` is of a kind that can be inherited.
     pub fn all_of(check: &Check, run: &Run) -> Vec<Self> {
-        let last_error =
-            || Some(opening(ERROR.captures_iter(check.stderr.as_ref()?).last()?.extract::<1>().1[0]));
-        let error = last_error();
+        let last_error = check.stderr.as_ref().and_then(|stderr| ERROR.captures_iter(stderr).last());
+        let error = last_error.map(|found| opening(found.extract::<1>().1[0]));
         let prompts = run.inventory.iter().flat_map(|it| it.prompts.iter().flatten());
         let is_a_name = |key: &str| {
             run.tools.iter().any(|tool| tool == key)

@@ -4,7 +4,7 @@ use protocol::change::Change;
 use protocol::text::clip;
 
 use super::{BOLD, BRIEF_MESSAGE, DIM, PLAIN, Screen, style};
-use crate::changes::{title, tone};
+use crate::changes::{by_kind, title, tone};
 use crate::tally::Standing;
 
 /// How many changes of one kind are shown, unless they fail the run or all are asked for.
@@ -12,7 +12,7 @@ const SHOWN: usize = 10;
 
 impl Screen {
     pub(super) fn changes(&mut self, changes: &[Change], shows_all: bool) {
-        for alike in changes.chunk_by(|a, b| a.kind == b.kind) {
+        for alike in by_kind(changes) {
             let kind = alike[0].kind;
             let shown = if shows_all || tone(kind) == Standing::Failed { alike.len() } else { SHOWN };
             for Change { name, message, runs, .. } in alike.iter().take(shown) {

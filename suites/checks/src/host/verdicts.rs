@@ -46,8 +46,8 @@ pub fn conclude(observations: &Observations, run: &ServerRun, report: &mut repor
     report.hosts =
         observations.hosts.of_run(run).filter(is_judged).map(|host| verdict(host, &hits)).collect();
     report.tokens = observed.tools.iter().map(tokens).collect();
-    let is_red = |check: &&report::Check| matches!(check.status, report::Status::Fail | report::Status::Warn);
-    let reported: Vec<_> = report.checks.iter().filter(is_red).map(|check| check.id.clone()).collect();
+    let reported: Vec<_> =
+        report.checks.iter().filter(|check| check.is_breach()).map(|check| check.id.clone()).collect();
     for check in report.checks.iter_mut().filter(|check| exercised.contains(check.id.as_str())) {
         judge_check(check, &hits, &reported, observed.listing.as_ref().or(observed.opening.as_ref()));
     }
