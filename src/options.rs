@@ -53,7 +53,7 @@ macro_rules! shared_methods {
                     /// The seed of all generated values. The default is fixed.
                     seed(seed: u64) => plan.options.seed = seed;
                     /// Reads its settings from this file, in place of `caliper.toml`.
-                    settings(path: impl Into<PathBuf>) => plan.settings = Some(path.into());
+                    settings(path: impl Into<PathBuf>) => plan.settings = crate::plan::SettingsFile::at(Some(path.into()));
                     /// Fails on warnings too, except advice.
                     strict() => plan.output.strict = true;
                     /// Does not fail on findings that are [inherited](crate::Check::inherited) from the SDK.

@@ -5,6 +5,7 @@ use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use checks::app::scenarios::{self, Script};
 use engine::connection::Outgoing;
 use engine::peer::{self, Peer, Request};
 use engine::runner::{Server, Suite};
@@ -133,13 +134,19 @@ impl From<Failure> for Box<dyn Error> {
     }
 }
 
-type Script = dyn Fn(Session) -> LocalBoxFuture<'static, Verdict> + Send + Sync;
+type Function = dyn Fn(Session) -> LocalBoxFuture<'static, Verdict> + Send + Sync;
 
 /// A user's scenario, with the requirement that stands for it.
 #[derive(Clone)]
 pub struct OwnScenario {
     pub(crate) requirement: Req,
-    script: Arc<Script>,
+    source: Source,
+}
+
+#[derive(Clone)]
+enum Source {
+    Rust(Arc<Function>),
+    File(Arc<Script>),
 }
 
 impl OwnScenario {
@@ -147,7 +154,16 @@ impl OwnScenario {
         id: &'static str,
         script: impl AsyncFn(&Session) -> Result<(), Failure> + Send + Sync + 'static,
     ) -> Self {
-        // The engine takes requirements to be statics, and a test makes only a few.
+        let script = Arc::new(script);
+        Self::of(id, Source::Rust(Arc::new(move |session| play(script.clone(), session).boxed_local())))
+    }
+
+    pub(crate) fn from_file(script: Script) -> Self {
+        Self::of(script.id.clone().leak(), Source::File(Arc::new(script)))
+    }
+
+    fn of(id: &'static str, source: Source) -> Self {
+        // The engine takes requirements to be statics, and a process makes only a few.
         let requirement = Box::leak(Box::new(Requirement {
             id,
             level: Level::Must,
@@ -159,26 +175,41 @@ impl OwnScenario {
             text: "A scenario of your own.",
             unchecked: None,
         }));
-        let script = Arc::new(script);
-        let script = Arc::new(move |session| play(script.clone(), session).boxed_local());
-        Self { requirement, script }
+        Self { requirement, source }
     }
 
     pub fn id(&self) -> &'static str {
         self.requirement.id
     }
 
-    pub fn join(&self, suite: &mut Suite) {
-        let (id, script) = (self.id(), self.script.clone());
-        let scenario = async move |s: &Server| {
-            let own = s.another().await?;
-            let verdict = script(Session { peer: own.handle_for(Some(id.into()), s.timing) }).await;
-            // Whatever it has changed is not for other scenarios to meet.
-            own.close().await;
-            verdict
+    /// The error for an id that is not its own.
+    pub(crate) fn clash(&self) -> String {
+        let place = if let Source::File(script) = &self.source {
+            format!("{}: ", script.place)
+        } else {
+            String::new()
         };
-        suite.requirements.push(self.requirement);
-        suite.server(self.requirement, scenario).named(id).fresh().closes();
+        format!("{place}another check has the id {:?}", self.id())
+    }
+
+    pub(crate) fn register(&self, suite: &mut Suite) {
+        let id = self.id();
+        match self.source.clone() {
+            Source::File(script) => {
+                let scenario = async move |s: &Server| scenarios::play(&script, s).await;
+                suite.server(self.requirement, scenario).named(id).afterwards();
+            }
+            Source::Rust(function) => {
+                let scenario = async move |s: &Server| {
+                    let own = s.another().await?;
+                    let verdict = function(Session { peer: own.handle_for(Some(id.into()), s.timing) }).await;
+                    // Whatever it has changed is not for other scenarios to meet.
+                    own.close().await;
+                    verdict
+                };
+                suite.server(self.requirement, scenario).named(id).afterwards().fresh().closes();
+            }
+        }
     }
 }
 

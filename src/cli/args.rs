@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::catalogue;
+use crate::init::InitArgs;
 use crate::job_args::{BenchArgs, FuzzArgs, SideArgs, TransportArgs, WatchArgs};
 use crate::run_args::RunArgs;
 use crate::saved::ReportArgs;
@@ -33,6 +34,13 @@ pub enum Verb {
         host: Vec<String>,
         #[command(flatten)]
         run: RunArgs,
+        #[command(flatten)]
+        target: TargetArgs,
+    },
+    /// Write a first caliper.toml, with a scenario for each call that works
+    Init {
+        #[command(flatten)]
+        init: InitArgs,
         #[command(flatten)]
         target: TargetArgs,
     },

@@ -4,6 +4,7 @@ mod args;
 mod catalogue;
 mod explain;
 mod host_rules;
+mod init;
 mod job_args;
 #[cfg(test)]
 mod manual;
@@ -56,6 +57,7 @@ async fn dispatch(verb: Verb) -> Result<ExitCode, Error> {
             let job = Job::Watch { listen: watch.listen, transcript: watch.transcript };
             (Plan { job, ..target.add_to(run.plan()?)? }, run)
         }
+        Verb::Init { init, target } => return init.run(target).await,
         Verb::List(format) => return catalogue::list(&format),
         Verb::Explain { id } => return explain::explain(&id),
         Verb::Report(args) => return args.run(),

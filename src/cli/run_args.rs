@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 use engine::runner::{RevisionChoice, Selection};
-use mcp_caliper::plan::Plan;
+use mcp_caliper::plan::{Plan, SettingsFile};
 use protocol::UnknownRevision;
 use protocol::gate::Policy;
 
@@ -44,7 +44,7 @@ pub struct RunArgs {
     /// The seed of all generated values
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// Arguments and hints for tools [default: caliper.toml, if there is one]
+    /// Arguments and hints for tools, and your own scenarios [default: caliper.toml, if there is one]
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
     #[command(flatten)]
@@ -67,6 +67,7 @@ impl RunArgs {
     pub fn plan(&self) -> Result<Plan, UnknownRevision> {
         let Self { revision, only, skip, scenario, call, settings, output, .. } = self.clone();
         let Self { no_calls, disposable, timeout, jobs, seed, .. } = *self;
+        let settings = SettingsFile::at(settings);
         let mut plan = Plan { settings, output: output.files(), is_command_line: true, ..Plan::default() };
         let options = &mut plan.options;
         revision.iter().try_for_each(|revision| options.revisions.add(revision))?;

@@ -74,13 +74,20 @@ impl Plan {
         // A wrong option is no server's fault.
         self.context(suite, events.clone())?;
         let (interrupt, mut report) = (interrupt.shared(), Report::begin());
+        let is_one_of_several = chosen.len() > 1;
+        if is_one_of_several && !self.settings.scenarios().is_empty() {
+            let file = self.settings.path().display();
+            report
+                .notes
+                .push(format!("the scenarios of {file} did not run: choose their server with --name"));
+        }
         for server in chosen {
             let name = &server.name;
             let config = HostConfig { names: vec![name.clone()], ..config.clone() };
             let Hosted { unset, remark, .. } =
                 config.fill_in(&file, server, &self.variables()).unwrap_or_default();
             report.notes.extend(remark.map(|remark| format!("{name} {remark}")));
-            let one = Self { target: Target::Config(config), ..self.clone() };
+            let one = Self { target: Target::Config(config), is_one_of_several, ..self.clone() };
             let checked = one.on_one_subject(&one.suite(), events.clone(), interrupt.clone()).await;
             let mut checked = checked
                 .unwrap_or_else(|error| Report { error: Some(error.to_string()), ..Report::default() });

@@ -8,9 +8,11 @@ mod config;
 #[cfg(feature = "host-config")]
 mod each_server;
 mod http;
+mod init;
 mod login;
 mod rerun;
 mod run;
+mod settings_file;
 mod subject;
 mod watch;
 
@@ -28,7 +30,9 @@ use protocol::secrets::Origin;
 use reports::Output;
 
 pub use http::{Header, Http};
+pub use init::Init;
 pub use login::Login;
+pub use settings_file::SettingsFile;
 
 pub use crate::in_process::ClientSource;
 use crate::in_process::{MakeService, Serve};
@@ -49,8 +53,8 @@ pub struct Plan {
     /// Those on which to check a client. With none, they are stdio and Streamable HTTP.
     pub transports: Vec<Transport>,
     pub options: Options,
-    /// In place of `caliper.toml`.
-    pub settings: Option<PathBuf>,
+    pub settings: SettingsFile,
+    /// Those that are written in Rust.
     pub scenarios: Vec<OwnScenario>,
     pub fuzz: Fuzz,
     pub bench: Bench,
@@ -58,6 +62,8 @@ pub struct Plan {
     pub output: Output,
     /// Whether a `rerun` is a command line, rather than calls of the library.
     pub is_command_line: bool,
+    /// Whether other servers of a configuration file are checked too. The file's scenarios are then for none of them.
+    pub is_one_of_several: bool,
     /// What was wrong with an option.
     pub mistake: Option<String>,
 }
@@ -125,6 +131,11 @@ impl Default for Fuzz {
 impl Plan {
     pub fn has_program(&self) -> bool {
         !self.command.program.is_empty()
+    }
+
+    /// Those in Rust, and then those of `caliper.toml`.
+    fn own_scenarios(&self) -> impl Iterator<Item = &OwnScenario> {
+        self.scenarios.iter().chain(self.settings.scenarios())
     }
 
     pub fn is_in_process(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The `rerun` of each check: a command line, or calls of the library.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use engine::runner::Options;
@@ -12,7 +13,8 @@ use super::{Header, Job, Plan, Target};
 impl Plan {
     /// Fills in what only the plan knows. `arguments` are those of [`Self::rerun`].
     pub(super) fn complete(&self, run: &mut Run, arguments: &str) {
-        let is_own = |name: &str| self.scenarios.iter().any(|own| own.id() == name);
+        let own: BTreeSet<_> = self.own_scenarios().map(|own| own.id()).collect();
+        let is_own = |name: &str| own.contains(name);
         let transport = (run.subject.role == Role::Client).then(|| format!(" --transport {}", run.transport));
         let (revision, transport, verb) = (run.revision, transport.unwrap_or_default(), self.verb());
         for check in &mut run.checks {
@@ -26,6 +28,9 @@ impl Plan {
                 (Some(case), true) => format!("mcp-caliper replay {}{transport} {arguments}", quote(case)),
                 (None, true) if matches!(self.job, Job::Fuzz | Job::Replay(_)) => String::new(),
                 (None, true) => {
+                    // A rule goes on watching a scenario of the user's, which `--only` would leave out.
+                    let (id, scenario) =
+                        scenario.filter(|it| is_own(it)).map_or((id, scenario), |own| (own, None));
                     let scenario = scenario.map(|name| format!(" --scenario {name}")).unwrap_or_default();
                     let line = format!(
                         "mcp-caliper {verb}{transport} --revision {revision} --only {id}{scenario} {arguments}"
@@ -68,7 +73,7 @@ impl Plan {
             (*seed != usual.seed && !matches!(self.job, Job::Fuzz)).then(|| format!("--seed {seed}")),
         );
         words.extend(self.hosts.choices.iter().map(|host| format!("--host {}", quote(host))));
-        words.extend(self.settings.iter().map(|path| format!("--settings {}", quote(path))));
+        words.extend(self.settings.chosen.iter().map(|path| format!("--settings {}", quote(path))));
         for (name, value) in &self.command.env {
             words.push(format!("--env {}", line.variable(&name.to_string_lossy(), &value.to_string_lossy())));
         }

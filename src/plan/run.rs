@@ -1,6 +1,5 @@
 //! Carrying out a plan.
 
-use std::io::ErrorKind;
 use std::path::Path;
 
 use checks::{bench, host};
@@ -8,12 +7,12 @@ use engine::runner::{self, Context, Events, Options, Suite};
 use fuzzer::Case;
 use protocol::report::{Report, Status};
 use protocol::secrets::Secrets;
-use protocol::settings::Settings;
 use protocol::{Req, Role};
 use reports::{ensure_writable_folder, inherited};
 
 use super::{Error, Job, Plan, Target};
 use crate::in_process::{NO_PANIC, Panics};
+use crate::scenario::OwnScenario;
 
 impl Plan {
     /// The built-in checks and the user's own, or for a bench its loads. It serves one subject.
@@ -23,8 +22,13 @@ impl Plan {
         if let Job::Bench = self.job {
             suite.server_scenarios.clear();
             bench::register(&mut suite, self.bench.clone());
-        } else {
-            self.scenarios.iter().for_each(|scenario| scenario.join(&mut suite));
+        }
+        // A baseline may name them where they do not run.
+        suite.requirements.extend(self.own_scenarios().map(|own| own.requirement));
+        let is_for_this_server = !(self.is_one_of_several || matches!(self.target, Target::Reference));
+        let in_file = self.settings.scenarios().iter().filter(|_| is_for_this_server);
+        if let Job::Check = self.job {
+            self.scenarios.iter().chain(in_file).for_each(|scenario| scenario.register(&mut suite));
         }
         match (&self.job, &self.target) {
             (_, Target::Client(source)) => source.narrow(&mut suite),
@@ -101,18 +105,19 @@ impl Plan {
         if let Some(mistake) = &self.mistake {
             return Err(mistake.as_str().into());
         }
-        if let Some(own) =
-            self.scenarios.iter().find(|own| ids.iter().filter(|id| **id == own.id()).count() > 1)
-        {
-            return Err(format!("another check has the id {:?}", own.id()).into());
+        let settings = self.settings.settings()?;
+        let is_shared = |own: &&OwnScenario| ids.iter().filter(|id| **id == own.id()).count() > 1;
+        if let Some(own) = self.own_scenarios().filter(is_shared).last() {
+            return Err(own.clash().into());
         }
         self.options.selection.ensure_matches(&ids)?;
         self.output.rehearse(&ids)?;
-        let settings = read_settings(self.settings.as_deref())?;
         let secrets = Secrets::of_environment();
         let mut options = Options { settings, secrets, asks_for_habits: true, ..self.options.clone() };
         // The rules go on watching a scenario of the user's, whatever else `only` leaves out.
-        if self.scenarios.iter().any(|own| options.selection.asks_for(own.requirement)) {
+        if matches!(self.job, Job::Check)
+            && self.own_scenarios().any(|own| options.selection.asks_for(own.requirement))
+        {
             let is_left_out =
                 |it: &Req| (suite.is_passive(it) || *it == &NO_PANIC) && !options.selection.asks_for(it);
             options.selection.watching = suite.requirements.iter().copied().filter(is_left_out).collect();
@@ -149,14 +154,4 @@ fn load_cases(path: &Path) -> Result<Vec<(std::path::PathBuf, Case)>, Error> {
 
 fn ids(suite: &Suite) -> Vec<&'static str> {
     suite.requirements.iter().map(|requirement| requirement.id).collect()
-}
-
-/// Reads `path`, or else the working folder's `caliper.toml` if there is one.
-fn read_settings(path: Option<&Path>) -> Result<Settings, String> {
-    let file = path.unwrap_or(Path::new("caliper.toml"));
-    match std::fs::read_to_string(file) {
-        Ok(text) => text.parse().map_err(|cause| format!("{}: {cause}", file.display())),
-        Err(cause) if path.is_none() && cause.kind() == ErrorKind::NotFound => Ok(Settings::default()),
-        Err(cause) => Err(format!("cannot read {}: {cause}", file.display())),
-    }
 }

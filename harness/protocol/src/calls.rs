@@ -69,13 +69,17 @@ impl Calls {
 }
 
 impl CallLog {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn of(&mut self, tool: &str) -> &mut Calls {
         self.0.entry(tool.into()).or_default()
     }
 
     /// A row for each listed tool, or none if the run did not set out to call them.
     pub fn rows(mut self, gate: &Gate) -> Vec<ToolCalls> {
-        if self.0.is_empty() {
+        if self.is_empty() {
             return Vec::new();
         }
         let row = |name: String| {

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::Method;
-use crate::settings::table_to_json;
 
 /// The methods that `request` may name. None changes anything.
 const REQUESTS: [Method; 7] = [
@@ -61,6 +60,13 @@ pub enum Save {
         #[serde(rename = "match")]
         pattern: String,
     },
+}
+
+impl Save {
+    pub fn pointer(&self) -> &String {
+        let (Self::At(at) | Self::Matched { at, .. }) = self;
+        at
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -166,6 +172,40 @@ pub fn map_text(value: &Value, change: &impl Fn(&str) -> String) -> Value {
     }
 }
 
+/// The value of `key` in a file: a table or, since TOML has no null, JSON in a string.
+pub fn json_object(key: &str, written: toml::Value) -> Result<Map<String, Value>, String> {
+    match written {
+        toml::Value::Table(table) => Ok(table_to_json(table)),
+        toml::Value::String(json) => {
+            serde_json::from_str(&json).map_err(|cause| format!("`{key}` is not a JSON object: {cause}"))
+        }
+        _ => Err(format!("`{key}` is a table, or a string that holds a JSON object")),
+    }
+}
+
+/// What [`json_object`] reads as `object`.
+pub fn toml_object(object: &Value) -> toml::Value {
+    let is_exact = |table: &toml::Table| Value::from(table_to_json(table.clone())) == *object;
+    toml::Table::try_from(object).ok().filter(is_exact).map_or_else(|| object.to_string().into(), Into::into)
+}
+
+pub(crate) fn table_to_json(table: toml::Table) -> Map<String, Value> {
+    table.into_iter().map(|(key, value)| (key, to_json(value))).collect()
+}
+
+/// Unlike serde's conversion, this gives a date as the text that was written.
+fn to_json(value: toml::Value) -> Value {
+    match value {
+        toml::Value::String(text) => text.into(),
+        toml::Value::Integer(number) => number.into(),
+        toml::Value::Float(number) => number.into(),
+        toml::Value::Boolean(flag) => flag.into(),
+        toml::Value::Datetime(date) => date.to_string().into(),
+        toml::Value::Array(items) => items.into_iter().map(to_json).collect(),
+        toml::Value::Table(table) => table_to_json(table).into(),
+    }
+}
+
 /// A step as a file has it.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -174,7 +214,6 @@ struct Written {
     read: Option<String>,
     prompt: Option<String>,
     request: Option<String>,
-    /// A table or, since TOML has no null, JSON in a string.
     arguments: Option<toml::Value>,
     save: Option<BTreeMap<String, Save>>,
     pause: Option<u16>,
@@ -199,13 +238,8 @@ impl TryFrom<Written> for Step {
                 })?,
             _ => return Err("a step has exactly one of `call`, `read`, `prompt` and `request`".into()),
         };
-        let arguments = match step.arguments {
-            None => Map::new(),
-            Some(toml::Value::Table(table)) => table_to_json(table),
-            Some(toml::Value::String(json)) => serde_json::from_str(&json)
-                .map_err(|cause| format!("`arguments` is not a JSON object: {cause}"))?,
-            Some(_) => return Err("`arguments` is a table, or a string that holds a JSON object".into()),
-        };
+        let arguments =
+            step.arguments.map(|it| json_object("arguments", it)).transpose()?.unwrap_or_default();
         Ok(Self {
             target,
             arguments: arguments.into(),
@@ -220,13 +254,8 @@ impl TryFrom<Written> for Step {
 
 impl From<Step> for Written {
     fn from(step: Step) -> Self {
-        let is_exact = |table: &toml::Table| Value::from(table_to_json(table.clone())) == step.arguments;
-        let arguments = match toml::Table::try_from(&step.arguments).ok().filter(is_exact) {
-            Some(table) => (!table.is_empty()).then(|| table.into()),
-            None => Some(step.arguments.to_string().into()),
-        };
         let mut written = Self {
-            arguments,
+            arguments: (step.arguments != Value::from(Map::new())).then(|| toml_object(&step.arguments)),
             save: Some(step.save).filter(|save| !save.is_empty()),
             pause: Some(step.pause).filter(|pause| *pause > 0),
             overlap: step.overlap.then_some(true),

@@ -1,4 +1,6 @@
-//! `caliper.toml`: arguments and hints that cannot be found by asking the subject.
+//! `caliper.toml`: arguments and hints that cannot be found by asking the subject, and the user's own scenarios.
+//!
+//! `caliper.schema.json` describes each key to editors.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,6 +8,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
+use toml::Spanned;
+
+use crate::Revision;
+use crate::sequence::{Save, table_to_json};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -20,6 +26,37 @@ pub struct Settings {
     pub timeouts: Timeouts,
     pub resources: ResourceSettings,
     pub stranger: Stranger,
+    #[serde(rename = "scenario")]
+    pub scenarios: Vec<ScenarioSettings>,
+}
+
+/// The JSON Schema of the file.
+pub const SCHEMA: &str = include_str!("../caliper.schema.json");
+
+/// A scenario as it is written. Its spans give a mistake its line.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ScenarioSettings {
+    pub id: Spanned<String>,
+    #[serde(default)]
+    pub revisions: Vec<Revision>,
+    #[serde(default, rename = "step")]
+    pub steps: Vec<Spanned<StepSettings>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct StepSettings {
+    pub call: Option<String>,
+    pub read: Option<Spanned<String>>,
+    pub prompt: Option<String>,
+    pub request: Option<Spanned<String>>,
+    pub arguments: Option<Spanned<toml::Value>>,
+    pub save: BTreeMap<String, Spanned<Save>>,
+    pub expect: Option<Spanned<toml::Value>>,
+    pub expect_error: Option<Spanned<toml::Value>>,
+    /// Milliseconds that pass before it is sent.
+    pub pause: u16,
 }
 
 /// A second user of an HTTP server, from whom the first one's tasks and private results are to be kept.
@@ -157,31 +194,17 @@ fn json_object<'de, D: Deserializer<'de>>(source: D) -> Result<Map<String, Value
     toml::Table::deserialize(source).map(table_to_json)
 }
 
-pub(crate) fn table_to_json(table: toml::Table) -> Map<String, Value> {
-    table.into_iter().map(|(key, value)| (key, to_json(value))).collect()
-}
-
-/// Unlike serde's conversion, this gives a date as the text that was written.
-fn to_json(value: toml::Value) -> Value {
-    match value {
-        toml::Value::String(text) => text.into(),
-        toml::Value::Integer(number) => number.into(),
-        toml::Value::Float(number) => number.into(),
-        toml::Value::Boolean(flag) => flag.into(),
-        toml::Value::Datetime(date) => date.to_string().into(),
-        toml::Value::Array(items) => items.into_iter().map(to_json).collect(),
-        toml::Value::Table(table) => table_to_json(table).into(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use serde_json::json;
 
     use super::*;
 
     /// Every later release must read this file as it is.
     const FIRST_FORMAT: &str = include_str!("../samples/caliper-1.toml");
+    const SCENARIOS: &str = include_str!("../samples/caliper-scenarios.toml");
 
     #[test]
     fn the_first_format_is_read() {
@@ -192,6 +215,45 @@ mod tests {
         assert_eq!(settings.prompts["review"].arguments["language"], "rust");
         assert_eq!(settings.templates["notes://{id}"].arguments["id"], "42");
         assert_eq!(settings.timeouts.request_state, Some(Duration::from_secs(300)));
+    }
+
+    #[test]
+    fn scenarios_are_read() {
+        let settings: Settings = SCENARIOS.parse().unwrap();
+        let steps: Vec<_> = settings.scenarios[0].steps.iter().map(Spanned::get_ref).collect();
+        assert_eq!((steps.len(), steps[1].pause), (4, 20));
+        assert_eq!(*steps[0].save["note"].get_ref(), Save::At("/structuredContent/id".into()));
+    }
+
+    #[test]
+    fn the_schema_takes_the_samples_and_offers_just_the_keys_that_are_read() {
+        let schema: Value = serde_json::from_str(SCHEMA).unwrap();
+        let validator = jsonschema::validator_for(&schema).unwrap();
+        let is_valid = |text: &str| validator.is_valid(&table_to_json(text.parse().unwrap()).into());
+        assert!(is_valid(FIRST_FORMAT) && is_valid(SCENARIOS));
+        for (place, pointer) in [
+            ("x = 1", "/properties"),
+            ("tools.a.x = 1", "/definitions/tool/properties"),
+            ("tools.a.hints = ['x']", "/definitions/tool/properties/hints/items/enum"),
+            ("prompts.a.x = 1", "/definitions/textArguments/properties"),
+            ("auth.x = 1", "/properties/auth/properties"),
+            ("timeouts.x = 1", "/properties/timeouts/properties"),
+            ("resources.x = 1", "/properties/resources/properties"),
+            ("stranger.x = 1", "/properties/stranger/properties"),
+            ("scenario = [{ x = 1 }]", "/definitions/scenario/properties"),
+            ("scenario = [{ step = [{ x = 1 }] }]", "/definitions/step/properties"),
+        ] {
+            // The error for an unknown name lists the known ones.
+            let error = place.parse::<Settings>().unwrap_err();
+            let read: BTreeSet<_> = error.message().split('`').skip(3).step_by(2).collect();
+            let offered = match schema.pointer(pointer).unwrap() {
+                Value::Array(names) => names.iter().filter_map(Value::as_str).collect(),
+                keys => keys.as_object().unwrap().keys().map(String::as_str).collect(),
+            };
+            assert_eq!((read, is_valid(place)), (offered, false), "{pointer}");
+        }
+        let revisions = schema.pointer("/definitions/scenario/properties/revisions/items/enum");
+        assert_eq!(revisions, Some(&json!(Revision::ALL)));
     }
 
     #[test]

@@ -49,8 +49,11 @@ pub fn any_matches(globs: &[String], text: &str) -> bool {
 
 /// The error for an id or glob that names none of `ids`.
 pub fn unknown_id(id: &str, ids: &[&str]) -> String {
-    let nearest = ids.iter().min_by_key(|known| strsim::levenshtein(known, id)).unwrap_or(&"");
-    format!("no requirement matches {id:?}; the nearest is {nearest}")
+    format!("no requirement matches {id:?}; the nearest is {}", nearest(id, ids).unwrap_or_default())
+}
+
+pub fn nearest<'a>(name: &str, names: &[&'a str]) -> Option<&'a str> {
+    names.iter().copied().min_by_key(|known| strsim::levenshtein(known, name))
 }
 
 /// The words of a name or a sentence, in lower case: `apiKey`, `API_KEY` and `Api key` all give `api`, `key`.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use protocol::Revision;
-use protocol::sequence::{Save, Step};
+use protocol::sequence::Step;
 use serde::{Deserialize, Serialize};
 use toml_edit::DocumentMut;
 
@@ -26,7 +26,7 @@ impl SequenceFile {
         for (number, step) in (1..).zip(&file.step) {
             let unknown = step.uses().into_iter().find(|name| !known.contains(&**name));
             let unknown = unknown.map(|name| format!("no step before it saves {name:?}"));
-            if let Some(cause) = unknown.or_else(|| step.save.values().find_map(flaw)) {
+            if let Some(cause) = unknown.or_else(|| step.save.values().find_map(values::learned::flaw_of)) {
                 return Err(Problem::Step { number, cause });
             }
             known.extend(step.save.keys().map(String::as_str));
@@ -42,16 +42,5 @@ impl SequenceFile {
             step.fmt();
         }
         Ok(document.to_string())
-    }
-}
-
-fn flaw(save: &Save) -> Option<String> {
-    let (Save::At(at) | Save::Matched { at, .. }) = save;
-    match save {
-        _ if !at.is_empty() && !at.starts_with('/') => {
-            Some(format!("the JSON Pointer {at:?} does not begin with /"))
-        }
-        Save::Matched { pattern, .. } => values::learned::flaw_of(pattern),
-        Save::At(_) => None,
     }
 }

@@ -52,6 +52,8 @@ pub struct Scenario<Handle> {
     pub is_prerequisite: bool,
     /// Whether on HTTP it waits for the others, which would otherwise run beside it.
     pub is_last: bool,
+    /// Whether it waits until all others have their verdicts, and then runs by itself.
+    pub is_afterwards: bool,
     /// Where it is registered.
     pub source: &'static Location<'static>,
     pub script: Script<Handle>,
@@ -72,6 +74,7 @@ impl<Handle> Scenario<Handle> {
             runs_logged_out: false,
             is_prerequisite: false,
             is_last: false,
+            is_afterwards: false,
             source: Location::caller(),
             script: Box::new(move |handle| {
                 let script = script.clone();
@@ -150,6 +153,12 @@ impl<Handle> Scenario<Handle> {
     /// For a server scenario that needs the whole server to itself, on HTTP too.
     pub fn last(&mut self) -> &mut Self {
         self.is_last = true;
+        self.alone()
+    }
+
+    /// For a server scenario of the user's. It may change any data, and no other may change what it reads.
+    pub fn afterwards(&mut self) -> &mut Self {
+        self.is_afterwards = true;
         self.alone()
     }
 

@@ -114,7 +114,7 @@ impl Secrets {
         }
     }
 
-    fn redact_value(&self, value: &mut Value) {
+    pub fn redact_value(&self, value: &mut Value) {
         let mut text = value.to_string();
         self.redact_message(&mut text);
         *value = serde_json::from_str(&text).unwrap_or_else(|_| MASK.into());
@@ -186,6 +186,11 @@ impl Secrets {
     /// Remembers a value from an answer. With `hides`, its stand-in takes its place in all output.
     pub fn learn(&self, kind: Learned, value: &str, hides: bool) {
         self.known().private.learn(kind, value, hides);
+    }
+
+    /// Lets the terminal show the value behind a stand-in that was not made here.
+    pub fn reveal(&self, stand_in: String, value: String) {
+        self.known().private.used.insert(stand_in, value);
     }
 
     /// A learned value as a saved case may have it.

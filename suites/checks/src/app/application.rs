@@ -161,6 +161,12 @@ fn callable(run: &ServerRun, name: &str, entry: Json, surveyed: Option<&Tool>) -
 
 /// The lines of `caliper.toml` for its required arguments, with the values left to the user.
 fn settings_for(name: &str, schema: Json) -> Option<String> {
+    let arguments = blank_arguments(schema);
+    (!arguments.is_empty())
+        .then(|| format!("[tools.{}]\narguments = {}", toml_key(name), toml::Value::from(arguments)))
+}
+
+pub(super) fn blank_arguments(schema: Json) -> toml::Table {
     let blank = |argument: &str| match schema.get("properties").get(argument).get("type").as_str() {
         Some("integer" | "number") => toml::Value::Integer(0),
         Some("boolean") => false.into(),
@@ -171,19 +177,17 @@ fn settings_for(name: &str, schema: Json) -> Option<String> {
     let required = schema.get("required").items().filter_map(Json::as_str);
     let required =
         required.filter(|name| !schema.get("properties").get(name).get("default").exists()).take(20);
-    let arguments: toml::Table = required.map(|argument| (argument.into(), blank(argument))).collect();
-    (!arguments.is_empty())
-        .then(|| format!("{}\narguments = {}", heading(name), toml::Value::from(arguments)))
+    required.map(|argument| (argument.into(), blank(argument))).collect()
 }
 
 /// The lines of `caliper.toml` that give a tool the whole time-out.
 pub(super) fn slow_hint(tool: &str) -> String {
-    format!("{}\nhints = [\"slow\"]", heading(tool))
+    format!("[tools.{}]\nhints = [\"slow\"]", toml_key(tool))
 }
 
-fn heading(tool: &str) -> String {
-    let is_bare = !tool.is_empty() && tool.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-    format!("[tools.{}]", if is_bare { tool.into() } else { json!(tool).to_string() })
+pub(super) fn toml_key(name: &str) -> String {
+    let is_bare = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    if is_bare { name.into() } else { json!(name).to_string() }
 }
 
 fn prompt(run: &ServerRun, name: &str, entry: Json) -> Operation {

@@ -14,6 +14,7 @@ mod played;
 mod player;
 mod privacy;
 mod requirements;
+pub mod scenarios;
 pub(crate) mod server;
 mod suspects;
 mod trace;

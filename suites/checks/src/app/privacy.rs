@@ -1,5 +1,6 @@
 //! Showing steps and what they drew without the user's data.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -29,20 +30,7 @@ impl Trace {
         let found = found.filter_map(|found| found.value.as_str());
         let private = found.filter(|it| it.len() >= SHORTEST && text.contains(it) && !app.vocabulary.has(it));
         known.extend(private.map(|value| (value.into(), "value")));
-        // Of two names for one value, the choice must not be left to chance.
-        known.sort_by_key(|(value, name)| (std::cmp::Reverse(value.len()), *name == "value", *name));
-        let mut masks: Vec<(Range<usize>, &str)> = Vec::new();
-        for (value, name) in known.iter().filter(|(value, _)| !value.is_empty()) {
-            for at in text.match_indices(value).map(|(at, _)| at..at + value.len()) {
-                let is_free = masks.iter().all(|(taken, _)| taken.end <= at.start || at.end <= taken.start);
-                masks.extend((is_free && stands_alone(&text, &at)).then_some((at, *name)));
-            }
-        }
-        masks.sort_by_key(|(at, _)| at.start);
-        masks.into_iter().rfold(text, |mut text, (at, name)| {
-            text.replace_range(at, &format!("${{{name}}}"));
-            text
-        })
+        mask(text, known)
     }
 
     /// The line of a defect. The runtime's own phrase stays whole, although the user's data may quote it.
@@ -76,10 +64,7 @@ impl Trace {
     }
 
     fn response(&self, played: &Played, step: &Step, app: &Application) -> String {
-        let origin = |(name, save): (&String, &Save)| match save {
-            Save::At(at) | Save::Matched { at, .. } => format!(", with ${{{name}}} in {at}"),
-        };
-        let origins: String = step.save.iter().map(origin).collect();
+        let origins = origins(&step.save);
         let said = match crate::common::defects::find(&played.error)
             .filter(|_| played.outcome == Outcome::Crashed)
         {
@@ -94,6 +79,30 @@ impl Trace {
     }
 }
 
+/// `text` with `${name}` in the place of each value that is `known` by that name.
+pub(super) fn mask(text: String, mut known: Vec<(String, &str)>) -> String {
+    // Of two names for one value, the choice must not be left to chance.
+    known.sort_by_key(|(value, name)| (std::cmp::Reverse(value.len()), *name == "value", *name));
+    let mut masks: BTreeMap<usize, (usize, &str)> = BTreeMap::new();
+    for (value, name) in known.iter().filter(|(value, _)| !value.is_empty()) {
+        for at in text.match_indices(value).map(|(at, _)| at..at + value.len()) {
+            let is_free = masks.range(..at.end).next_back().is_none_or(|(_, (end, _))| *end <= at.start);
+            masks.extend((is_free && stands_alone(&text, &at)).then_some((at.start, (at.end, *name))));
+        }
+    }
+    let (mut masked, mut from) = (String::new(), 0);
+    for (start, (end, name)) in masks {
+        masked.extend([&text[from..start], "${", name, "}"]);
+        from = end;
+    }
+    masked + &text[from..]
+}
+
+/// Goes after the kind of an answer.
+pub(super) fn origins(saves: &BTreeMap<String, Save>) -> String {
+    saves.iter().map(|(name, save)| format!(", with ${{{name}}} in {}", save.pointer())).collect()
+}
+
 fn request(step: &Step) -> String {
     let mut text = step.target.method().to_string();
     if let Target::Tool(name) | Target::Prompt(name) | Target::Resource(name) = &step.target {
@@ -105,7 +114,7 @@ fn request(step: &Step) -> String {
     text
 }
 
-fn spellings(value: &Value) -> impl Iterator<Item = String> + use<> {
+pub(super) fn spellings(value: &Value) -> impl Iterator<Item = String> + use<> {
     let (json, plain) = (value.to_string(), value.as_str().map_or_else(|| value.to_string(), String::from));
     let encoded = utf8_percent_encode(&plain, NON_ALPHANUMERIC).to_string();
     let in_a_path = plain.replace(' ', "%20");

@@ -196,7 +196,7 @@ impl Trace {
 }
 
 /// The strings that are nothing but a `${name}`: that name, their pointer, and the pointer of their slot.
-fn whole_names<'a>(
+pub(super) fn whole_names<'a>(
     template: &'a Value,
     (at, slot): (&str, &str),
     names: &mut Vec<(&'a str, String, String)>,

@@ -17,11 +17,20 @@ pub fn take(save: &Save, answer: Json) -> Option<Value> {
     }
 }
 
-/// What keeps `pattern` from serving as the `match` of a save.
-pub fn flaw_of(pattern: &str) -> Option<String> {
-    match Regex::new(pattern) {
-        Ok(regex) => (regex.captures_len() < 2).then(|| format!("{pattern:?} has no group for the value")),
-        Err(cause) => Some(cause.to_string()),
+/// What keeps `save` from ever finding a value.
+pub fn flaw_of(save: &Save) -> Option<String> {
+    let at = save.pointer();
+    match save {
+        _ if !at.is_empty() && !at.starts_with('/') => {
+            Some(format!("the JSON Pointer {at:?} does not begin with /"))
+        }
+        Save::At(_) => None,
+        Save::Matched { pattern, .. } => match Regex::new(pattern) {
+            Ok(regex) => {
+                (regex.captures_len() < 2).then(|| format!("{pattern:?} has no group for the value"))
+            }
+            Err(cause) => Some(cause.to_string()),
+        },
     }
 }
 

@@ -1,7 +1,7 @@
 //! The order of a run: open, run the scenarios, and take a second look at whatever was in doubt.
 //!
 //! On HTTP all scenarios start at once, each in the session that it needs. On stdio they take turns on one process
-//! after another, in the order that `packing` gives.
+//! after another, in the order that `packing` gives. The user's own scenarios follow, one at a time.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -34,19 +34,32 @@ pub async fn execute(run: &Rc<ServerRun>, all: &[Scenario<Server>]) {
         return lane.close().await;
     }
     run.emit(Event::Planned(scenarios.len()));
-    let unproven = match run.launcher.is_stdio() {
-        true => in_few_launches(&lane, &scenarios).await,
-        false => {
-            let (last, others): (Scenarios, Scenarios) = scenarios.iter().partition(|it| it.is_last);
-            let mut unproven = all_at_once(&lane, &others).await;
-            if !last.is_empty() && run.abandoned.borrow().is_none() {
-                unproven.extend(all_at_once(&lane, &last).await);
-            }
-            unproven
-        }
-    };
-    settle_breaches(&lane, unproven).await;
+    let (afterwards, others): (Scenarios, Scenarios) = scenarios.iter().partition(|it| it.is_afterwards);
+    if !others.is_empty() {
+        settle_breaches(&lane, first_look(&lane, &others).await).await;
+        lane.close().await;
+    }
+    for scenario in afterwards.iter().take_while(|_| run.abandoned.borrow().is_none()) {
+        let unproven = match run.launcher.is_stdio() {
+            true => take_turn(&lane, &vec![scenario], &Vec::new()).await,
+            false => all_at_once(&lane, &vec![scenario]).await,
+        };
+        settle_breaches(&lane, unproven).await;
+    }
     lane.close().await;
+}
+
+/// Returns the scenarios with an unproven breach.
+async fn first_look<'a>(lane: &Rc<Lane>, scenarios: &Scenarios<'a>) -> Scenarios<'a> {
+    if lane.run.launcher.is_stdio() {
+        return in_few_launches(lane, scenarios).await;
+    }
+    let (last, others): (Scenarios, Scenarios) = scenarios.iter().partition(|it| it.is_last);
+    let mut unproven = all_at_once(lane, &others).await;
+    if !last.is_empty() && lane.run.abandoned.borrow().is_none() {
+        unproven.extend(all_at_once(lane, &last).await);
+    }
+    unproven
 }
 
 /// Under `--only`, no launch is made just so that the rules see more traffic, unless `--scenario` asks for it.

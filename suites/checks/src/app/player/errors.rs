@@ -268,7 +268,7 @@ impl Player<'_> {
     }
 }
 
-fn text_of(result: Json) -> String {
+pub fn text_of(result: Json) -> String {
     let blocks = result.get("content").items().chain(result.get("contents").items());
     let texts = blocks.filter_map(|block| block.get("text").as_str()).take(4);
     texts.map(|text| clip(text, MAX_ERROR_CHARS)).collect::<Vec<_>>().join("\n")

@@ -14,6 +14,7 @@ use protocol::sequence::{Step, Target};
 use protocol::{judge::LossKind, text::clip};
 use values::learned::{Form, Found};
 
+pub(super) use errors::text_of;
 pub use links::links;
 pub use patience::Patience;
 

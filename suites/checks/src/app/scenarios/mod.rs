@@ -1,0 +1,12 @@
+//! The scenarios that a user writes in `caliper.toml`, and the first draft of that file.
+
+mod bindings;
+mod draft;
+mod draft_text;
+mod expect;
+mod play;
+mod script;
+
+pub use draft::Draft;
+pub use play::play;
+pub use script::Script;
