@@ -22,27 +22,40 @@ outputs:
 runs:
   using: composite
   steps:
-    - name: Identify the sources
+    - name: Download the binary
+      id: release
+      shell: bash
+      working-directory: ${{ github.action_path }}
+      env:
+        REPOSITORY: ${{ github.server_url }}/${{ github.action_repository }}
+        REF: ${{ github.action_ref }}
+      run: bash .github/action/download "$REPOSITORY" "$REF" "$RUNNER_TEMP/mcp-caliper/bin"
+    # A binary that was built on one image may not start on another, or in a job's container.
+    - name: Identify the sources and the system
       id: sources
+      if: steps.release.outputs.found != 'true'
       shell: bash
       working-directory: ${{ github.action_path }}
       run: |
-        hash=$(find Cargo.* src harness suites reports -type f -exec git hash-object {} + | sort | git hash-object --stdin)
-        echo "hash=$hash" >> "$GITHUB_OUTPUT"
+        sources=$(find Cargo.* src harness suites reports -type f -exec git hash-object {} + | sort)
+        system=$(cat /etc/os-release 2>/dev/null || uname -r)
+        echo "key=${ImageOS:-}-$(git hash-object --stdin <<< "$sources $system")" >> "$GITHUB_OUTPUT"
     - name: Restore the binary
       id: cache
+      if: steps.release.outputs.found != 'true'
       uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/mcp-caliper
-        key: mcp-caliper-${{ runner.os }}-${{ runner.arch }}-${{ steps.sources.outputs.hash }}
+        key: mcp-caliper-${{ runner.os }}-${{ runner.arch }}-${{ steps.sources.outputs.key }}
     - name: Build the binary
-      if: steps.cache.outputs.cache-hit != 'true'
+      id: build
+      if: steps.release.outputs.found != 'true' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       working-directory: ${{ github.action_path }}
-      run: cargo install --locked --path . --root "$RUNNER_TEMP/mcp-caliper"
+      run: cargo install --locked --force --path . --root "$RUNNER_TEMP/mcp-caliper"
     # Saved here rather than after the job, which a failed check would prevent.
     - name: Save the binary
-      if: steps.cache.outputs.cache-hit != 'true'
+      if: steps.build.outcome == 'success'
       uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/mcp-caliper
@@ -54,11 +67,4 @@ runs:
       env:
         CALIPER_ARGS: ${{ inputs.args }}
         CALIPER_OUT: ${{ inputs.out }}
-      run: |
-        xargs printf '%s\0' <<< "$CALIPER_ARGS" > "$RUNNER_TEMP/mcp-caliper-args"
-        args=()
-        while IFS= read -r -d '' word; do args+=("$word"); done < "$RUNNER_TEMP/mcp-caliper-args"
-        status=0
-        "$RUNNER_TEMP/mcp-caliper/bin/mcp-caliper" "${args[0]}" --out "$CALIPER_OUT" "${args[@]:1}" || status=$?
-        echo "status=$status" >> "$GITHUB_OUTPUT"
-        exit "$status"
+      run: bash "$GITHUB_ACTION_PATH/.github/action/check" "$RUNNER_TEMP/mcp-caliper/bin/mcp-caliper"

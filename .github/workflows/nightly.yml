@@ -35,7 +35,7 @@ jobs:
           path: target/nightly/corpus
           key: corpus-${{ matrix.shard }}-${{ github.run_id }}
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: shard-${{ matrix.shard }}
           path: |
@@ -73,13 +73,13 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           pattern: shard-*
           merge-multiple: true
           path: target/nightly
       - run: fuzz/nightly merge
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: report
           path: target/nightly/site

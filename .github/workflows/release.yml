@@ -1,4 +1,5 @@
-# A tag such as v0.1.0 makes a draft release with a binary for each platform.
+# A tag such as v0.1.0 makes a draft release, with an archive, a wheel and an npm package for each platform. It publishes
+# to no registry.
 name: Release
 
 on:
@@ -17,37 +18,50 @@ jobs:
     strategy:
       matrix:
         include:
-          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-musl }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl }
           - { os: macos-15-intel, target: x86_64-apple-darwin }
           - { os: macos-15, target: aarch64-apple-darwin }
-          - { os: windows-latest, target: x86_64-pc-windows-msvc, extension: .exe }
+          - { os: windows-latest, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.os }}
     env:
-      NAME: mcp-caliper-${{ github.ref_name }}-${{ matrix.target }}
-      BINARY: target/release/mcp-caliper${{ matrix.extension }}
+      TARGET: ${{ matrix.target }}
     steps:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - run: cargo build --release --locked
-      - name: Try the binary
-        run: |
-          test "$("$BINARY" --version)" = "mcp-caliper ${GITHUB_REF_NAME#v}"
-          "$BINARY" demo
-      - name: Check that the catalogue is current
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Install musl
         if: runner.os == 'Linux'
         run: |
-          "$BINARY" list --markdown | diff - docs/checks.md
-      - name: Pack
+          sudo apt-get update && sudo apt-get install --yes musl-tools
+          rustup target add "$TARGET"
+          echo "CC_${TARGET//-/_}=musl-gcc" >> "$GITHUB_ENV"
+      - run: python packaging/build dist --archive
+      - name: Try the wheel and the npm packages
         run: |
-          mkdir "$NAME"
-          cp "$BINARY" README.md LICENSE-* "$NAME"
-          tar -czf "$NAME.tar.gz" "$NAME"
+          python -m pip install --no-index dist/*.whl
+          npm install --prefix target/installed --offline ./dist/*.tgz
+          for command in mcp-caliper target/installed/node_modules/.bin/mcp-caliper; do
+            test "$("$command" --version)" = "mcp-caliper ${GITHUB_REF_NAME#v}"
+            "$command" demo
+          done
+      - name: Check the catalogue, and start on Alpine and on an old glibc
+        if: runner.os == 'Linux'
+        run: |
+          mcp-caliper list --markdown | diff - docs/checks.md
+          for image in alpine centos:7; do
+            docker run --rm --network none --volume "$(command -v mcp-caliper):/mcp-caliper:ro" "$image" /mcp-caliper demo
+          done
+      # Every platform makes the same launcher.
+      - if: matrix.target != 'x86_64-unknown-linux-musl'
+        run: rm "dist/mcp-caliper-${GITHUB_REF_NAME#v}.tgz"
       - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.target }}
-          path: ${{ env.NAME }}.tar.gz
+          path: dist
 
   release:
     needs: build
@@ -58,8 +72,8 @@ jobs:
       - uses: actions/download-artifact@v7
         with:
           merge-multiple: true
-      - run: sha256sum -- *.tar.gz > SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --draft --generate-notes --verify-tag ./*.tar.gz SHA256SUMS
+      - run: sha256sum -- mcp* > SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --draft --generate-notes --verify-tag ./mcp* SHA256SUMS
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}

@@ -40,7 +40,7 @@ jobs:
           path: mcp-corpus
           key: mcp-corpus-${{ matrix.shard }}-${{ github.run_id }}
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: shard-${{ matrix.shard }}
           path: results
@@ -50,14 +50,14 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           pattern: shard-*
           merge-multiple: true
       - uses: OWNER/mcp-caliper@REF
         with:
           args: report shard-1.json shard-2.json shard-3.json shard-4.json
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: report
           path: |

@@ -43,9 +43,10 @@ impl Plan {
             .and_then(|()| File::create_new(path)?.write_all(draft.text().as_bytes()));
         written.map_err(|cause| format!("cannot write {name}: {cause}"))?;
         let (in_force, commented) = draft.scenarios();
+        let more = if commented > 0 { format!(", and {commented} more in comments") } else { String::new() };
         let rerun = self.rerun(&protocol::secrets::Secrets::of_environment());
         Ok(Init::Written(format!(
-            "Wrote {name}: {} of calls that worked, and {commented} more in comments.\n\
+            "Wrote {name}, with {} of calls that worked{more}.\n\
              Say with `expect` what each should return, then run: mcp-caliper server {rerun}\n",
             counted(in_force, "scenario")
         )))

@@ -6,7 +6,7 @@ use std::time::Duration;
 use engine::runner::Options;
 use protocol::Role;
 use protocol::report::Run;
-use protocol::secrets::{Secrets, ShellLine, quote};
+use protocol::secrets::{Secrets, ShellLine, from_variable, quote};
 
 use super::{Header, Job, Plan, Target};
 
@@ -91,7 +91,7 @@ impl Plan {
             );
         }
         if self.has_program() {
-            words.push("--".into());
+            words.push(quote("--"));
             words.extend(line.command(&self.command.words(), self.origin));
         }
         words.join(" ")
@@ -103,7 +103,9 @@ impl Plan {
             [("--client-id", &login.client_id), ("--issuer", &login.issuer), ("--scope", &login.scope)];
         let named =
             named.into_iter().filter_map(|(flag, value)| Some(format!("{flag} {}", quote(value.as_ref()?))));
-        let secret = |(flag, _): (&str, _)| format!("--{flag} \"$MCP_CALIPER_{}\"", variable(flag));
+        let secret = |(flag, _): (&str, _)| {
+            format!("--{flag} {}", from_variable(&format!("MCP_CALIPER_{}", variable(flag))))
+        };
         let mut words: Vec<_> = named.chain(login.secrets().map(secret)).collect();
         words.extend(login.as_user.then(|| "--login".into()));
         words.extend(login.redirect_port.map(|port| format!("--redirect-port {port}")));
@@ -114,15 +116,15 @@ impl Plan {
 }
 
 fn header(header: &Header) -> Option<String> {
-    let from_variable =
+    let by_name =
         |name: &str, variable: &str| format!("--header-env {}", quote(format!("{name}={variable}")));
     Some(match header {
         Header::Line(line) => {
-            line.split_once(':').map(|(name, _)| from_variable(name.trim(), &variable(name.trim())))?
+            line.split_once(':').map(|(name, _)| by_name(name.trim(), &variable(name.trim())))?
         }
         Header::File(path) => format!("--header {}", quote(format!("@{}", path.display()))),
         Header::Lines(_) => return None,
-        Header::Variable { name, variable } => from_variable(name, variable),
+        Header::Variable { name, variable } => by_name(name, variable),
     })
 }
 

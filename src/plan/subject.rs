@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::rc::Rc;
 
+use engine::launch::Program;
 use engine::process::Command;
 use engine::runner::{Context, Subject};
 use engine::transport::http::{HttpSubject, HttpTarget, Source};
@@ -23,9 +24,10 @@ impl Plan {
             }
             Target::Client(source) => {
                 let (driver, usual) = match source {
-                    ClientSource::Command => {
-                        (Rc::new(self.introduce(context)?) as _, vec![Transport::Stdio, Transport::Http])
-                    }
+                    ClientSource::Command => (
+                        Rc::new(Program::new(self.introduce(context)?)) as _,
+                        vec![Transport::Stdio, Transport::Http],
+                    ),
                     ClientSource::Stdio(_) => (source.in_process(panics), vec![Transport::Stdio]),
                     ClientSource::Http(_) => (source.in_process(panics), vec![Transport::Http]),
                 };

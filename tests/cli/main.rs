@@ -16,7 +16,10 @@ mod hosts;
 mod launch;
 mod library;
 mod login;
+#[cfg(unix)]
+mod relay;
 mod reports;
 mod sandbox;
+mod scenarios;
 mod url;
 mod watch;

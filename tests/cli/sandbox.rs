@@ -4,8 +4,10 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use serde_json::Value;
+use mcp_caliper::Server;
+use serde_json::{Value, json};
 use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 /// The command under test. With the argument `reference`, it is also a server.
 pub const CALIPER: &str = env!("CARGO_BIN_EXE_mcp-caliper");
@@ -105,6 +107,28 @@ impl Ran {
         );
         self
     }
+}
+
+/// A lax server in this process. `answer` gives the result for a method and its params, if it has that method.
+pub fn answering(answer: impl Fn(&str, &Value) -> Option<Value> + Clone + Send + Sync + 'static) -> Server {
+    Server::stdio(move |stream| {
+        let answer = answer.clone();
+        async move {
+            let (mut stream, mut line) = (BufReader::new(stream), Vec::new());
+            while stream.read_until(b'\n', &mut line).await? > 0 {
+                let request: Value = serde_json::from_slice(&std::mem::take(&mut line)).unwrap_or_default();
+                if let Some((method, id)) = request["method"].as_str().zip(request.get("id")) {
+                    let (member, value) = match answer(method, &request["params"]) {
+                        Some(result) => ("result", result),
+                        None => ("error", json!({"code": -32601, "message": "no such method"})),
+                    };
+                    let response = json!({"jsonrpc": "2.0", "id": id, member: value});
+                    stream.write_all(format!("{response}\n").as_bytes()).await?;
+                }
+            }
+            std::io::Result::Ok(())
+        }
+    })
 }
 
 /// A server in `sh`. Each of `cases` is an arm of a `case` on the request, and sets `answer`.

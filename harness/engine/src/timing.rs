@@ -21,6 +21,8 @@ impl Timing {
     pub const TIME_TO_SAVE: Duration = ms(5_000);
     /// The least that is left of that, for a server that has let it run out before.
     pub const LEAST_TIME_TO_SAVE: Duration = ms(1_000);
+    /// A signal this soon after the first is the same one, passed on by a launcher such as `npx` that got it too.
+    pub const SIGNAL_ECHO: Duration = ms(100);
     /// How long a process gets to die of KILL.
     pub const KILL_GRACE: Duration = ms(1_000);
     /// How often we look for descendants that have outlived a process.
@@ -109,10 +111,8 @@ impl Timing {
     pub const LEFTOVER_SERVERS: Duration = ms(600);
     /// How long the server takes to die of a signal. An end of input that was sent first shows up in this time.
     pub const SIGNAL_DELAY: Duration = ms(400);
-    /// How often we look for a new relay.
-    pub const RELAY_POLL: Duration = ms(4);
-    /// How long a script that has made its pipes may take to open them.
-    pub const RELAY_OPENING: Duration = ms(30_000);
+    /// Windows: how soon a relay tries again while our pipe has no free instance.
+    pub const BUSY_PIPE: Duration = ms(1);
     /// How long we wait for more from a client that does not exit even when all goes well.
     pub const RESIDENT_QUIET: Duration = ms(1500);
 }

@@ -6,9 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use mcp_caliper::{Report, Server, Status};
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, answering};
 
 const PRIVATE: &str = "privateW5h8Zr3m";
 
@@ -19,27 +18,13 @@ type Log = Arc<Mutex<Vec<(String, Value)>>>;
 fn notebook(tools: Value) -> (Server, Log) {
     let log = Log::default();
     let noted = log.clone();
-    let server = Server::stdio(move |stream| {
-        let (tools, log) = (tools.clone(), noted.clone());
-        async move {
-            let (mut stream, mut line) = (BufReader::new(stream), Vec::new());
-            while stream.read_until(b'\n', &mut line).await? > 0 {
-                let request: Value = serde_json::from_slice(&std::mem::take(&mut line)).unwrap_or_default();
-                if let Some((method, id)) = request["method"].as_str().zip(request.get("id")) {
-                    let (member, value) = answer(method, &request["params"], &tools, &log);
-                    let response = json!({"jsonrpc": "2.0", "id": id, member: value});
-                    stream.write_all(format!("{response}\n").as_bytes()).await?;
-                }
-            }
-            std::io::Result::Ok(())
-        }
-    });
+    let server = answering(move |method, params| answer(method, params, &tools, &noted));
     (server.revision("2025-11-25").skip("robustness.long-message").seed(1), log)
 }
 
-fn answer(method: &str, params: &Value, tools: &Value, log: &Log) -> (&'static str, Value) {
+fn answer(method: &str, params: &Value, tools: &Value, log: &Log) -> Option<Value> {
     let uri = format!("notes://{PRIVATE}/a b");
-    let result = match method {
+    Some(match method {
         "initialize" => {
             let capabilities = json!({"tools": {}, "prompts": {}, "resources": {}, "completions": {}});
             let info = json!({"name": "notebook", "version": "1"});
@@ -55,9 +40,8 @@ fn answer(method: &str, params: &Value, tools: &Value, log: &Log) -> (&'static s
             let text = json!({"notes": [{"id": PRIVATE, "filename": "notes.json"}]}).to_string();
             json!({"content": [{"type": "text", "text": text}], "messages": [], "contents": contents, "completion": {"values": []}})
         }
-        _ => return ("error", json!({"code": -32601, "message": "no such method"})),
-    };
-    ("result", result)
+        _ => return None,
+    })
 }
 
 fn tool(name: &str, is_read_only: bool, properties: Value, required: &[&str]) -> Value {

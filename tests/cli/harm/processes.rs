@@ -98,6 +98,7 @@ fn a_second_interruption_kills() {
     let mut caliper = start(&sandbox, &format!("server {QUICK} {SERVER}"));
     send_signal("INT", &caliper);
     assert!(eventually(|| sandbox.path("closed").exists()));
+    std::thread::sleep(engine::Timing::SIGNAL_ECHO * 5);
     send_signal("INT", &caliper);
     assert_eq!(caliper.wait().unwrap().code(), Some(2));
     assert!(eventually(|| is_gone(&sandbox.read("pid"))));

@@ -20,6 +20,8 @@ pub struct Spawned {
     pub stderr: Box<dyn AsyncWrite + Unpin>,
     pub signals: UnboundedReceiver<Signal>,
     pub exit: oneshot::Sender<i32>,
+    /// Whether it can be sent [`Signal::Terminate`].
+    pub has_signals: bool,
 }
 
 /// The end of the process that a client in memory holds.
@@ -47,6 +49,7 @@ impl Spawner {
             stderr: Box::new(our_stderr),
             signals: our_signals,
             exit: our_exit,
+            has_signals: true,
         });
         Child { stdio, stderr, signals, exit }
     }

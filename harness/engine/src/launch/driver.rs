@@ -6,7 +6,7 @@ use futures_util::future::LocalBoxFuture;
 use tokio::process::ChildStdin;
 use tokio::task::{JoinHandle, JoinSet, spawn_local};
 
-use super::relay::Relay;
+use super::relay::Relays;
 use super::{Net, Spawner, Variables};
 use crate::Unreachable;
 use crate::process::{Command, Exit, Process};
@@ -35,17 +35,28 @@ pub trait Running {
     fn stderr(&self) -> Option<String>;
 }
 
-/// The command gets one more argument: a URL, or the path of an executable.
-impl Driver for Command {
+/// A command that gets one more argument: a URL, or the path of an executable.
+pub struct Program {
+    command: Command,
+    relays: Relays,
+}
+
+impl Program {
+    pub fn new(command: Command) -> Self {
+        Self { command, relays: Relays::default() }
+    }
+}
+
+impl Driver for Program {
     fn start(&self, target: Target, variables: Variables) -> Result<Box<dyn Running>, Unreachable> {
-        let (mut command, mut helpers) = (self.clone(), JoinSet::new());
+        let (mut command, mut helpers) = (self.command.clone(), JoinSet::new());
         command.env.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
         match target {
             Target::Url(url) => command.args.push(url.into()),
             Target::Stdio(spawner) => {
                 let unwritten = |error| format!("cannot write the server for the client to start: {error}");
-                let relay = Relay::write().map_err(|error| Unreachable::Because(unwritten(error)))?;
-                command.args.push(relay.executable().into());
+                let relay = self.relays.make().map_err(|error| Unreachable::Because(unwritten(error)))?;
+                command.args.push(relay.executable.clone().into());
                 helpers.spawn_local(relay.admit(spawner));
             }
         }

@@ -14,7 +14,7 @@ mod server;
 mod setup;
 
 pub use child::{Child, Signal, Spawner};
-pub use driver::{Driver, InProcess, Running, Target};
+pub use driver::{Driver, InProcess, Program, Running, Target};
 pub use live::{Launch, Variables};
 pub use net::Net;
 pub use record::{End, LaunchRecord, ProcessLife};

@@ -21,9 +21,13 @@ pub(super) async fn play(
     service: Rc<dyn Service>,
     behaviour: Behaviour,
 ) {
-    let Spawned { mut stdin, mut stdout, stderr, mut signals, exit } = spawned;
+    let Spawned { mut stdin, mut stdout, stderr, mut signals, exit, has_signals } = spawned;
     let (log, connection) = (&launch.log, launch.traffic.connect(Transport::Stdio));
-    log.record().processes.push(ProcessLife { started: launch.elapsed(), ..ProcessLife::default() });
+    log.record().processes.push(ProcessLife {
+        started: launch.elapsed(),
+        has_signals,
+        ..ProcessLife::default()
+    });
     log.stir();
     log.charge(0, launch.traffic.connections());
     *launch.stderr.lock().await = Some(stderr);

@@ -39,6 +39,8 @@ pub struct LaunchRecord {
 pub struct ProcessLife {
     pub started: Duration,
     pub input_closed: Option<Duration>,
+    /// Whether the client's system has a signal that a process can catch. Windows has none.
+    pub has_signals: bool,
     /// The first signal that a process can catch.
     pub terminated: Option<Duration>,
     pub killed: Option<Duration>,

@@ -1,30 +1,47 @@
 //! A process's descendants: the rest of its process group, and those that have left the group.
 
+use std::time::SystemTime;
+
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System};
 
-use super::platform::is_in_group;
+use super::platform::{HAS_SIGNALS, is_in_group};
+
+/// A process that we have started.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Ancestor {
+    pub id: u32,
+    /// Just before its start. An orphan from before that is the child of a stranger who had the same id.
+    pub born: u64,
+}
+
+impl Ancestor {
+    /// In the unit of a process's start time.
+    pub fn now() -> u64 {
+        SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs())
+    }
+}
 
 /// The descendants at one moment. Each is known by its start time too, as its id could be reused.
 #[derive(Clone, Debug, Default)]
 pub struct Descendants(Vec<(Pid, u64)>);
 
 impl Descendants {
-    pub fn of(ancestor: u32) -> Self {
+    pub(super) fn of(ancestor: Ancestor) -> Self {
         Self::among(&look_at(ProcessesToUpdate::All), ancestor)
     }
 
     /// What an ancestor that has exited has left in its group. If its id is in use again, that is a stranger's.
-    pub(super) fn left_by(ancestor: u32) -> Self {
+    pub(super) fn left_by(ancestor: Ancestor) -> Self {
         let system = look_at(ProcessesToUpdate::All);
-        if system.process(Pid::from_u32(ancestor)).is_some() {
+        if system.process(Pid::from_u32(ancestor.id)).is_some() {
             Self::default()
         } else {
             Self::among(&system, ancestor)
         }
     }
 
-    fn among(system: &System, ancestor: u32) -> Self {
-        let mut found = vec![(Pid::from_u32(ancestor), 0)];
+    fn among(system: &System, Ancestor { id: ancestor, born }: Ancestor) -> Self {
+        let mut found = vec![(Pid::from_u32(ancestor), born)];
         let mut next = 0;
         while let Some(&(parent, born)) = found.get(next).filter(|_| next <= system.processes().len()) {
             let children = system.processes().values().filter(|process| process.parent() == Some(parent));
@@ -61,8 +78,9 @@ impl Descendants {
         });
     }
 
+    /// On Windows none can leave the job, which is killed as a whole.
     pub(super) fn kill(&self) {
-        self.each_alive(sysinfo::Process::kill);
+        self.each_alive(|process| HAS_SIGNALS && process.kill());
     }
 
     fn each_alive<T>(&self, action: impl Fn(&sysinfo::Process) -> T) -> Vec<T> {
@@ -91,22 +109,24 @@ fn look_at(processes: ProcessesToUpdate) -> System {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     pub resident_bytes: u64,
+    /// Linux only. macOS gives the size of their table, and Windows counts threads and locks among them.
     pub descriptors: u64,
     pub processes: u64,
 }
 
 impl Usage {
-    pub(super) fn of(ancestor: u32) -> Option<Self> {
-        let root = Pid::from_u32(ancestor);
+    pub(super) fn of(ancestor: Ancestor) -> Option<Self> {
+        let root = Pid::from_u32(ancestor.id);
         let ids: Vec<_> = Descendants::of(ancestor).0.into_iter().map(|(id, _)| id).chain([root]).collect();
         let (mut system, wanted) =
             (System::new(), ProcessRefreshKind::nothing().without_tasks().with_memory());
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&ids), true, wanted);
         system.process(root)?;
         let all = system.processes();
+        let counted = all.values().filter(|_| cfg!(target_os = "linux"));
         Some(Self {
             resident_bytes: all.values().map(sysinfo::Process::memory).sum(),
-            descriptors: all.values().filter_map(sysinfo::Process::open_files).sum::<usize>() as u64,
+            descriptors: counted.filter_map(sysinfo::Process::open_files).sum::<usize>() as u64,
             processes: all.len() as u64,
         })
     }

@@ -1,5 +1,6 @@
 //! A subject's process: started in a group of its own, which never outlives us.
 
+mod exit;
 mod family;
 pub(crate) mod platform;
 pub(crate) mod shutdown;
@@ -7,12 +8,12 @@ mod stderr;
 
 use std::cell::RefCell;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::rc::Rc;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use derive_more::Display;
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use protocol::limits;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
@@ -20,12 +21,14 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::spawn_local;
 use tokio::time::{sleep, timeout};
 
+pub use exit::Exit;
 pub use family::{Descendants, Usage};
 pub use platform::append_privately;
 pub use shutdown::{ExitHistory, interruption};
 pub use stderr::Stderr;
 
 use crate::{Timing, Unreachable};
+use family::Ancestor;
 use shutdown::in_time;
 
 /// The variables that hold our own credentials. No subject inherits them.
@@ -66,7 +69,7 @@ impl Command {
         before_term: Duration,
     ) -> Result<(Process, ChildStdin, ChildStdout), Unreachable> {
         let failed = |source| Unreachable::Launch { program: self.program.to_string_lossy().into(), source };
-        let mut command = CommandWrap::with_new(&self.program, |command| {
+        let mut command = CommandWrap::with_new(self.located(), |command| {
             for name in OWN_CREDENTIALS {
                 command.env_remove(name);
             }
@@ -80,9 +83,17 @@ impl Command {
             }
         });
         platform::isolate(&mut command);
+        // macOS cannot make a pipe that is private at once, so another thread's child could inherit ours and keep it open.
+        static STARTING: Mutex<()> = Mutex::new(());
+        let (_alone, born) = (STARTING.lock().unwrap_or_else(PoisonError::into_inner), Ancestor::now());
         let leader = command.spawn().map_err(failed)?;
         let _watchdog = leader.id().and_then(|id| platform::watchdog(id, before_term, Timing::TIME_TO_SAVE));
-        let mut group = Group { leader, descendants: Rc::default(), _watchdog };
+        let mut group = Group {
+            ancestor: leader.id().map(|id| Ancestor { id, born }),
+            leader,
+            descendants: Rc::default(),
+            _watchdog,
+        };
         match (group.leader.stdin().take(), group.leader.stdout().take(), group.leader.stderr().take()) {
             (Some(stdin), Some(stdout), Some(stderr)) => {
                 Ok((Process::supervise(group, stderr), stdin, stdout))
@@ -90,22 +101,19 @@ impl Command {
             _ => Err(failed(std::io::ErrorKind::BrokenPipe.into())),
         }
     }
-}
 
-/// How a process ended. It displays as the end of "the server …".
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
-pub enum Exit {
-    #[display("exited with status {_0}")]
-    Status(i32),
-    #[display("died of signal {_0}")]
-    Signal(i32),
-    #[display("exited")]
-    Unknown,
+    fn located(&self) -> OsString {
+        let given = self.env.iter().rfind(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+        let search = given.map(|(_, value)| value.clone()).or_else(|| std::env::var_os("PATH"));
+        let folder = std::path::absolute(self.cwd.as_deref().unwrap_or(Path::new("."))).unwrap_or_default();
+        platform::locate(&self.program, search, &folder)
+    }
 }
 
 /// Kills on drop, as the last resort after a panic.
 pub struct Group {
     leader: Box<dyn ChildWrapper>,
+    ancestor: Option<Ancestor>,
     descendants: Rc<RefCell<Descendants>>,
     _watchdog: Option<tokio::process::Child>,
 }
@@ -115,7 +123,7 @@ impl Group {
     fn kill(&mut self) {
         let mut descendants = self.descendants.borrow_mut();
         // There is no id once the process has been reaped.
-        descendants.add(self.leader.id().map(Descendants::of).unwrap_or_default());
+        descendants.add(self.leader.id().and(self.ancestor).map(Descendants::of).unwrap_or_default());
         let _ = self.leader.start_kill();
         descendants.kill();
     }
@@ -135,7 +143,7 @@ enum Order {
 /// A running process group. Dropping the last clone kills it.
 #[derive(Clone)]
 pub struct Process {
-    pub id: Option<u32>,
+    ancestor: Option<Ancestor>,
     orders: mpsc::UnboundedSender<Order>,
     exit: watch::Receiver<Option<Exit>>,
     pub stderr: Rc<Stderr>,
@@ -148,17 +156,14 @@ impl Process {
         let (orders, mut inbox) = mpsc::unbounded_channel();
         let (announce, exit) = watch::channel(None);
         let descendants = group.descendants.clone();
-        let process = Self { id: group.leader.id(), orders, exit, stderr: Rc::default(), descendants };
+        let process = Self { ancestor: group.ancestor, orders, exit, stderr: Rc::default(), descendants };
         let mut draining = spawn_local(process.stderr.clone().drain(stderr));
         spawn_local(async move {
             loop {
                 tokio::select! {
                     status = group.leader.inner_mut().wait(), if announce.borrow().is_none() => {
                         let _ = timeout(Timing::STDERR_GRACE, &mut draining).await;
-                        let status = status.ok();
-                        let signal = status.and_then(platform::signal_of).map(Exit::Signal);
-                        let exit = status.and_then(|status| status.code()).map(Exit::Status).or(signal);
-                        announce.send_replace(Some(exit.unwrap_or(Exit::Unknown)));
+                        announce.send_replace(Some(status.map_or(Exit::Unknown, platform::exit_of)));
                     }
                     order = inbox.recv() => match order {
                         Some(Order::Terminate) => platform::terminate(group.leader.as_mut()),
@@ -190,13 +195,13 @@ impl Process {
     pub fn descendants(&self) -> Descendants {
         let mut known = self.descendants.borrow_mut();
         let find = if self.exit().is_some() { Descendants::left_by } else { Descendants::of };
-        known.add(self.id.map(find).unwrap_or_default());
+        known.add(self.ancestor.map(find).unwrap_or_default());
         known.clone()
     }
 
     /// What it and its descendants hold now.
     pub fn usage(&self) -> Option<Usage> {
-        Usage::of(self.id?)
+        Usage::of(self.ancestor?)
     }
 
     /// Whether it and all its descendants are gone within `limit`. A launcher may die well before the server does.
@@ -213,11 +218,13 @@ impl Process {
     /// Waits `patience` for it to leave, then sends TERM, waits again, and kills. Nothing of it is left afterwards.
     pub async fn stop(&self, patience: Duration) {
         let descendants = self.descendants();
-        if self.leaves_within(patience).await {
+        // Where the next step kills, a write that the last request has left pending still gets a moment.
+        let least = if platform::HAS_SIGNALS { Duration::ZERO } else { Timing::LEAST_TIME_TO_SAVE };
+        if self.leaves_within(patience.max(least)).await {
             return;
         }
         let _ = self.orders.send(Order::Terminate);
-        self.id.into_iter().for_each(|leader| descendants.terminate_outside(leader));
+        self.ancestor.into_iter().for_each(|leader| descendants.terminate_outside(leader.id));
         if !self.leaves_within(Timing::TIME_TO_SAVE).await {
             self.kill();
             self.exit_within(Timing::KILL_GRACE).await;

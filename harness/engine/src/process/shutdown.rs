@@ -44,6 +44,12 @@ pub fn interruption() -> std::io::Result<impl Future<Output = ()>> {
     tokio::task::spawn_local(async move {
         signals.next().await;
         let _ = announce.send(());
+        let echoes = async {
+            loop {
+                signals.next().await;
+            }
+        };
+        let _ = tokio::time::timeout(Timing::SIGNAL_ECHO, echoes).await;
         signals.next().await;
         INTERRUPTED_TWICE.with(|twice| twice.send_replace(true));
     });

@@ -178,7 +178,8 @@ impl Gate {
 
     /// Until there is one, or if there can be none, it is a path below which nothing can be written.
     pub fn folder(&self) -> &Path {
-        self.folder.get().and_then(Option::as_ref).map_or(Path::new("/dev/null/mcp-caliper"), TempDir::path)
+        let nowhere = if cfg!(windows) { r"\\.\NUL\mcp-caliper" } else { "/dev/null/mcp-caliper" };
+        self.folder.get().and_then(Option::as_ref).map_or(Path::new(nowhere), TempDir::path)
     }
 
     /// Judges bytes that stand alone, such as an HTTP body. For writes to a stream, see [`GatedStream`].

@@ -8,6 +8,7 @@ mod json;
 mod matching;
 mod plain;
 mod private;
+mod quoting;
 mod shell;
 #[cfg(test)]
 mod tests;
@@ -22,7 +23,7 @@ use serde_json::Value;
 pub use find::Origin;
 pub use json::MASK;
 pub use private::{Learned, is_same_key};
-pub use shell::{ShellLine, quote};
+pub use shell::{ShellLine, from_variable, quote};
 
 use crate::report::{Check, Report, Status};
 use matching::{Match, Matcher};

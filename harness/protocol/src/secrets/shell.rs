@@ -1,4 +1,4 @@
-//! A command line for a POSIX shell, with `"$NAME"` in the place of each secret.
+//! A command line for the user's shell, with a variable in the place of each secret.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -7,13 +7,17 @@ use std::ffi::OsStr;
 use super::Secrets;
 use super::find::{Found, Origin, apart, in_command, in_text};
 use super::plain::{is_named_a_secret, is_plain, is_secret_variable};
+use super::quoting::{Piece, Shell};
 use crate::text::words;
 
-/// One word for a POSIX shell.
+/// One word for the user's shell.
 pub fn quote(word: impl AsRef<OsStr>) -> String {
-    let word = word.as_ref().to_string_lossy();
-    // Only a NUL cannot be quoted, and no argument holds one.
-    shlex::try_quote(&word).unwrap_or_default().into()
+    Shell::current().word(&[Piece::Text(&word.as_ref().to_string_lossy())])
+}
+
+/// One word that the user's shell fills in from a variable.
+pub fn from_variable(name: &str) -> String {
+    Shell::current().word(&[Piece::Variable(name.into())])
 }
 
 /// Gives each secret of one line a variable: the one that holds it already, or else one named for its place.
@@ -38,23 +42,27 @@ impl ShellLine {
 
     /// `NAME=VALUE`, where the value is hidden whole unless it is plain.
     pub fn variable(&mut self, name: &str, value: &str) -> String {
-        match !is_secret_variable(name, value) && in_text(value).is_empty() && !self.known.found_in(value) {
-            true => format!("{}={}", quote(name), quote(value)),
-            false => format!("{}=\"${}\"", quote(name), self.name_for(name, value)),
-        }
+        let value = match !is_secret_variable(name, value)
+            && in_text(value).is_empty()
+            && !self.known.found_in(value)
+        {
+            true => Piece::Text(value),
+            false => Piece::Variable(self.name_for(name, value)),
+        };
+        Shell::current().word(&[Piece::Text(name), Piece::Equals, value])
     }
 
     fn word(&mut self, word: &str, mut found: Vec<Found>) -> String {
         let known = self.known.find(word).into_iter().filter(|it| !it.is_word || it.at.len() == word.len());
         found.extend(known.map(|it| Found { at: it.at, name: "secret".into() }));
-        let (found, mut quoted, mut from) = (apart(found), String::new(), 0);
+        let (found, mut pieces, mut from) = (apart(found), Vec::new(), 0);
         for Found { at, name } in &found {
-            quoted.extend((at.start > from).then(|| quote(&word[from..at.start])));
-            quoted += &format!("\"${}\"", self.name_for(name, &word[at.clone()]));
+            pieces.extend((at.start > from).then(|| Piece::Text(&word[from..at.start])));
+            pieces.push(Piece::Variable(self.name_for(name, &word[at.clone()])));
             from = at.end;
         }
-        quoted.extend((from < word.len() || found.is_empty()).then(|| quote(&word[from..])));
-        quoted
+        pieces.extend((from < word.len() || found.is_empty()).then(|| Piece::Text(&word[from..])));
+        Shell::current().word(&pieces)
     }
 
     fn name_for(&mut self, place: &str, value: &str) -> String {

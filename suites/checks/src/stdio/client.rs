@@ -99,7 +99,7 @@ async fn server_that_lingers(c: &Client) -> Verdict {
     };
     c.record(stdio::SHUTDOWN_ESCALATES, escalates(c, &record, life));
     let Some(signalled) = life.terminated.or(life.killed) else { return Ok(()) };
-    let signal = if life.terminated.is_some() { "SIGTERM" } else { "SIGKILL" };
+    let signal = if life.terminated.is_some() { "SIGTERM" } else { kill(life) };
     let message = match life.input_closed {
         Some(closed) if closed + SIMULTANEOUS < signalled => return Ok(()),
         Some(closed) if closed < signalled + SIMULTANEOUS => {
@@ -117,7 +117,7 @@ async fn server_that_lingers(c: &Client) -> Verdict {
 
 fn escalates(c: &Client, record: &LaunchRecord, life: &ProcessLife) -> Verdict {
     let message = match (life.terminated, life.killed) {
-        (None, Some(_)) if !c.revision().is_stateless() => {
+        (None, Some(_)) if life.has_signals && !c.revision().is_stateless() => {
             "the client killed a lingering server without trying SIGTERM first"
         }
         (_, Some(_)) => return Ok(()),
@@ -132,9 +132,13 @@ fn escalates(c: &Client, record: &LaunchRecord, life: &ProcessLife) -> Verdict {
     fail(Violation { unconfirmed: life.killed.is_some(), ..violation })
 }
 
+fn kill(life: &ProcessLife) -> &'static str {
+    if life.has_signals { "SIGKILL" } else { "TerminateProcess" }
+}
+
 fn story(record: &LaunchRecord, life: &ProcessLife) -> Vec<Evidence> {
     let events =
-        [(life.input_closed, "stdin was closed"), (life.terminated, "SIGTERM"), (life.killed, "SIGKILL")];
+        [(life.input_closed, "stdin was closed"), (life.terminated, "SIGTERM"), (life.killed, kill(life))];
     let mut story: Vec<_> =
         events.into_iter().filter_map(|(at, what)| Some(Evidence::event(at?, what))).collect();
     story.push(record.quote_end());

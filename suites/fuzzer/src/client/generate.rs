@@ -221,7 +221,8 @@ impl<'a, 'b> Generator<'a, 'b> {
     fn early_answer(&mut self) -> Vec<Step> {
         let opening = if self.revision.is_stateless() { Method::Discover } else { Method::Initialize };
         let method = self.choices.of(&[opening, opening, Method::ListTools]);
-        let make = self.choices.of(&[Self::result, Self::bad_response, Self::bad_response, Self::error]);
+        let makers = [Self::result, Self::bad_response, Self::bad_response, Self::error];
+        let make = self.choices.of(&makers);
         self.answer(method, make)
     }
 

@@ -58,7 +58,9 @@ impl Judge<'_> {
         let violation = |what: &str| record.violation(format!("the client {what}"));
         match &record.end {
             _ if !record.was_reached() || self.script.played.borrow().is_empty() => None,
-            End::Exited(Exit::Signal(_) | Exit::Status(PANIC)) if record.end != plain.end => {
+            End::Exited(Exit::Signal(_) | Exit::Exception(_) | Exit::Status(PANIC))
+                if record.end != plain.end =>
+            {
                 Some(violation(&format!("crashed: it {}", record.end)))
             }
             End::Quiet if plain.end != End::Quiet || !self.went_on() && self.persists => {

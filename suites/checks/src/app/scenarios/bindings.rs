@@ -7,12 +7,14 @@ use engine::runner::ServerRun;
 use protocol::secrets::Learned;
 use protocol::sequence::fill;
 use tempfile::TempDir;
+use values::learned::Form;
 use values::{Slot, Values};
 
 use super::expect::text_of;
 use crate::app::operation::FOLDER;
 use crate::app::privacy::{mask, spellings};
 use crate::app::trace::{UNIQUE, whole_names};
+use crate::common::inventory::Listing;
 use crate::prelude::*;
 
 pub struct Bindings<'a> {
@@ -28,9 +30,17 @@ impl<'a> Bindings<'a> {
         Self { run, saved: BTreeMap::new(), unique, folder: OnceCell::new() }
     }
 
-    pub fn save(&mut self, name: &str, value: Value) {
-        // The server may repeat it where we do not look for it, such as in a message that breaks a rule.
-        if let Some(text) = value.as_str() {
+    /// `tools` is the list that the scenario has read, if any.
+    pub fn save(&mut self, name: &str, value: Value, tools: Option<&Listing>) {
+        let walked = [List::Tools, List::Prompts, List::Templates].map(|list| list.walked(self.run));
+        let pages = walked.iter().flatten().map(Rc::as_ref).chain(tools).flat_map(|listing| &listing.pages);
+        let is_listed =
+            |text: &str| pages.filter_map(|page| page.response.as_ref()).any(|it| it.text().contains(text));
+        // The server may repeat it where we do not look for it, such as in a message that breaks a rule. A word of its
+        // lists is no data, and has to stay whole in the report.
+        if let Some(text) = value.as_str().filter(|it| !matches!(Form::of(it), Form::Date | Form::Number))
+            && !is_listed(text)
+        {
             self.run.options.secrets.learn(Learned::Value, text, !self.run.gate.is_disposable());
         }
         self.saved.insert(name.into(), value);
@@ -72,7 +82,11 @@ impl<'a> Bindings<'a> {
         for (name, value) in self.saved.iter().filter(|_| !self.run.gate.is_disposable()) {
             known.extend(spellings(value).map(|spelling| (spelling, name.as_str())));
         }
-        mask(self.run.options.secrets.without_secrets(text), known)
+        mask(self.without_secrets(text), known)
+    }
+
+    pub fn without_secrets(&self, text: &str) -> String {
+        self.run.options.secrets.without_secrets(text)
     }
 
     /// Lets `--verbose` show the values in the terminal.

@@ -4,9 +4,8 @@ use protocol::sequence::{self, Target};
 
 use super::play::play;
 use super::script::{Action, Expect, Script, Step, is_fit_for_an_id};
-use crate::app::operation::Operation;
 use crate::app::server::application;
-use crate::app::{Explorer, Patience, Player, Trace};
+use crate::app::{Application, Explorer, Patience, Player, Trace};
 use crate::prelude::*;
 
 #[derive(Default)]
@@ -59,7 +58,7 @@ impl Draft {
             let app = application(s).await?;
             let mut player = Player::begin(&app, Peer::clone(s), Patience::Usual).await?;
             let toured = Explorer::new(&app).briefly(&mut player, 0).await;
-            self.take_scripts(&player.trace, s);
+            self.take_scripts(&player.trace, &app, s);
             toured?;
             self.is_whole = true;
         }
@@ -97,10 +96,20 @@ impl Draft {
         Ok(())
     }
 
-    fn take_scripts(&mut self, trace: &Trace, s: &Server) {
-        let mut first_worked = FxHashMap::default();
+    fn take_scripts(&mut self, trace: &Trace, app: &Application, s: &Server) {
+        let mut ways = FxHashMap::default();
         for (index, played) in trace.played.iter().enumerate().filter(|(_, it)| it.worked()) {
-            first_worked.entry(&played.operation.target).or_insert(index);
+            let way = Way::to(index, trace);
+            if ways.get(&played.operation.target).is_none_or(|known: &Way| way.cost() < known.cost()) {
+                ways.insert(&played.operation.target, way);
+            }
+        }
+        // A slow tool is left at the survey's call.
+        let has_worked = |tool: &Tool| tool.outcome == survey::Outcome::Result && tool.does(Hint::Slow);
+        for operation in app.operations.iter().filter(|it| it.tool.as_ref().is_some_and(has_worked)) {
+            let plain = sequence::Step::new(operation.target.clone(), operation.plain.clone());
+            let way = Way { steps: vec![step((plain, Expect::Success))], writes: !operation.reads() };
+            ways.entry(&operation.target).or_insert(way);
         }
         for entry in &mut self.entries {
             let target = match entry.list {
@@ -108,25 +117,42 @@ impl Draft {
                 List::Prompts => Target::Prompt(entry.name.clone()),
                 _ => Target::Resource(entry.name.clone()),
             };
-            let Some(last) = first_worked.get(&target) else { continue };
-            let part = trace.with_sources([*last]);
-            let played = || part.iter().map(|index| &trace.played[*index]);
-            let expect = |reply: Option<&Reply>| match reply {
-                Some(reply) if reply.result().get("isError").is_true() => {
-                    Expect::Result(json!({"isError": true}))
-                }
-                Some(reply) if !reply.is_result() => Expect::Error(json!({})),
-                _ => Expect::Success,
-            };
-            let expectations = played().map(|it| expect(it.reply.as_ref()));
-            let steps: Vec<_> = trace.steps(&part).into_iter().zip(expectations).map(step).collect();
-            if steps.iter().any(|step| is_private(step, s)) {
-                continue;
-            }
-            let only_reads = played().map(|it| &*it.operation).all(Operation::reads);
-            let script = Script { id: entry.id.clone(), place: String::new(), revisions: Vec::new(), steps };
-            entry.script = Some((script, if only_reads { Standing::Holds } else { Standing::Writes }));
+            let way = ways.remove(&target).filter(|way| !way.steps.iter().any(|step| is_private(step, s)));
+            entry.script = way.map(|Way { steps, writes }| {
+                let script =
+                    Script { id: entry.id.clone(), place: String::new(), revisions: Vec::new(), steps };
+                (script, if writes { Standing::Writes } else { Standing::Holds })
+            });
         }
+    }
+}
+
+/// A step that worked, after those that gave it its values.
+struct Way {
+    steps: Vec<Step>,
+    writes: bool,
+}
+
+impl Way {
+    fn to(last: usize, trace: &Trace) -> Self {
+        let part = trace.with_sources([last]);
+        let played = || part.iter().map(|index| &trace.played[*index]);
+        // A refusal may have offered the value.
+        let expectations = played().map(|it| match &it.reply {
+            Some(reply) if reply.result().get("isError").is_true() => {
+                Expect::Result(json!({"isError": true}))
+            }
+            Some(reply) if !reply.is_result() => Expect::Error(json!({})),
+            _ => Expect::Success,
+        });
+        Self {
+            steps: trace.steps(&part).into_iter().zip(expectations).map(step).collect(),
+            writes: played().any(|it| !it.operation.reads()),
+        }
+    }
+
+    fn cost(&self) -> (bool, usize) {
+        (self.writes, self.steps.len())
     }
 }
 

@@ -48,14 +48,14 @@ impl Entry {
                 return title + &script.text() + &commented(&self.blank_expectation());
             }
             Some((script, Standing::Writes)) => (
-                "This worked, and may change data. Once it is no comment, every run makes these calls.",
+                "This worked, and may change data. If you uncomment it, every run makes these calls.",
                 script.text(),
             ),
             Some((script, Standing::Unsteady)) => {
                 ("This worked once, but not when it was tried again.", script.text())
             }
             None if self.list == List::Tools && self.listing["annotations"]["readOnlyHint"] != true => {
-                ("It may change data. Once this is no comment, every run calls it.", self.blank_scenario())
+                ("It may change data. If you uncomment this, every run calls it.", self.blank_scenario())
             }
             None => ("No call of it is known to work. Real arguments may help.", self.blank_settings()),
         };

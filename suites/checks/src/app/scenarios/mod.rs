@@ -6,6 +6,7 @@ mod draft_text;
 mod expect;
 mod play;
 mod script;
+mod wording;
 
 pub use draft::Draft;
 pub use play::play;

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use protocol::calls::Outcome;
 use protocol::sequence::Save;
-use protocol::text::{counted, nearest};
 use values::Template;
 
 use super::bindings::Bindings;
-use super::expect::{Got, Mismatch, mismatches, text_of};
+use super::expect::{mismatches, text_of};
 use super::script::{Action, Expect, Script, Step};
-use crate::app::player::text_of as said_in;
+use super::wording;
 use crate::app::privacy::origins;
 use crate::common::answers::{self, MAX_ROUNDS};
 use crate::common::inventory::Listing;
@@ -18,7 +17,6 @@ use crate::prelude::*;
 
 const MAX_MISMATCHES: usize = 5;
 const MAX_EVIDENCE_LINES: usize = 16;
-const MAX_VALUE_CHARS: usize = 160;
 
 /// `s` is open, and nobody else uses it. It is closed unless the server is still as it was.
 pub async fn play(script: &Script, s: &Server) -> Verdict {
@@ -42,6 +40,8 @@ pub async fn play(script: &Script, s: &Server) -> Verdict {
         }
     }
     s.connection.recorder().transcript().forget();
+    // What is wrong with the user's own requests is no bug of ours, and the server's answer has shown it.
+    s.connection.recorder().take_findings(Role::Client, revision);
     if play.has_written || verdict.is_err() {
         s.close().await;
     }
@@ -74,22 +74,17 @@ impl Play<'_> {
         };
         let params = self.params(step).or_skip("its temporary folder could not be made")?;
         let sent_at = self.s.connection.elapsed();
-        self.add_evidence(Role::Client, request_line(step));
+        self.add_evidence(Role::Client, wording::request_line(step));
         let reply = self.ask(step, params).await?;
-        let said = self.bindings.hide(&said(&reply)).split_whitespace().collect::<Vec<_>>().join(" ");
-        let failure = match reply.error_code() {
-            _ if reply.result().get("isError").is_true() => Some("isError".into()),
-            _ if reply.is_result() => None,
-            Some(code) => Some(format!("error {code}")),
-            None => Some(self.bindings.hide(&reply.to_string())),
-        };
-        let failure =
-            failure.map(|kind| if said.is_empty() { kind } else { format!("{kind}: {}", clip(&said, 300)) });
+        let failure = wording::failure(&reply, &self.bindings);
         let took = self.s.connection.elapsed() - sent_at;
-        let line = failure.clone().unwrap_or_else(|| format!("a result{}", origins(&step.save)));
-        self.add_evidence(Role::Server, line);
         self.count(step, failure.as_deref(), took);
-        self.judge(step, &reply, failure)
+        let (saved, unsaved) = self.save(step, &reply);
+        self.add_evidence(
+            Role::Server,
+            failure.clone().unwrap_or_else(|| format!("a result{}", origins(&saved))),
+        );
+        self.judge(step, &reply, failure, unsaved)
     }
 
     fn tool(&self, name: &str) -> Json<'_> {
@@ -149,21 +144,28 @@ impl Play<'_> {
         }
     }
 
-    fn judge(&mut self, step: &Step, reply: &Reply, failure: Option<String>) -> Verdict {
-        let answer = if reply.is_result() { reply.result() } else { reply.error() };
+    /// Returns the saves that found a value, and a sentence on each other.
+    fn save(&mut self, step: &Step, reply: &Reply) -> (BTreeMap<String, Save>, Vec<String>) {
+        let (mut saved, mut unsaved) = (BTreeMap::new(), Vec::new());
+        for (name, save) in &step.save {
+            match values::learned::take(save, answer_in(reply)) {
+                Some(value) => {
+                    self.bindings.save(name, value, self.tools.as_ref());
+                    saved.insert(name.clone(), save.clone());
+                }
+                None => unsaved.push(wording::unsaved(name, save, answer_in(reply), &self.bindings)),
+            }
+        }
+        (saved, unsaved)
+    }
+
+    fn judge(&self, step: &Step, reply: &Reply, failure: Option<String>, unsaved: Vec<String>) -> Verdict {
         let (expected, is_of_its_kind) = match &step.expect {
             Expect::Success => (&json!({}), failure.is_none()),
             Expect::Result(expected) => (expected, reply.is_result()),
             Expect::Error(expected) => (expected, reply.error().exists()),
         };
-        let mut unsaved = Vec::new();
-        for (name, save) in &step.save {
-            match values::learned::take(save, answer) {
-                Some(value) => self.bindings.save(name, value),
-                None => unsaved.push(self.unsaved(name, save, answer)),
-            }
-        }
-        let mut got = answer.to_value();
+        let mut got = answer_in(reply).to_value();
         if let (Action::Call(_), Some(result)) =
             (&step.action, got.as_object_mut().filter(|_| reply.is_result()))
         {
@@ -177,7 +179,7 @@ impl Play<'_> {
             Some(failure) if !step.expect.is_a_failure() => {
                 return fail(format!(
                     "expected it to succeed, but got {failure}{}",
-                    self.misnamed(&step.action)
+                    wording::misnamed(&step.action, self.tools.as_ref())
                 ));
             }
             failure if !is_of_its_kind => {
@@ -196,64 +198,14 @@ impl Play<'_> {
             is_too_early && paths.any(|it| it.starts_with(STRUCTURED)),
             "this revision has no structuredContent",
         )?;
-        let all: Vec<_> = unsaved.into_iter().chain(found.iter().map(|it| self.describe(it))).collect();
+        let all: Vec<_> =
+            unsaved.into_iter().chain(found.iter().map(|it| wording::mismatch(it, &self.bindings))).collect();
         let more = all
             .len()
             .checked_sub(MAX_MISMATCHES)
             .filter(|more| *more > 0)
             .map(|more| format!("and {more} more"));
-        fail(all.into_iter().take(MAX_MISMATCHES).chain(more).collect::<Vec<_>>().join("; "))
-    }
-
-    fn misnamed(&self, action: &Action) -> String {
-        let Action::Call(name) = action else { return String::new() };
-        let listed: Vec<_> = self.tools.iter().flat_map(Listing::keys).collect();
-        match nearest(name, &listed) {
-            Some(same) if same == name => String::new(),
-            Some(other) => {
-                format!("; the server lists no such tool, and the nearest is {:?}", clip(other, 60))
-            }
-            None => "; the server lists no tools".into(),
-        }
-    }
-
-    fn unsaved(&self, name: &str, save: &Save, answer: Json) -> String {
-        let at = save.pointer();
-        match (save, values::learned::take(&Save::At(at.clone()), answer)) {
-            (Save::Matched { pattern, .. }, Some(got)) => {
-                let got = clip(&self.bindings.hide(&got.to_string()), MAX_VALUE_CHARS).into_owned();
-                format!("at {at}, expected a match of /{pattern}/ for ${{{name}}} but got {got}")
-            }
-            _ => format!("at {at}, expected a value for ${{{name}}} but got nothing"),
-        }
-    }
-
-    fn describe(&self, Mismatch { path, expected, got }: &Mismatch) -> String {
-        let names = |names: &[String]| match names {
-            [] => "no members".into(),
-            _ => names.join(", "),
-        };
-        let (mut expected, mut got) = match got {
-            Got::Scalar(value) => (expected.to_string(), value.to_string()),
-            Got::Object(members) => (expected.to_string(), format!("an object with {}", names(members))),
-            Got::List(length) => (expected.to_string(), format!("a list of {}", counted(*length, "item"))),
-            Got::NoMember(others) => {
-                (expected.to_string(), format!("nothing (its object has {})", names(others)))
-            }
-            Got::NoItem(0) => (format!("an item {expected}"), "an empty list".into()),
-            Got::NoItem(length) => {
-                (format!("one more item {expected}"), format!("only {}", counted(*length, "item")))
-            }
-        };
-        (expected, got) = (self.s.run().options.secrets.without_secrets(&expected), self.bindings.hide(&got));
-        // Long texts are shown from shortly before they part.
-        let alike = expected.chars().zip(got.chars()).take_while(|(one, other)| one == other).count();
-        let skipped = if alike > MAX_VALUE_CHARS / 2 { alike - MAX_VALUE_CHARS / 4 } else { 0 };
-        let [expected, got] = [expected, got].map(|text| {
-            let rest: String = text.chars().skip(skipped).take(MAX_VALUE_CHARS + 1).collect();
-            format!("{}{}", if skipped > 0 { "…" } else { "" }, clip(&rest, MAX_VALUE_CHARS))
-        });
-        format!("at {path}, expected {expected} but got {got}")
+        fail(all.into_iter().take(MAX_MISMATCHES).chain(more).collect::<Vec<_>>().join(";\n"))
     }
 
     /// Says which step it was, and shows the steps in the place of the messages that hold their values.
@@ -272,30 +224,6 @@ impl Play<'_> {
     }
 }
 
-impl Expect {
-    fn is_a_failure(&self) -> bool {
-        match self {
-            Self::Success => false,
-            Self::Result(expected) => expected["isError"] == true,
-            Self::Error(_) => true,
-        }
-    }
-}
-
-fn request_line(Step { action, arguments, .. }: &Step) -> String {
-    let name = match action {
-        Action::Call(name) | Action::Read(name) | Action::Prompt(name) => Some(name.clone()),
-        Action::Request(_) => None,
-    };
-    let arguments = (*arguments != json!({})).then(|| arguments.to_string());
-    [action.method().into()].into_iter().chain(name).chain(arguments).collect::<Vec<_>>().join(" ")
-}
-
-/// The words of an error, or of a result with `isError`.
-fn said(reply: &Reply) -> String {
-    match reply.error().get("message").as_str() {
-        Some(message) => clip(message, 16_000).into(),
-        None if reply.result().get("isError").is_true() => said_in(reply.result()),
-        None => String::new(),
-    }
+fn answer_in(reply: &Reply) -> Json<'_> {
+    if reply.is_result() { reply.result() } else { reply.error() }
 }

@@ -52,6 +52,16 @@ pub(super) enum Expect {
     Error(Value),
 }
 
+impl Expect {
+    pub fn is_a_failure(&self) -> bool {
+        match self {
+            Self::Success => false,
+            Self::Result(expected) => expected["isError"] == true,
+            Self::Error(_) => true,
+        }
+    }
+}
+
 impl Action {
     pub fn method(&self) -> &str {
         match self {
