@@ -91,7 +91,7 @@ def demo(windows: Windows) -> Iterator[str]:
 
 def stdio_server(windows: Windows) -> Iterator[str]:
     ran = windows.run("server", "--host", "typescript-sdk-1", *QUICK, "--", *windows.server, "stdio")
-    yield from ran.problems(0, "3 of 3 tools worked", passed=["stdio.exits-on-eof-legacy", "host.environment"])
+    yield from ran.problems(0, "3 of 3 tools worked", passed=["stdio.exit-on-eof-legacy", "host.environment"])
 
 
 def http_server(windows: Windows) -> Iterator[str]:
@@ -132,12 +132,12 @@ def stdio_client(windows: Windows) -> Iterator[str]:
 def time_out(windows: Windows) -> Iterator[str]:
     """The server ignores its input and the end of it, below a batch file."""
     windows.write("silent.cmd", '@node -e "setTimeout(() => {}, 600000)"\n')
-    yield from windows.run("server", "--timeout", "3s", "--", "silent").problems(2, "did not answer")
+    yield from windows.run("server", "--timeout", "3s", "--", "silent").problems(2, "no response to initialize in 3 s")
 
 
 def crash(windows: Windows) -> Iterator[str]:
-    ran = windows.run("server", "--", "node", "-e", "process.exit(0xC0000005 | 0)")
-    yield from ran.problems(2, "died of exception 0xC0000005")
+    windows.write("crash.js", "process.exit(0xC0000005 | 0)")
+    yield from windows.run("server", "--", "node", "crash.js").problems(2, "died of exception 0xC0000005")
 
 
 def npm_launcher(windows: Windows) -> Iterator[str]:
@@ -147,7 +147,6 @@ def npm_launcher(windows: Windows) -> Iterator[str]:
         shutil.unpack_archive(write(built, windows.folder), windows.folder)
         (packages / name).parent.mkdir(parents=True, exist_ok=True)
         (windows.folder / "package").rename(packages / name)
-    shutil.copy(BINARY.with_name("bcryptprimitives.dll"), packages / platform.npm_name)
     launcher = ("node", r"node_modules\mcp-caliper\launcher.mjs")
     words = ["--strict", "--only", "jsonrpc.parse-error", "--", *windows.server, "stdio"]
     yield from windows.run("server", *QUICK, *words, command=launcher).problems(1, warned=["jsonrpc.parse-error"])
@@ -175,6 +174,7 @@ def main() -> int:
         os.environ.update(WINEPREFIX=prefix, WINEDEBUG="-all", WINEPATH=windows_path(NODE))
         try:
             subprocess.run(["winecfg", "-v", "win10"], check=True, stderr=subprocess.DEVNULL)
+            shutil.copy(BINARY.with_name("bcryptprimitives.dll"), Path(prefix, "drive_c", "windows", "system32"))
             for case in chosen:
                 folder, started = Path(prefix, "drive_c", case.__name__), time.monotonic()
                 folder.mkdir()
