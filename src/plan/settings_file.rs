@@ -57,6 +57,8 @@ impl SettingsFile {
             }
             read => read.map_err(|cause| format!("cannot read {name}: {cause}"))?,
         };
+        // The parser would keep a CR in a string of several lines.
+        let text = text.replace("\r\n", "\n");
         let settings: Settings = text.parse().map_err(|cause| format!("{name}: {cause}"))?;
         let scripts = Script::read_all(&settings.scenarios, &name, &text)?;
         Ok(Contents { settings, scenarios: scripts.into_iter().map(OwnScenario::from_file).collect() })

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sandbox::{CALIPER, Ran, Sandbox};
+use crate::sandbox::{CALIPER, Sandbox};
 
 const QUICK: &str = "--revision 2025-11-25 --only tools.list-answered* --timeout 60s";
 
@@ -53,7 +53,7 @@ fn variables_are_filled_in_and_redacted() {
     let file = json!({"servers": {"notes": entry}, "inputs": [{"id": "token", "password": true}]});
     sandbox.write("project/.vscode/mcp.json", &file.to_string());
     let run = |flags| {
-        Ran::of(
+        crate::sandbox::Ran::of(
             sandbox
                 .command(&format!("server --config project/.vscode/mcp.json {flags}"))
                 .env("OUTER", "outer-secret"),
@@ -144,8 +144,12 @@ fn each_host_saves_it_in_its_own_way() {
         let text = text.replace("SCRIPT", script.to_str().unwrap());
         sandbox.write(file, &format!("\u{feff}{}", text.replace('\n', "\r\n")));
         let mut command = sandbox.command(&format!("server {QUICK} --config {file} --input key=typed"));
-        Ran::of(command.envs([("OUTER", "outer"), ("KEY", "inherited"), ("HOME", "/home/tea")]))
-            .expect(0, "Passed");
+        crate::sandbox::Ran::of(command.envs([
+            ("OUTER", "outer"),
+            ("KEY", "inherited"),
+            ("HOME", "/home/tea"),
+        ]))
+        .expect(0, "Passed");
         assert_eq!(sandbox.read("seen").trim_end(), seen, "{file}");
     }
 }

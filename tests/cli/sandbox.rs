@@ -65,6 +65,7 @@ impl Sandbox {
     }
 }
 
+#[cfg(target_os = "linux")]
 pub fn eventually(holds: impl Fn() -> bool) -> bool {
     (0..3000).any(|_| {
         holds() || {

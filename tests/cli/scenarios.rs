@@ -106,6 +106,15 @@ fn a_mismatch_has_its_line_its_path_and_both_values_but_no_saved_value() {
 }
 
 #[test]
+fn a_file_saved_on_windows_sends_the_same_text() {
+    let sandbox = Sandbox::new();
+    let file = ROUND_TRIP.replacen("\"tea\"", "'''\ngreen\ntea'''", 1).replace('\n', "\r\n");
+    let (server, titles) = notes(&sandbox, &file, "");
+    assert_eq!(server.only("notes.*").run().error(), None);
+    assert_eq!(*titles.lock().unwrap(), ["green\ntea"]);
+}
+
+#[test]
 fn each_kind_of_expectation_can_fail() {
     for (step, failure) in [
         ("call = 'get_note'", Some("expected it to succeed, but got isError: There is no such note.")),
@@ -200,6 +209,7 @@ fn a_mistake_gets_its_line_before_the_server_starts() {
             "caliper.toml:8: the JSON Pointer \"owner\" does not begin",
         ),
         ("call = \"get_note\"", "", "caliper.toml:10: a step has exactly one of"),
+        ("get_note", "", "caliper.toml:10: this step names nothing"),
         ("call = \"get_note\"", "read = 'a://b'", "caliper.toml:11: this is no URI template with {number}"),
         ("call = \"get_note\"", "request = 'initialize'", "caliper.toml:11: the handshake"),
         ("{ title = \"tea\" }\n", "'{'\n", "caliper.toml:7: `arguments` is not a JSON object"),

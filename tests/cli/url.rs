@@ -361,6 +361,6 @@ fn a_server_that_we_start_gets_a_port_and_is_stopped() {
         sandbox.run(&format!("server {options} -- CALIPER reference --port {{port}}")).expect(0, "passed");
         assert_eq!(sandbox.json("report.json")["runs"][0]["transport"], path.replace("mcp", "http"));
     }
-    let ran = sandbox.run("server --url http://127.0.0.1:{port}/mcp -- sh -c 'echo no database >&2; exit 3'");
-    ran.expect(2, "before it listened").expect(2, "no database");
+    let ran = sandbox.run("server --url http://127.0.0.1:{port}/mcp -- CALIPER --no-database");
+    ran.expect(2, "before it listened").expect(2, "unexpected argument '--no-database'");
 }

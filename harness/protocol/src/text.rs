@@ -53,7 +53,7 @@ pub fn unknown_id(id: &str, ids: &[&str]) -> String {
 }
 
 pub fn nearest<'a>(name: &str, names: &[&'a str]) -> Option<&'a str> {
-    names.iter().copied().min_by_key(|known| strsim::levenshtein(known, name))
+    names.iter().copied().min_by_key(|known| strsim::levenshtein(&known.to_lowercase(), &name.to_lowercase()))
 }
 
 /// The words of a name or a sentence, in lower case: `apiKey`, `API_KEY` and `Api key` all give `api`, `key`.

@@ -2,7 +2,7 @@ use std::fs;
 
 use mcp_caliper_reports::{Baseline, Outcome, Update};
 use protocol::report::{Report, Status};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::{checks, mended, sample_path, set_status};
 
@@ -20,21 +20,21 @@ fn sample_text() -> String {
     fs::read_to_string(sample_path("baseline-1.toml")).unwrap().replace("\r\n", "\n")
 }
 
-fn saved(text: &str) -> NamedTempFile {
-    let file = NamedTempFile::new().unwrap();
-    fs::write(file.path(), text).unwrap();
+fn saved(text: &str) -> TempPath {
+    let file = NamedTempFile::new().unwrap().into_temp_path();
+    fs::write(&file, text).unwrap();
     file
 }
 
 fn applied(text: &str, mut report: Report) -> Report {
-    Baseline::read(saved(text).path(), IDS).unwrap().apply(&mut report);
+    Baseline::read(&saved(text), IDS).unwrap().apply(&mut report);
     report
 }
 
 fn updated(text: &str, report: &Report) -> (Update, String) {
     let file = saved(text);
-    let update = Baseline::read(file.path(), IDS).unwrap().update(report).unwrap();
-    (update, fs::read_to_string(file.path()).unwrap())
+    let update = Baseline::read(&file, IDS).unwrap().update(report).unwrap();
+    (update, fs::read_to_string(&file).unwrap())
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn an_update_keeps_comments_and_line_endings() {
 fn a_wrong_baseline_is_refused_with_its_line() {
     let error = |text| {
         let file = saved(text);
-        Baseline::read(file.path(), IDS).unwrap_err().to_string().replace(file.path().to_str().unwrap(), "")
+        Baseline::read(&file, IDS).unwrap_err().to_string().replace(file.to_str().unwrap(), "")
     };
     assert_eq!(
         error("\n[[known]]\nid = 'progres.increase'"),

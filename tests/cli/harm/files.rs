@@ -23,7 +23,10 @@ fn a_file_of_the_users_is_refused_before_anything_starts() {
         sandbox.write("mcp.json", &config);
         sandbox.write(file, text);
         let before = sandbox.read_all("");
-        sandbox.run(&format!("server {options} --config mcp.json")).expect(2, FOREIGN).expect(2, file);
+        sandbox
+            .run(&format!("server {options} --config mcp.json"))
+            .expect(2, FOREIGN)
+            .expect(2, &file.replace('/', std::path::MAIN_SEPARATOR_STR));
         assert_eq!(sandbox.read_all(""), before);
         assert!(!sandbox.path("started").exists() && !sandbox.path("new").exists());
     }
@@ -84,9 +87,8 @@ fn a_configured_command_is_shown_before_it_starts() {
     sandbox.write("mcp.json", &json!({"mcpServers": {"notes": entry}}).to_string());
     let ran = sandbox.run("server --config mcp.json");
     let first_line = ran.stderr.lines().next().unwrap();
-    assert!(
-        first_line.starts_with("starting notes: ")
-            && first_line.ends_with(r#" --api-key "$API_KEY" '\x1b[2J'"#),
-        "{ran:?}"
-    );
+    let [posix, powershell] =
+        [r#" --api-key "$API_KEY" '\x1b[2J'"#, r#" --api-key "${env:API_KEY}" "\x1b[2J""#];
+    let is_quoted = first_line.ends_with(posix) || (cfg!(windows) && first_line.ends_with(powershell));
+    assert!(first_line.starts_with("starting notes: ") && is_quoted, "{ran:?}");
 }

@@ -25,11 +25,16 @@ pub struct ShellLine {
     /// Those that are known from another place, and may stand in the line without a name.
     known: Secrets,
     values: BTreeMap<String, String>,
+    shell: Shell,
 }
 
 impl ShellLine {
     pub fn new(known: Secrets) -> Self {
-        Self { known, values: BTreeMap::new() }
+        Self::for_shell(Shell::current(), known)
+    }
+
+    pub(super) fn for_shell(shell: Shell, known: Secrets) -> Self {
+        Self { known, values: BTreeMap::new(), shell }
     }
 
     pub fn command(&mut self, command: &[String], origin: Origin) -> Vec<String> {
@@ -49,7 +54,7 @@ impl ShellLine {
             true => Piece::Text(value),
             false => Piece::Variable(self.name_for(name, value)),
         };
-        Shell::current().word(&[Piece::Text(name), Piece::Equals, value])
+        self.shell.word(&[Piece::Text(name), Piece::Equals, value])
     }
 
     fn word(&mut self, word: &str, mut found: Vec<Found>) -> String {
@@ -62,7 +67,7 @@ impl ShellLine {
             from = at.end;
         }
         pieces.extend((from < word.len() || found.is_empty()).then(|| Piece::Text(&word[from..])));
-        Shell::current().word(&pieces)
+        self.shell.word(&pieces)
     }
 
     fn name_for(&mut self, place: &str, value: &str) -> String {

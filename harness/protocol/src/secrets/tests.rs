@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
+use super::quoting::Shell;
 use super::*;
 
 fn knowing(secret: &str) -> Secrets {
@@ -17,7 +18,9 @@ fn applied(redact: impl Fn(&mut String), text: &str) -> String {
 }
 
 fn shown(line: &str, origin: Origin) -> String {
-    ShellLine::new(Secrets::default()).command(&shlex::split(line).unwrap(), origin).join(" ")
+    ShellLine::for_shell(Shell::Posix, Secrets::default())
+        .command(&shlex::split(line).unwrap(), origin)
+        .join(" ")
 }
 
 #[test]
@@ -123,7 +126,8 @@ fn a_command_is_shown_with_a_variable_for_each_secret() {
 #[test]
 fn a_secret_from_another_place_is_hidden_in_a_command_too() {
     let command = ["s", "-k", "a8f3k2", "--for=x-a8f3k2"].map(String::from);
-    let line = ShellLine::new(knowing("a8f3k2")).command(&command, Origin::Typed).join(" ");
+    let line =
+        ShellLine::for_shell(Shell::Posix, knowing("a8f3k2")).command(&command, Origin::Typed).join(" ");
     assert_eq!(line, r#"s -k "$SECRET" '--for=x-'"$SECRET""#);
 }
 
@@ -183,7 +187,7 @@ proptest! {
         secrets.add_variable("A", &text);
         secrets.add_command(&command, Origin::Configuration);
         secrets.redact_message(&mut format!("[{text}"));
-        let line = ShellLine::new(Secrets::default()).command(&command, Origin::Configuration).join(" ");
+        let line = ShellLine::for_shell(Shell::Posix, Secrets::default()).command(&command, Origin::Configuration).join(" ");
         prop_assert_eq!(shlex::split(&line).map(|words| words.len()), Some(2));
     }
 }

@@ -195,6 +195,7 @@ fn belonging<'t>(trace: &'t Trace, arguments: &Value) -> impl Fn(&Entry) -> bool
 
 #[cfg(test)]
 mod tests {
+    #[cfg(unix)]
     use super::*;
 
     #[test]

@@ -63,6 +63,11 @@ impl Expect {
 }
 
 impl Action {
+    pub fn name(&self) -> &str {
+        let (Self::Call(name) | Self::Read(name) | Self::Prompt(name) | Self::Request(name)) = self;
+        name
+    }
+
     pub fn method(&self) -> &str {
         match self {
             Self::Call(_) => Method::CallTool.as_str(),
@@ -129,6 +134,9 @@ impl Source<'_> {
         let step = at.get_ref();
         let arguments = self.object("arguments", step.arguments.as_ref(), known)?.unwrap_or(json!({}));
         let action = self.action(at, &arguments, known)?;
+        if action.name().is_empty() {
+            return Err(self.mistake(at, "this step names nothing to ask for"));
+        }
         for (name, save) in &step.save {
             let is_a_name = !name.is_empty() && name.chars().all(is_fit_for_an_id);
             let misnamed = (!is_a_name).then(|| format!("{name:?} cannot be written as ${{name}}"));

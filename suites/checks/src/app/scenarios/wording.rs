@@ -77,10 +77,7 @@ pub fn mismatch(Mismatch { path, expected, got }: &Mismatch, bindings: &Bindings
 }
 
 pub fn request_line(Step { action, arguments, .. }: &Step) -> String {
-    let name = match action {
-        Action::Call(name) | Action::Read(name) | Action::Prompt(name) => Some(name.clone()),
-        Action::Request(_) => None,
-    };
+    let name = (!matches!(action, Action::Request(_))).then(|| action.name().to_owned());
     let arguments = (*arguments != json!({})).then(|| arguments.to_string());
     [action.method().into()].into_iter().chain(name).chain(arguments).collect::<Vec<_>>().join(" ")
 }
