@@ -25,9 +25,6 @@ pub struct InitArgs {
     /// Only read the server's lists
     #[arg(long)]
     no_calls: bool,
-    /// The server's data may be lost: give the allowed tools any values
-    #[arg(long)]
-    disposable: bool,
     /// The limit for start-up and for each answer [default: 60s and 10s]
     #[arg(long, value_parser = parse_duration)]
     timeout: Option<Duration>,
@@ -38,14 +35,15 @@ pub struct InitArgs {
 
 impl InitArgs {
     pub async fn run(self, target: TargetArgs) -> Result<ExitCode, Error> {
-        let Self { settings, call, no_calls, disposable, timeout, schema } = self;
+        let Self { settings, call, no_calls, timeout, schema } = self;
         if schema {
             print(protocol::settings::SCHEMA);
             return Ok(ExitCode::SUCCESS);
         }
         let mut plan =
             Plan { settings: SettingsFile::at(settings), is_command_line: true, ..Plan::default() };
-        plan.options.calls = Policy { allow: call, no_calls, disposable };
+        // What the file holds is sent in later runs too, whose data may not be disposable.
+        plan.options.calls = Policy { allow: call, no_calls, disposable: false };
         timeout.inspect(|timeout| plan.options.limit_waits(*timeout));
         let line = ProgressLine::start(true);
         let outcome = target.add_to(plan)?.init(line.events(), interruption(true)?).await?;

@@ -148,7 +148,9 @@ fn the_rules_watch_a_scenario() {
     let file = ROUND_TRIP.replacen("tea", "malformed", 1).replace("expect =", "# ");
     let report = notes(&sandbox, &file, "").0.only("notes.*").run();
     assert_eq!(outcome(&report, "notes.round-trip").0, Status::Pass);
-    assert_eq!(outcome(&report, "tools.shape").0, Status::Fail);
+    let shape = report.checks().find(|check| check.id == "tools.shape").unwrap();
+    assert_eq!(shape.status, Status::Fail);
+    assert_eq!(shape.evidence[0].text, r#"tools/call get_note {"number":"${note}"}"#);
 }
 
 #[test]
@@ -248,10 +250,11 @@ fn init_writes_scenarios_that_pass_and_replaces_no_file() {
 
 #[test]
 #[cfg(unix)]
-fn init_writes_neither_data_nor_secrets_nor_a_description_as_settings() {
+fn init_gets_past_a_crash_and_writes_neither_data_nor_secrets() {
     const DIARY: &str = r#"
     *'"initialize"'*) answer='"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"sh","version":"1"}}' ;;
-    *'"tools/list"'*) answer='"result":{"tools":[{"name":"list_notes","description":"Uses '$API_KEY'.\r[tools.x]\u0000","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object"}},{"name":"get_note","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","properties":{"note_id":{"type":"string"}},"required":["note_id"]}}]}' ;;
+    *'"tools/list"'*) answer='"result":{"tools":[{"name":"abort","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object"}},{"name":"list_notes","description":"Uses '$API_KEY'.\r[tools.x]\u0000","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object"}},{"name":"get_note","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","properties":{"note_id":{"type":"string"}},"required":["note_id"]}}]}' ;;
+    *'"abort"'*) exit 1 ;;
     *'"list_notes"'*) answer='"result":{"content":[],"structuredContent":{"notes":[{"id":"privateW5h8Zr3m"}]}}' ;;
     *privateW5h8Zr3m*) answer='"result":{"content":[{"type":"text","text":"Dear diary"}]}' ;;
     *'"tools/call"'*) answer='"result":{"content":[{"type":"text","text":"No such note"}],"isError":true}' ;;

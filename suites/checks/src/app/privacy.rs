@@ -15,7 +15,7 @@ use crate::prelude::*;
 /// An error is searched for the values in this many of the latest answers, and for all that were saved.
 const RECENT_STEPS: usize = 60;
 /// A shorter value that we never sent could be anything.
-const SHORTEST: usize = 3;
+pub(super) const SHORTEST: usize = 3;
 const MAX_EVIDENCE_STEPS: usize = 8;
 
 impl Trace {

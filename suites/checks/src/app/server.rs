@@ -71,7 +71,7 @@ async fn tools_at_work(s: &Server) -> Verdict {
 }
 
 /// The survey has called each tool. One that was slow or ended the server then is not called again.
-pub(super) async fn application(s: &Server) -> Verdict<Application> {
+async fn application(s: &Server) -> Verdict<Application> {
     let survey = match survey::of(s).await {
         Err(Stop::Skip(_)) => None,
         survey => Some(survey?),

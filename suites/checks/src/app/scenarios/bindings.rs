@@ -12,7 +12,7 @@ use values::{Slot, Values};
 
 use super::expect::text_of;
 use crate::app::operation::FOLDER;
-use crate::app::privacy::{mask, spellings};
+use crate::app::privacy::{SHORTEST, mask, spellings};
 use crate::app::trace::{UNIQUE, whole_names};
 use crate::common::inventory::Listing;
 use crate::prelude::*;
@@ -79,7 +79,12 @@ impl<'a> Bindings<'a> {
     pub fn hide(&self, text: &str) -> String {
         let mut known: Vec<_> = vec![(self.unique.clone(), UNIQUE)];
         known.extend(self.folder.get().and_then(|_| self.get(FOLDER)).map(|path| (text_of(&path), FOLDER)));
-        for (name, value) in self.saved.iter().filter(|_| !self.run.gate.is_disposable()) {
+        // A flag or a digit gives nothing away, and would be found where it is not meant.
+        let is_telling =
+            |value: &Value| !(value.is_boolean() || value.is_null() || text_of(value).len() < SHORTEST);
+        for (name, value) in
+            self.saved.iter().filter(|(_, it)| is_telling(it) && !self.run.gate.is_disposable())
+        {
             known.extend(spellings(value).map(|spelling| (spelling, name.as_str())));
         }
         mask(self.without_secrets(text), known)

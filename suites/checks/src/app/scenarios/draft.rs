@@ -4,9 +4,11 @@ use protocol::sequence::{self, Target};
 
 use super::play::play;
 use super::script::{Action, Expect, Script, Step, is_fit_for_an_id};
-use crate::app::server::application;
 use crate::app::{Application, Explorer, Patience, Player, Trace};
 use crate::prelude::*;
+
+/// How often a server that keeps crashing is started, to try its other tools.
+const MAX_LAUNCHES: usize = 10;
 
 #[derive(Default)]
 pub struct Draft {
@@ -55,11 +57,7 @@ impl Draft {
     async fn work_out(&mut self, s: &Server) -> Verdict {
         if !self.is_whole {
             self.list(s).await?;
-            let app = application(s).await?;
-            let mut player = Player::begin(&app, Peer::clone(s), Patience::Usual).await?;
-            let toured = Explorer::new(&app).briefly(&mut player, 0).await;
-            self.take_scripts(&player.trace, &app, s);
-            toured?;
+            self.take_scripts(explore(s).await?, s);
             self.is_whole = true;
         }
         let mut own = s.another().await?;
@@ -96,21 +94,7 @@ impl Draft {
         Ok(())
     }
 
-    fn take_scripts(&mut self, trace: &Trace, app: &Application, s: &Server) {
-        let mut ways = FxHashMap::default();
-        for (index, played) in trace.played.iter().enumerate().filter(|(_, it)| it.worked()) {
-            let way = Way::to(index, trace);
-            if ways.get(&played.operation.target).is_none_or(|known: &Way| way.cost() < known.cost()) {
-                ways.insert(&played.operation.target, way);
-            }
-        }
-        // A slow tool is left at the survey's call.
-        let has_worked = |tool: &Tool| tool.outcome == survey::Outcome::Result && tool.does(Hint::Slow);
-        for operation in app.operations.iter().filter(|it| it.tool.as_ref().is_some_and(has_worked)) {
-            let plain = sequence::Step::new(operation.target.clone(), operation.plain.clone());
-            let way = Way { steps: vec![step((plain, Expect::Success))], writes: !operation.reads() };
-            ways.entry(&operation.target).or_insert(way);
-        }
+    fn take_scripts(&mut self, mut ways: FxHashMap<Target, Way>, s: &Server) {
         for entry in &mut self.entries {
             let target = match entry.list {
                 List::Tools => Target::Tool(entry.name.clone()),
@@ -125,6 +109,27 @@ impl Draft {
             });
         }
     }
+}
+
+/// The shortest way that was found to each operation. One that ends the server is not tried again.
+async fn explore(s: &Server) -> Verdict<FxHashMap<Target, Way>> {
+    let app = Application::read(s.run(), s).await?;
+    let (mut explorer, mut ways, mut peer) = (Explorer::new(&app), FxHashMap::default(), Peer::clone(s));
+    for _ in 0..MAX_LAUNCHES {
+        let mut player = Player::begin(&app, peer, Patience::Usual).await?;
+        let toured = explorer.briefly(&mut player, 0).await;
+        for (index, played) in player.trace.played.iter().enumerate().filter(|(_, it)| it.worked()) {
+            let (target, way) = (&played.operation.target, Way::to(index, &player.trace));
+            if ways.get(target).is_none_or(|known: &Way| way.cost() < known.cost()) {
+                ways.insert(target.clone(), way);
+            }
+        }
+        if toured.is_ok() {
+            break;
+        }
+        peer = Peer::clone(&*s.another().await?);
+    }
+    Ok(ways)
 }
 
 /// A step that worked, after those that gave it its values.

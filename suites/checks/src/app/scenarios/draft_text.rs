@@ -57,7 +57,10 @@ impl Entry {
             None if self.list == List::Tools && self.listing["annotations"]["readOnlyHint"] != true => {
                 ("It may change data. If you uncomment this, every run calls it.", self.blank_scenario())
             }
-            None => ("No call of it is known to work. Real arguments may help.", self.blank_settings()),
+            None => (
+                "No call of it is known to work: `mcp-caliper server` says why. Real arguments may help.",
+                self.blank_settings(),
+            ),
         };
         title + &commented(&format!("{remark}\n{body}"))
     }

@@ -22,7 +22,7 @@ pub enum Got {
     List(usize),
     /// With the names of the members that stand beside the missing one.
     NoMember(Vec<String>),
-    /// With the length of the list, all of whose items are expected elsewhere.
+    /// With the length of the list, which has no match for an item.
     NoItem(usize),
 }
 
@@ -106,7 +106,10 @@ impl Comparison<'_> {
                     ((found.len(), index != single), found)
                 };
                 let free = theirs.iter().enumerate().filter(|(index, _)| partners[*index].is_none());
-                match free.map(against).min_by_key(|(distance, _)| *distance) {
+                // Among many plain values, none is nearer than another.
+                let has_a_nearest =
+                    items[single].is_object() || items[single].is_array() || items.len() == theirs.len();
+                match free.filter(|_| has_a_nearest).map(against).min_by_key(|(distance, _)| *distance) {
                     Some((_, nearest)) => found.extend(nearest),
                     None => found.push(mismatch(path, &items[single], Got::NoItem(theirs.len()))),
                 }
@@ -193,6 +196,7 @@ mod tests {
             (json!({"a": "${id}"}), json!({"a": 8}), "/a", scalar(json!(8))),
             (json!({"a": null}), json!({"b": 1}), "/a", Got::NoMember(vec!["b".into()])),
             (json!({"a": []}), json!({"a": [1]}), "/a", Got::List(1)),
+            (json!({"a": [3]}), json!({"a": [1, 2]}), "/a", Got::NoItem(2)),
             (json!({"a": [1, 1]}), json!({"a": [1]}), "/a", Got::NoItem(1)),
             (
                 json!([{"k": 1, "l": 2}]),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use protocol::calls::Outcome;
+use protocol::judge::LossKind;
 use protocol::sequence::Save;
 use values::Template;
 
@@ -33,15 +34,15 @@ pub async fn play(script: &Script, s: &Server) -> Verdict {
         Play { s, bindings: Bindings::new(s.run()), tools: None, evidence: Vec::new(), has_written: false };
     let mut verdict = Ok(());
     for (number, step) in (1..).zip(&script.steps) {
-        if let Err(stop) = play.step(step).await {
+        let outcome = play.step(step).await;
+        play.gather(step);
+        if let Err(stop) = outcome {
             play.bindings.reveal(&script.id);
             verdict = Err(play.locate(stop, number, step));
             break;
         }
     }
     s.connection.recorder().transcript().forget();
-    // What is wrong with the user's own requests is no bug of ours, and the server's answer has shown it.
-    s.connection.recorder().take_findings(Role::Client, revision);
     if play.has_written || verdict.is_err() {
         s.close().await;
     }
@@ -75,10 +76,19 @@ impl Play<'_> {
         let params = self.params(step).or_skip("its temporary folder could not be made")?;
         let sent_at = self.s.connection.elapsed();
         self.add_evidence(Role::Client, wording::request_line(step));
-        let reply = self.ask(step, params).await?;
-        let failure = wording::failure(&reply, &self.bindings);
+        let reply = self.ask(step, params).await;
         let took = self.s.connection.elapsed() - sent_at;
-        self.count(step, failure.as_deref(), took);
+        if let Err(Stop::Lost(loss)) = &reply {
+            let outcome = if loss.kind == LossKind::Gone { Outcome::Crashed } else { Outcome::Unanswered };
+            self.count(step, outcome, took, &self.bindings.hide(&loss.violation.message));
+        }
+        let reply = reply?;
+        let failure = wording::failure(&reply, &self.bindings);
+        match &failure {
+            None => self.count(step, Outcome::Worked, took, ""),
+            Some(_) if step.expect.is_a_failure() => {}
+            Some(failure) => self.count(step, Outcome::Refused, took, failure),
+        }
         let (saved, unsaved) = self.save(step, &reply);
         self.add_evidence(
             Role::Server,
@@ -132,16 +142,31 @@ impl Play<'_> {
         self.evidence.push(Evidence { from: Some(from), ..line });
     }
 
-    /// Adds a call that is meant to work to the table of tools, if the run has one.
-    fn count(&self, step: &Step, failure: Option<&str>, took: Duration) {
+    /// Adds a call to the table of tools, if the run has one.
+    fn count(&self, step: &Step, outcome: Outcome, took: Duration, error: &str) {
         let mut log = self.s.run().calls.borrow_mut();
         if let Action::Call(name) = &step.action
             && !log.is_empty()
-            && (failure.is_none() || !step.expect.is_a_failure())
         {
-            let outcome = if failure.is_some() { Outcome::Refused } else { Outcome::Worked };
-            log.of(name).add(outcome, took, || failure.unwrap_or_default().into());
+            log.of(name).add(outcome, took, || error.into());
         }
+    }
+
+    /// Takes over what the rules have found, with the step in the place of the message that holds its values.
+    fn gather(&self, step: &Step) {
+        let take = |role| self.s.connection.recorder().take_findings(role, self.s.revision());
+        // What is wrong with the user's own request is no bug of ours, and the server's answer shows it.
+        take(Role::Client);
+        let mut findings = take(Role::Server);
+        for (_, violation) in findings.violations_mut() {
+            violation.message = self.bindings.hide(&violation.message);
+            for line in &mut violation.evidence {
+                let is_the_step = line.from == Some(Role::Client) && line.text.contains(step.action.method());
+                line.text =
+                    if is_the_step { wording::request_line(step) } else { self.bindings.hide(&line.text) };
+            }
+        }
+        self.s.run().findings.borrow_mut().merge(findings);
     }
 
     /// Returns the saves that found a value, and a sentence on each other.

@@ -60,9 +60,8 @@ pub fn mismatch(Mismatch { path, expected, got }: &Mismatch, bindings: &Bindings
         Got::NoMember(others) => {
             (expected.to_string(), format!("nothing (its object has {})", names(others)))
         }
-        Got::NoItem(0) => (format!("an item {expected}"), "an empty list".into()),
         Got::NoItem(length) => {
-            (format!("one more item {expected}"), format!("only {}", counted(*length, "item")))
+            (format!("an item {expected}"), format!("a list of {} that lacks it", counted(*length, "item")))
         }
     };
     (expected, got) = (bindings.without_secrets(&expected), bindings.hide(&got));
