@@ -33,9 +33,9 @@ impl Plan {
         let mut suite = checks::suite();
         let draft = Draft::take_over(&mut suite);
         let report = plan.on_one_subject(&suite, events, interrupt).await?;
-        let Some(draft) = draft.take().filter(|_| report.error.is_none()) else {
+        let Some(draft) = draft.take().filter(|draft| draft.is_whole && report.error.is_none()) else {
             return match Outcome::of(&report, false) {
-                Outcome::Passed => Err("the server did not let us in, so nothing was written".into()),
+                Outcome::Passed => Err("the server's lists could not be read; `server` says why".into()),
                 _ => Ok(Init::NoVerdict(Box::new(report))),
             };
         };

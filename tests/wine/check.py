@@ -63,12 +63,11 @@ class Windows:
     def run(self, verb: str, *words: str, command: tuple[str, ...] = (str(BINARY),)) -> Ran:
         report, log = self.folder / "report.json", self.folder / "output.txt"
         report.unlink(missing_ok=True)
+        (self.folder / "input.txt").touch()
         # Wine's own processes would keep a pipe open.
-        with log.open("wb") as output:
+        with log.open("wb") as output, (self.folder / "input.txt").open("rb") as given:
             line = ["wine", *command, verb, "--json", report.name, *words]
-            ended = subprocess.run(
-                line, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output, timeout=TIME_LIMIT
-            )
+            ended = subprocess.run(line, cwd=self.folder, stdin=given, stdout=output, stderr=output, timeout=TIME_LIMIT)
         runs = json.loads(report.read_text())["runs"] if report.exists() else []
         return Ran(ended.returncode, log.read_text(), {check["id"]: check for run in runs for check in run["checks"]})
 
@@ -129,6 +128,13 @@ def stdio_client(windows: Windows) -> Iterator[str]:
     yield from ran.problems(0, passed=passed)
 
 
+def watch(windows: Windows) -> Iterator[str]:
+    opening = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "host", "version": "1"}}
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": opening})
+    windows.write("input.txt", request + "\n")
+    yield from windows.run("watch", "--", *windows.server, "stdio").problems(0, '"serverInfo":{"name":"ts1"')
+
+
 def time_out(windows: Windows) -> Iterator[str]:
     """The server ignores its input and the end of it, below a batch file."""
     windows.write("silent.cmd", '@node -e "setTimeout(() => {}, 600000)"\n')
@@ -154,7 +160,7 @@ def npm_launcher(windows: Windows) -> Iterator[str]:
 
 CASES: list[Callable[[Windows], Iterator[str]]] = [
     *(demo, stdio_server, http_server, batch_file, npx),
-    *(stdio_client, time_out, crash, npm_launcher),
+    *(stdio_client, watch, time_out, crash, npm_launcher),
 ]
 
 

@@ -14,7 +14,7 @@ const MAX_LAUNCHES: usize = 10;
 pub struct Draft {
     pub(super) entries: Vec<Entry>,
     /// Whether the server has been explored to the end.
-    is_whole: bool,
+    pub is_whole: bool,
 }
 
 /// A tool, prompt or template.

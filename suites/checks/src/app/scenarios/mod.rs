@@ -4,6 +4,7 @@ mod bindings;
 mod draft;
 mod draft_text;
 mod expect;
+mod judge;
 mod play;
 mod script;
 mod wording;

@@ -8,7 +8,8 @@ use protocol::sequence::Save;
 use values::Template;
 
 use super::bindings::Bindings;
-use super::expect::{mismatches, text_of};
+use super::expect::text_of;
+use super::judge::{Answered, answer_in};
 use super::script::{Action, Expect, Script, Step};
 use super::wording;
 use crate::app::privacy::origins;
@@ -16,7 +17,6 @@ use crate::common::answers::{self, MAX_ROUNDS};
 use crate::common::inventory::Listing;
 use crate::prelude::*;
 
-const MAX_MISMATCHES: usize = 5;
 const MAX_EVIDENCE_LINES: usize = 16;
 
 /// `s` is open, and nobody else uses it. It is closed unless the server is still as it was.
@@ -73,7 +73,7 @@ impl Play<'_> {
             Action::Request(method) => !method.ends_with("/list"),
             Action::Read(_) | Action::Prompt(_) => false,
         };
-        let params = self.params(step).or_skip("its temporary folder could not be made")?;
+        let params = self.params(step).ok_or_else(|| Violation::new("its values could not be filled in"))?;
         let sent_at = self.s.connection.elapsed();
         self.add_evidence(Role::Client, wording::request_line(step));
         let reply = self.ask(step, params).await;
@@ -89,12 +89,13 @@ impl Play<'_> {
             Some(_) if step.expect.is_a_failure() => {}
             Some(failure) => self.count(step, Outcome::Refused, took, failure),
         }
-        let (saved, unsaved) = self.save(step, &reply);
+        let saved = self.save(step, answer_in(&reply));
         self.add_evidence(
             Role::Server,
             failure.clone().unwrap_or_else(|| format!("a result{}", origins(&saved))),
         );
-        self.judge(step, &reply, failure, unsaved)
+        let failure = failure.map(|failure| failure + &wording::misnamed(&step.action, self.tools.as_ref()));
+        Answered { step, reply: &reply, failure, saved }.judge(&self.bindings, self.s.revision())
     }
 
     fn tool(&self, name: &str) -> Json<'_> {
@@ -169,68 +170,14 @@ impl Play<'_> {
         self.s.run().findings.borrow_mut().merge(findings);
     }
 
-    /// Returns the saves that found a value, and a sentence on each other.
-    fn save(&mut self, step: &Step, reply: &Reply) -> (BTreeMap<String, Save>, Vec<String>) {
-        let (mut saved, mut unsaved) = (BTreeMap::new(), Vec::new());
-        for (name, save) in &step.save {
-            match values::learned::take(save, answer_in(reply)) {
-                Some(value) => {
-                    self.bindings.save(name, value, self.tools.as_ref());
-                    saved.insert(name.clone(), save.clone());
-                }
-                None => unsaved.push(wording::unsaved(name, save, answer_in(reply), &self.bindings)),
-            }
-        }
-        (saved, unsaved)
-    }
-
-    fn judge(&self, step: &Step, reply: &Reply, failure: Option<String>, unsaved: Vec<String>) -> Verdict {
-        let (expected, is_of_its_kind) = match &step.expect {
-            Expect::Success => (&json!({}), failure.is_none()),
-            Expect::Result(expected) => (expected, reply.is_result()),
-            Expect::Error(expected) => (expected, reply.error().exists()),
-        };
-        let mut got = answer_in(reply).to_value();
-        if let (Action::Call(_), Some(result)) =
-            (&step.action, got.as_object_mut().filter(|_| reply.is_result()))
-        {
-            result.entry("isError").or_insert(false.into());
-        }
-        let found = mismatches(expected, &got, &|name| self.bindings.get(name));
-        if is_of_its_kind && found.is_empty() && unsaved.is_empty() {
-            return Ok(());
-        }
-        match failure {
-            Some(failure) if !step.expect.is_a_failure() => {
-                return fail(format!(
-                    "expected it to succeed, but got {failure}{}",
-                    wording::misnamed(&step.action, self.tools.as_ref())
-                ));
-            }
-            failure if !is_of_its_kind => {
-                let wanted = if reply.is_result() { "a JSON-RPC error" } else { "a result" };
-                return fail(format!(
-                    "expected {wanted}, but got {}",
-                    failure.as_deref().unwrap_or("a result")
-                ));
-            }
-            _ => {}
-        }
-        const STRUCTURED: &str = "/structuredContent";
-        let mut paths = found.iter().map(|it| &it.path).chain(step.save.values().map(Save::pointer));
-        let is_too_early = self.s.revision() < Revision::V2025_06_18 && got.pointer(STRUCTURED).is_none();
-        skip_if(
-            is_too_early && paths.any(|it| it.starts_with(STRUCTURED)),
-            "this revision has no structuredContent",
-        )?;
-        let all: Vec<_> =
-            unsaved.into_iter().chain(found.iter().map(|it| wording::mismatch(it, &self.bindings))).collect();
-        let more = all
-            .len()
-            .checked_sub(MAX_MISMATCHES)
-            .filter(|more| *more > 0)
-            .map(|more| format!("and {more} more"));
-        fail(all.into_iter().take(MAX_MISMATCHES).chain(more).collect::<Vec<_>>().join(";\n"))
+    /// Returns the saves that found a value.
+    fn save(&mut self, step: &Step, answer: Json) -> BTreeMap<String, Save> {
+        let mut saved = step.save.clone();
+        saved.retain(|name, save| {
+            let value = values::learned::take(save, answer);
+            value.map(|value| self.bindings.save(name, value, self.tools.as_ref())).is_some()
+        });
+        saved
     }
 
     /// Says which step it was, and shows the steps in the place of the messages that hold their values.
@@ -247,8 +194,4 @@ impl Play<'_> {
         violation.stderr = violation.stderr.as_deref().map(|stderr| self.bindings.hide(stderr));
         stop
     }
-}
-
-fn answer_in(reply: &Reply) -> Json<'_> {
-    if reply.is_result() { reply.result() } else { reply.error() }
 }
