@@ -80,6 +80,11 @@ impl Reply {
         self.response.as_ref().map_or(Json::MISSING, |response| response.error())
     }
 
+    /// Its result, or its error.
+    pub fn answer(&self) -> Json<'_> {
+        if self.is_result() { self.result() } else { self.error() }
+    }
+
     pub fn error_code(&self) -> Option<i64> {
         self.error().get("code").as_i64()
     }

@@ -8,7 +8,7 @@ mod stderr;
 
 use std::cell::RefCell;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::rc::Rc;
 use std::sync::{Mutex, PoisonError};
@@ -69,7 +69,7 @@ impl Command {
         before_term: Duration,
     ) -> Result<(Process, ChildStdin, ChildStdout), Unreachable> {
         let failed = |source| Unreachable::Launch { program: self.program.to_string_lossy().into(), source };
-        let mut command = CommandWrap::with_new(self.located(), |command| {
+        let mut command = CommandWrap::with_new(platform::locate(self), |command| {
             for name in OWN_CREDENTIALS {
                 command.env_remove(name);
             }
@@ -100,13 +100,6 @@ impl Command {
             }
             _ => Err(failed(std::io::ErrorKind::BrokenPipe.into())),
         }
-    }
-
-    fn located(&self) -> OsString {
-        let given = self.env.iter().rfind(|(name, _)| name.eq_ignore_ascii_case("PATH"));
-        let search = given.map(|(_, value)| value.clone()).or_else(|| std::env::var_os("PATH"));
-        let folder = std::path::absolute(self.cwd.as_deref().unwrap_or(Path::new("."))).unwrap_or_default();
-        platform::locate(&self.program, search, &folder)
     }
 }
 

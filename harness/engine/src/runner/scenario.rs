@@ -34,6 +34,16 @@ pub enum Leaves {
     Closed,
 }
 
+/// When a server scenario runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Turn {
+    Any,
+    /// On HTTP it waits for the others, which would otherwise run beside it.
+    Last,
+    /// By itself, once all others have their verdicts.
+    Afterwards,
+}
+
 type Script<Handle> = Box<dyn for<'a> Fn(&'a Handle) -> LocalBoxFuture<'a, Verdict>>;
 
 pub struct Scenario<Handle> {
@@ -50,10 +60,7 @@ pub struct Scenario<Handle> {
     pub runs_logged_out: bool,
     /// Whether the other scenarios depend on what it judges.
     pub is_prerequisite: bool,
-    /// Whether on HTTP it waits for the others, which would otherwise run beside it.
-    pub is_last: bool,
-    /// Whether it waits until all others have their verdicts, and then runs by itself.
-    pub is_afterwards: bool,
+    pub turn: Turn,
     /// Where it is registered.
     pub source: &'static Location<'static>,
     pub script: Script<Handle>,
@@ -73,8 +80,7 @@ impl<Handle> Scenario<Handle> {
             era: None,
             runs_logged_out: false,
             is_prerequisite: false,
-            is_last: false,
-            is_afterwards: false,
+            turn: Turn::Any,
             source: Location::caller(),
             script: Box::new(move |handle| {
                 let script = script.clone();
@@ -152,13 +158,13 @@ impl<Handle> Scenario<Handle> {
 
     /// For a server scenario that needs the whole server to itself, on HTTP too.
     pub fn last(&mut self) -> &mut Self {
-        self.is_last = true;
+        self.turn = Turn::Last;
         self.alone()
     }
 
     /// For a server scenario of the user's. It may change any data, and no other may change what it reads.
     pub fn afterwards(&mut self) -> &mut Self {
-        self.is_afterwards = true;
+        self.turn = Turn::Afterwards;
         self.alone()
     }
 

@@ -41,8 +41,6 @@ impl Played {
 
     /// Its result, or its error.
     pub fn answer(&self) -> Json<'_> {
-        self.reply
-            .as_ref()
-            .map_or(Json::MISSING, |reply| if reply.is_result() { reply.result() } else { reply.error() })
+        self.reply.as_ref().map_or(Json::MISSING, Reply::answer)
     }
 }

@@ -17,7 +17,7 @@ use super::packing::Queue;
 use super::round::{Round, attempt, together};
 use super::second_look::{settle_breaches, settle_losses};
 use super::{Server, ServerRun, outage};
-use crate::runner::{Event, Leaves, Needs, Scenario};
+use crate::runner::{Event, Leaves, Needs, Scenario, Turn};
 
 type Scenarios<'a> = Vec<&'a Scenario<Server>>;
 
@@ -34,7 +34,8 @@ pub async fn execute(run: &Rc<ServerRun>, all: &[Scenario<Server>]) {
         return lane.close().await;
     }
     run.emit(Event::Planned(scenarios.len()));
-    let (afterwards, others): (Scenarios, Scenarios) = scenarios.iter().partition(|it| it.is_afterwards);
+    let (afterwards, others): (Scenarios, Scenarios) =
+        scenarios.iter().partition(|it| it.turn == Turn::Afterwards);
     if !others.is_empty() {
         settle_breaches(&lane, first_look(&lane, &others).await).await;
         lane.close().await;
@@ -54,7 +55,7 @@ async fn first_look<'a>(lane: &Rc<Lane>, scenarios: &Scenarios<'a>) -> Scenarios
     if lane.run.launcher.is_stdio() {
         return in_few_launches(lane, scenarios).await;
     }
-    let (last, others): (Scenarios, Scenarios) = scenarios.iter().partition(|it| it.is_last);
+    let (last, others): (Scenarios, Scenarios) = scenarios.iter().partition(|it| it.turn == Turn::Last);
     let mut unproven = all_at_once(lane, &others).await;
     if !last.is_empty() && lane.run.abandoned.borrow().is_none() {
         unproven.extend(all_at_once(lane, &last).await);

@@ -22,11 +22,6 @@ pub struct Answered<'a> {
     pub saved: BTreeMap<String, Save>,
 }
 
-/// Its result, or its error.
-pub fn answer_in(reply: &Reply) -> Json<'_> {
-    if reply.is_result() { reply.result() } else { reply.error() }
-}
-
 impl Answered<'_> {
     pub fn judge(&self, bindings: &Bindings, revision: Revision) -> Verdict {
         let (expect, reply) = (&self.step.expect, self.reply);
@@ -59,10 +54,13 @@ impl Answered<'_> {
 
     /// Each with its path.
     fn problems(&self, expected: &Value, bindings: &Bindings) -> Vec<(String, String)> {
-        let answer = answer_in(self.reply);
+        let answer = self.reply.answer();
         let unsaved = self.step.save.iter().filter(|(name, _)| !self.saved.contains_key(*name));
         let unsaved = unsaved
             .map(|(name, save)| (save.pointer().clone(), wording::unsaved(name, save, answer, bindings)));
+        if self.step.expect == Expect::Success {
+            return unsaved.collect();
+        }
         let mut got = answer.to_value();
         if let (Action::Call(_), Some(result)) = (&self.step.action, got.as_object_mut()) {
             result.entry("isError").or_insert(self.failure.is_some().into());

@@ -9,7 +9,7 @@ use values::Template;
 
 use super::bindings::Bindings;
 use super::expect::text_of;
-use super::judge::{Answered, answer_in};
+use super::judge::Answered;
 use super::script::{Action, Expect, Script, Step};
 use super::wording;
 use crate::app::privacy::origins;
@@ -89,7 +89,7 @@ impl Play<'_> {
             Some(_) if step.expect.is_a_failure() => {}
             Some(failure) => self.count(step, Outcome::Refused, took, failure),
         }
-        let saved = self.save(step, answer_in(&reply));
+        let saved = self.save(step, reply.answer());
         self.add_evidence(
             Role::Server,
             failure.clone().unwrap_or_else(|| format!("a result{}", origins(&saved))),

@@ -7,8 +7,7 @@ use protocol::settings::{ScenarioSettings, StepSettings};
 use toml::Spanned;
 use values::Template;
 
-use crate::app::operation::FOLDER;
-use crate::app::trace::UNIQUE;
+use crate::app::BUILT_IN;
 use crate::prelude::*;
 
 const MAX_SCENARIOS: usize = 1000;
@@ -124,7 +123,7 @@ impl Source<'_> {
         if !(1..=MAX_STEPS).contains(&steps.len()) {
             return Err(self.mistake(id, format!("a scenario has 1 to {MAX_STEPS} of `[[scenario.step]]`")));
         }
-        let mut known = BTreeSet::from([UNIQUE, FOLDER]);
+        let mut known = BTreeSet::from(BUILT_IN);
         let steps = steps.iter().map(|step| self.step(step, &mut known)).collect::<Result<_, _>>()?;
         Ok(Script { id: name.clone(), place: self.place(id), revisions: revisions.clone(), steps })
     }
