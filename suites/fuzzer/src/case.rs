@@ -86,6 +86,8 @@ impl Case {
             #[serde(default)]
             step: Vec<toml::Table>,
         }
+        // The parser would keep a CR in a string of several lines. Those that we send are written as escapes.
+        let text = &text.replace("\r\n", "\n");
         let Versioned { format, step } = toml::from_str(text)?;
         if format > FORMAT {
             return Err(Problem::Newer(format));

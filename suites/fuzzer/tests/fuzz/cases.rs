@@ -29,7 +29,8 @@ fn a_case_of_format_1_opens_and_is_saved_unchanged() {
 
 #[test]
 fn a_case_as_an_editor_saves_it_is_the_same() {
-    for text in [FORMAT_1, FORMAT_2] {
+    let of_several_lines = format!("{FORMAT_2}[[step]]\ncall = 'add_note'\narguments.title = '''a\nb'''\n");
+    for text in [FORMAT_1, FORMAT_2, &of_several_lines] {
         let edited = format!("\u{feff}# a comment\n{text}").replace('\n', "\r\n");
         assert_eq!(Case::parse(&edited).unwrap(), Case::parse(text).unwrap());
     }
