@@ -17,9 +17,15 @@ pub struct Note {
     pub is_deleted: bool,
 }
 
+/// A random id may happen to have no digit. The last one never has and the others always do, so that no test leaves
+/// that to chance.
+fn random_id(title: &str) -> String {
+    let random = fastrand::u32(..);
+    format!("nt_{:08x}", if title == TITLES[2] { random | 0xcccc_cccc } else { random & !8 })
+}
+
 impl Note {
-    fn new(title: &str) -> Self {
-        let id = format!("nt_{:08x}", fastrand::u32(..));
+    fn new(title: &str, id: String) -> Self {
         Self { id, title: title.into(), state: "new", archived: 0, is_deleted: false }
     }
 
@@ -34,10 +40,17 @@ impl Note {
 }
 
 /// `hook` sees each call that names a note, even a deleted one, and may answer it.
-pub fn notebook<R: Into<Flow>>(
+pub fn notebook<R: Into<Flow>>(hook: impl FnMut(&str, &mut Note, &Wire) -> R + 'static) -> impl Interceptor {
+    notebook_with(TITLES.map(random_id), hook)
+}
+
+/// `ids` are those of the notes that it starts with.
+pub fn notebook_with<R: Into<Flow>>(
+    ids: [String; 3],
     mut hook: impl FnMut(&str, &mut Note, &Wire) -> R + 'static,
 ) -> impl Interceptor {
-    let notes = Rc::new(RefCell::new(Vec::from(TITLES.map(Note::new))));
+    let notes: Vec<_> = TITLES.into_iter().zip(ids).map(|(title, id)| Note::new(title, id)).collect();
+    let notes = Rc::new(RefCell::new(notes));
     let readable = notes.clone();
     // Only what the server has accepted but for its name is ours to answer.
     let calls = on_error(Method::CallTool, move |error, wire| {
@@ -51,7 +64,7 @@ pub fn notebook<R: Into<Flow>>(
             ),
             Some((name, None)) => refuse(wire, &format!("Invalid arguments: {name} must be a string")),
             Some(("title", Some(title))) => {
-                notes.push(Note::new(title));
+                notes.push(Note::new(title, random_id(title)));
                 say(wire, &notes.last()?.shown().to_string())
             }
             Some((_, Some(id))) => match notes.iter_mut().find(|note| note.id == id) {

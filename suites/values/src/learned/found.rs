@@ -3,6 +3,7 @@
 use protocol::Json;
 use protocol::json::{Document, Type};
 use protocol::sequence::Save;
+use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use super::prose::{self, Span};
@@ -52,6 +53,7 @@ impl Found {
         }
         walk.json(result.path("completion.values"), "/completion/values", ("", ""), 0);
         walk.json(result.get("nextCursor"), "/nextCursor", ("nextCursor", ""), 0);
+        walk.join_ids_without_a_digit();
         walk.found
     }
 
@@ -125,10 +127,7 @@ impl Walk<'_> {
             None => Form::Number,
         };
         if self.found.len() < MAX_FOUND {
-            let prefix =
-                value.as_str().filter(|_| form == Form::Opaque).and_then(|id| id.split_once(['_', '-']));
-            let prefix =
-                prefix.map(|(it, _)| it).filter(|it| it.len() < 9 && it.chars().all(char::is_alphabetic));
+            let prefix = prefix_of(&value).filter(|_| form == Form::Opaque);
             let field = Field {
                 name: name.into(),
                 parent: parent.into(),
@@ -138,4 +137,22 @@ impl Walk<'_> {
             self.found.push(Found { value, field, at, span });
         }
     }
+
+    /// A random id may happen to look like a word, as `cus_qWzkT` does. Others in its place show what it is.
+    fn join_ids_without_a_digit(&mut self) {
+        let ids = self.found.iter().map(|it| &it.field).filter(|it| !it.prefix.is_empty());
+        let ids: FxHashSet<_> = ids.cloned().collect();
+        for word in self.found.iter_mut().filter(|it| it.field.form == Form::Word) {
+            let Some(prefix) = prefix_of(&word.value) else { continue };
+            let as_an_id = Field { form: Form::Opaque, prefix: prefix.into(), ..word.field.clone() };
+            if ids.contains(&as_an_id) {
+                word.field = as_an_id;
+            }
+        }
+    }
+}
+
+fn prefix_of(id: &Value) -> Option<&str> {
+    let (prefix, _) = id.as_str()?.split_once(['_', '-'])?;
+    (prefix.len() < 9 && prefix.chars().all(char::is_alphabetic)).then_some(prefix)
 }

@@ -37,6 +37,15 @@ fn values_are_found_in_json_in_text_and_in_the_keys_of_a_map() {
 }
 
 #[test]
+fn an_id_without_a_digit_is_of_one_field_with_the_others() {
+    let rows = json!([{"id": "in_qWzk", "state": "in_progress"}, {"id": "in_7Hx2", "state": "paid"}]);
+    let found = found_in(&said(&rows.to_string()), false);
+    let field = |value: &str| &found.iter().find(|found| found.value == value).unwrap().field;
+    assert_eq!(field("in_qWzk"), field("in_7Hx2"));
+    assert_eq!(field("in_progress"), field("paid"));
+}
+
+#[test]
 fn values_are_found_in_prose() {
     let text = "Private list:\r\n[FILE] /a/private plan.md\n- **Green tea** (id: t_91), é private=x1\n\n\
         | Sku | Name |\n|---|---|\n| leaf | Sencha |\n| bag | Earl |\nCreated order #12 in a.txt.\n\

@@ -1,7 +1,7 @@
 //! Which ways to fill an argument have worked. It outlasts sequences and restarts.
 
 use values::Holds;
-use values::learned::{Field, GOOD, Meaning, affinity};
+use values::learned::{Field, Form, GOOD, Meaning, affinity};
 
 use crate::app::operation::Operation;
 use crate::prelude::*;
@@ -111,14 +111,26 @@ impl Experience {
             || self.scores.get(&(place, Way::Learned(source))).is_some_and(|score| score.worked > 0);
         let prefixes =
             self.prefixes.get(&purpose.nouns).filter(|_| purpose.meaning == Meaning::Id && !from.is_ours);
-        let affinity = match prefixes.map(|known| known.contains(&from.field.prefix)) {
+        let affinity = match prefixes {
             _ if by_names == 0 => 0,
             _ if (from.is_offered || self.needs_real_values(place)) && has_worked() => by_names.max(2 * GOOD),
-            Some(true) => 100,
-            Some(false) => by_names.min(GOOD / 4),
-            None => by_names,
+            Some(known) if known.contains(&from.field.prefix) => 100,
+            Some(known) if !self.stands_among(from, known) => by_names.min(GOOD / 4),
+            _ => by_names,
         };
         if from.operation.record.borrow().is_shuffled { affinity.min(GOOD / 4) } else { affinity }
+    }
+
+    /// Whether its field has also held ids with one of these prefixes. Then they need not be the mark of a kind:
+    /// `release-2` and `getting-started` are both pages.
+    fn stands_among(
+        &self,
+        Source { operation, field, is_ours, .. }: &Source,
+        prefixes: &FxHashSet<String>,
+    ) -> bool {
+        let fields = &self.numbers[&(operation.index, *is_ours)];
+        let with = |prefix: &String| Field { form: Form::Opaque, prefix: prefix.clone(), ..field.clone() };
+        !field.name.is_empty() && prefixes.iter().any(|prefix| fields.contains_key(&with(prefix)))
     }
 
     /// Whether made-up values have failed there.

@@ -72,11 +72,8 @@ impl Sequence<'_, '_, '_> {
                 _ => return Ok(()),
             },
         };
-        // The list that the record is from, or another that is read anew.
-        let source = step.uses().into_iter().find_map(|name| Some(self.player.trace.saved.get(&name)?.step));
-        let source = source.map(|source| self.played(source)).filter(|it| it.operation.shows_state());
-        let source =
-            source.map(|it| it.step.again()).filter(|_| aim == Aim::Best || self.choices().one_in(3));
+        // A read that has shown the record, or another that is made anew.
+        let source = self.read_that_showed(&step).filter(|_| aim == Aim::Best || self.choices().one_in(3));
         let related = self.related();
         let may_show_it = |it: &Operation| {
             let needs_a_record =
@@ -98,6 +95,15 @@ impl Sequence<'_, '_, '_> {
             Some(read) => self.watch(read, step).await,
             None => Ok(()),
         }
+    }
+
+    /// The list from which `step` has its record. If it has it from a write, any other read that has shown it.
+    fn read_that_showed(&self, step: &Step) -> Option<Step> {
+        let record = step.uses().into_iter().find_map(|name| self.player.trace.saved.get(&name))?;
+        let others =
+            self.earlier(|it| it.worked() && it.found.iter().any(|found| found.value == record.value));
+        let steps = [record.step].into_iter().chain(others).map(|it| self.played(it));
+        steps.filter(|it| it.operation.shows_state()).map(|it| it.step.again()).find(|read| read != step)
     }
 
     /// One of those that have least often been in this kind of probe with `other`.

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use super::tools::{on_call, say};
-use crate::notebook::{getting_the_last, linking, notebook, refuse, when_gets_overlap};
+use crate::notebook::{getting_the_last, linking, notebook, notebook_with, refuse, when_gets_overlap};
 
 /// One for each runtime, as its SDK passes it on.
 const PROGRAMMING_ERRORS: [(&str, &str); 7] = [
@@ -31,6 +31,15 @@ pub fn register(faults: &mut Mutants) {
         .over(Transport::Http);
     for (runtime, text) in PROGRAMMING_ERRORS {
         faults.server(NO_PROGRAMMING_ERROR, failing(text)).named(runtime);
+    }
+    // How these begin says nothing of their kind.
+    for (name, last) in [("slug", "yurt-repairs"), ("numbered-slug", "yurt-3")] {
+        let crashing = move || {
+            notebook_with(["jam-1", "zither-2", last].map(String::from), |tool, note, wire| {
+                (tool == "get_note" && note.is_last()).then(|| refuse(wire, PROGRAMMING_ERRORS[0].1))
+            })
+        };
+        faults.server(NO_PROGRAMMING_ERROR, crashing).named(name);
     }
     faults.server(CALL_ANSWERED, || getting_the_last(|_, _| Flow::Drop));
     faults.server(NO_BLOCKING, || getting_the_last(|_, wire| wire.stall()));
