@@ -94,7 +94,13 @@ impl Sequence<'_, '_, '_> {
             OverlapReads => {
                 let reads = self.earlier(|it| it.worked() && it.operation.reads());
                 let Some(step) = self.recent(&reads) else { return Ok(()) };
-                return self.overlap_reads(step).await;
+                let other = if self.choices().one_in(4) {
+                    self.any_operation(|it| it.reads() && is_quick(it))
+                } else {
+                    None
+                };
+                let other = other.unwrap_or_else(|| self.played(step).operation.clone());
+                return self.overlap_reads(step, &other).await;
             }
             Annotation => return self.probe_any_annotation().await,
         };

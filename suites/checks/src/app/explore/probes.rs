@@ -155,18 +155,21 @@ impl Sequence<'_, '_, '_> {
         self.play_together(steps).await.map(drop)
     }
 
-    /// Makes a read alone, then beside another, and then alone again.
-    pub(super) async fn overlap_reads(&mut self, step: usize) -> Verdict {
-        let (operation, read) = (self.played(step).operation.clone(), self.played(step).step.again());
-        let other =
-            if self.choices().one_in(4) { self.any_operation(|it| it.reads() && is_quick(it)) } else { None };
-        let other = other.unwrap_or(operation);
-        let others: Vec<_> = (0..3).map(|_| self.plan(&other, Aim::Any).step).collect();
-        let other = others.into_iter().find(|other| *other != read).unwrap_or(read.clone());
+    /// Makes a read alone, then amid calls of `other`, and then alone again. A fault may hit the earlier of two calls
+    /// or the later, so the read is both.
+    pub(super) async fn overlap_reads(&mut self, step: usize, other: &Operation) -> Verdict {
+        let read = self.played(step).step.again();
+        // A call that is refused may be over before the read begins.
+        let worked =
+            self.earlier(|it| it.worked() && it.operation.index == other.index && it.step.again() != read);
+        let other = match worked.last() {
+            Some(step) => self.played(*step).step.again(),
+            None => {
+                (0..3).map(|_| self.plan(other, Aim::Any).step).find(|it| *it != read).unwrap_or(read.clone())
+            }
+        };
         self.play(read.clone()).await?;
-        let mut pair = vec![read.clone(), other];
-        pair.rotate_left(self.choices().below(2));
-        self.play_together(pair).await?;
+        self.play_together(vec![other.clone(), read.clone(), other]).await?;
         self.play(read).await.map(drop)
     }
 
@@ -233,7 +236,7 @@ impl Sequence<'_, '_, '_> {
             if self.is_spent() {
                 break;
             } else if operation.reads() {
-                self.overlap_reads(step).await?;
+                self.overlap_reads(step, operation).await?;
                 self.try_the_ends(step).await?;
             }
             if operation.effect != Effect::Writes && self.explorer.has_found_state() {

@@ -63,6 +63,20 @@ pub fn register(faults: &mut Mutants) {
     faults.server(IDEMPOTENT_HOLDS, archives_again).mended(sound);
     faults.server(OVERLAP_SAFE, || when_gets_overlap(|wire| refuse(wire, "The cursor is closed")));
     faults.server(OVERLAP_SAFE, || when_gets_overlap(|wire| say(wire, "{}"))).named("another-result");
+    faults.server(OVERLAP_SAFE, sharing_a_variable).named("shared-variable");
+}
+
+/// Each `get_note` that is under way gives the note that was asked for last.
+fn sharing_a_variable() -> impl Interceptor {
+    let current = Rc::new(RefCell::new(String::new()));
+    notebook(move |tool, note, wire| {
+        (tool == "get_note" && !note.is_deleted).then(|| {
+            let shown = current.clone();
+            shown.replace(note.shown().to_string());
+            wire.after(Duration::from_millis(2), move |wire| _ = say(wire, &shown.borrow()));
+            Flow::Drop
+        })
+    })
 }
 
 pub fn sound() -> impl Interceptor {
