@@ -155,8 +155,8 @@ impl Sequence<'_, '_, '_> {
         self.play_together(steps).await.map(drop)
     }
 
-    /// Makes a read alone, then amid calls of `other`, and then alone again. A fault may hit the earlier of two calls
-    /// or the later, so the read is both.
+    /// Makes a read alone, then beside a call of `other`, and then alone again. A fault may hit only the earlier of two
+    /// calls or only the later, so the read is each in turn.
     pub(super) async fn overlap_reads(&mut self, step: usize, other: &Operation) -> Verdict {
         let read = self.played(step).step.again();
         // A call that is refused may be over before the read begins.
@@ -169,8 +169,13 @@ impl Sequence<'_, '_, '_> {
             }
         };
         self.play(read.clone()).await?;
-        self.play_together(vec![other.clone(), read.clone(), other]).await?;
-        self.play(read).await.map(drop)
+        let mut pairs = vec![vec![read.clone(), other.clone()], vec![other, read.clone()]];
+        pairs.dedup();
+        for pair in pairs {
+            self.play_together(pair).await?;
+            self.play(read.clone()).await?;
+        }
+        Ok(())
     }
 
     /// Repeats the first call of each kind: by its operation, its outcome, and whether it names real data.

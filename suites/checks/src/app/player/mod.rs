@@ -351,8 +351,7 @@ impl<'a> Player<'a> {
     /// Goes after the name of a step's operation, if it overlapped others.
     fn company(&self, step: usize) -> String {
         let others = self.trace.group(step).filter(|other| *other != step);
-        let mut others: Vec<_> = others.map(|other| self.trace.played[other].operation.to_string()).collect();
-        others.dedup();
+        let others: Vec<_> = others.map(|other| self.trace.played[other].operation.to_string()).collect();
         if others.is_empty() { String::new() } else { format!(" (overlapping {})", others.join(" and ")) }
     }
 

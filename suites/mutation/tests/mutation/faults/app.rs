@@ -63,17 +63,20 @@ pub fn register(faults: &mut Mutants) {
     faults.server(IDEMPOTENT_HOLDS, archives_again).mended(sound);
     faults.server(OVERLAP_SAFE, || when_gets_overlap(|wire| refuse(wire, "The cursor is closed")));
     faults.server(OVERLAP_SAFE, || when_gets_overlap(|wire| say(wire, "{}"))).named("another-result");
-    faults.server(OVERLAP_SAFE, sharing_a_variable).named("shared-variable");
+    faults.server(OVERLAP_SAFE, || sharing_a_buffer(|notes| notes.last().cloned())).named("shared-variable");
+    faults.server(OVERLAP_SAFE, || sharing_a_buffer(Vec::pop)).named("swapped-results");
 }
 
-/// Each `get_note` that is under way gives the note that was asked for last.
-fn sharing_a_variable() -> impl Interceptor {
-    let current = Rc::new(RefCell::new(String::new()));
+/// `get_note` puts its note into a buffer that all calls share, and answers with what it can `take` a moment later.
+fn sharing_a_buffer(take: fn(&mut Vec<String>) -> Option<String>) -> impl Interceptor {
+    let buffer = Rc::new(RefCell::new(Vec::new()));
     notebook(move |tool, note, wire| {
         (tool == "get_note" && !note.is_deleted).then(|| {
-            let shown = current.clone();
-            shown.replace(note.shown().to_string());
-            wire.after(Duration::from_millis(2), move |wire| _ = say(wire, &shown.borrow()));
+            let buffer = buffer.clone();
+            buffer.borrow_mut().push(note.shown().to_string());
+            wire.after(Duration::from_millis(2), move |wire| {
+                _ = say(wire, &take(&mut buffer.borrow_mut()).unwrap_or_default());
+            });
             Flow::Drop
         })
     })
