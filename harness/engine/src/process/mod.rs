@@ -69,7 +69,8 @@ impl Command {
         before_term: Duration,
     ) -> Result<(Process, ChildStdin, ChildStdout), Unreachable> {
         let failed = |source| Unreachable::Launch { program: self.program.to_string_lossy().into(), source };
-        let mut command = CommandWrap::with_new(platform::locate(self), |command| {
+        let program = platform::locate(&self.program, &self.env, self.cwd.as_deref());
+        let mut command = CommandWrap::with_new(program, |command| {
             for name in OWN_CREDENTIALS {
                 command.env_remove(name);
             }

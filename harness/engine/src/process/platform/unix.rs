@@ -1,6 +1,6 @@
 //! Linux and macOS.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;
@@ -15,15 +15,14 @@ use nix::unistd::{Pid, getpgid};
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::process::Command;
 use crate::process::exit::Exit;
 
 /// Whether a process can be asked to end.
 pub const HAS_SIGNALS: bool = true;
 
 /// What to start for a program as the user typed it. The system looks for it.
-pub fn locate(command: &Command) -> OsString {
-    command.program.clone()
+pub fn locate(program: &OsStr, _env: &[(OsString, OsString)], _cwd: Option<&Path>) -> OsString {
+    program.into()
 }
 
 /// Makes the child and its descendants one unit that can be killed, and that the terminal's Ctrl-C misses.

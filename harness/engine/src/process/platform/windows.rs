@@ -1,6 +1,6 @@
 //! Windows.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::path::Path;
 use std::process::ExitStatus;
@@ -10,7 +10,6 @@ use std::{env, io};
 use process_wrap::tokio::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
 use tokio::signal::windows::{CtrlBreak, CtrlC, CtrlClose, ctrl_break, ctrl_c, ctrl_close};
 
-use crate::process::Command;
 use crate::process::exit::Exit;
 
 /// Whether a process can be asked to end.
@@ -18,10 +17,10 @@ pub const HAS_SIGNALS: bool = false;
 
 /// What to start for a program as the user typed it. By itself, Windows would try only the extension `.exe`, where a
 /// shell also finds `npx.cmd`. The standard library starts a batch file through `cmd.exe`, and escapes its arguments.
-pub fn locate(Command { program, env, cwd, .. }: &Command) -> OsString {
+pub fn locate(program: &OsStr, env: &[(OsString, OsString)], cwd: Option<&Path>) -> OsString {
     let given = env.iter().rfind(|(name, _)| name.eq_ignore_ascii_case("PATH"));
     let search = given.map(|(_, value)| value.clone()).or_else(|| env::var_os("PATH"));
-    let folder = std::path::absolute(cwd.as_deref().unwrap_or(Path::new("."))).unwrap_or_default();
+    let folder = std::path::absolute(cwd.unwrap_or(Path::new("."))).unwrap_or_default();
     // The working folder comes last, so that a file there cannot stand in for an installed program.
     let search = env::join_paths(env::split_paths(&search.unwrap_or_default()).chain([folder.clone()]));
     which::which_in(program, search.ok(), folder).map_or_else(|_| program.into(), Into::into)
