@@ -57,7 +57,9 @@ fn no_method_is_over_a_quarter_and_no_writing_tool_is_called() {
     fuzz(subject(Transport::Stdio, spy), options(HANDSHAKE), &plan(4000, None));
     let seen = seen.take();
     let count = |method: Method| seen.iter().filter(|(name, _)| name == method.as_str()).count();
-    assert!(Method::ALL.iter().all(|method| count(*method) * 4 <= seen.len()));
+    for method in Method::ALL {
+        assert!(count(*method) * 4 <= seen.len(), "{method:?} is {} of {}", count(*method), seen.len());
+    }
     let called = |tool: &str| seen.iter().any(|(method, name)| method == "tools/call" && name == tool);
     assert!(called("echo") && !called("increment") && !called("toggle_tool"));
 }

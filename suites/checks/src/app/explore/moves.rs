@@ -7,6 +7,7 @@ use values::learned::{GOOD, Meaning};
 
 use super::experience::Way;
 use super::planning::Aim;
+use super::probes::Position;
 use super::{Sequence, is_quick};
 use crate::app::operation::Operation;
 use crate::app::player::links;
@@ -100,7 +101,8 @@ impl Sequence<'_, '_, '_> {
                     None
                 };
                 let other = other.unwrap_or_else(|| self.played(step).operation.clone());
-                return self.overlap_reads(step, &other).await;
+                let position = self.choices().of(&[Position::First, Position::Second]);
+                return self.overlap_reads(step, &other, &[position]).await;
             }
             Annotation => return self.probe_any_annotation().await,
         };

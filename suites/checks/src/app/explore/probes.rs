@@ -16,6 +16,13 @@ use crate::prelude::*;
 /// How many members of a list `server` watches for an effect.
 const PROBED_MEMBERS: usize = 3;
 
+/// Of a call among two that overlap.
+#[derive(Clone, Copy)]
+pub(super) enum Position {
+    First,
+    Second,
+}
+
 impl Sequence<'_, '_, '_> {
     /// Makes a read twice before `step` and once after, and once more if it has changed.
     pub(super) async fn watch(&mut self, read: Step, step: Step) -> Verdict {
@@ -156,8 +163,13 @@ impl Sequence<'_, '_, '_> {
     }
 
     /// Makes a read alone, then beside a call of `other`, and then alone again. A fault may hit only the earlier of two
-    /// calls or only the later, so the read is each in turn.
-    pub(super) async fn overlap_reads(&mut self, step: usize, other: &Operation) -> Verdict {
+    /// calls or only the later, so `positions` says which the read is in each pair.
+    pub(super) async fn overlap_reads(
+        &mut self,
+        step: usize,
+        other: &Operation,
+        positions: &[Position],
+    ) -> Verdict {
         let read = self.played(step).step.again();
         // A call that is refused may be over before the read begins.
         let worked =
@@ -169,7 +181,11 @@ impl Sequence<'_, '_, '_> {
             }
         };
         self.play(read.clone()).await?;
-        let mut pairs = vec![vec![read.clone(), other.clone()], vec![other, read.clone()]];
+        let pair = |position: &Position| match position {
+            Position::First => vec![read.clone(), other.clone()],
+            Position::Second => vec![other.clone(), read.clone()],
+        };
+        let mut pairs: Vec<_> = positions.iter().map(pair).collect();
         pairs.dedup();
         for pair in pairs {
             self.play_together(pair).await?;
@@ -241,7 +257,7 @@ impl Sequence<'_, '_, '_> {
             if self.is_spent() {
                 break;
             } else if operation.reads() {
-                self.overlap_reads(step, operation).await?;
+                self.overlap_reads(step, operation, &[Position::First, Position::Second]).await?;
                 self.try_the_ends(step).await?;
             }
             if operation.effect != Effect::Writes && self.explorer.has_found_state() {
