@@ -12,6 +12,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
+use engine::runner::Options;
 use mcp_caliper_fuzzer::{Case, Fuzz};
 use protocol::report::{Check, Status};
 use protocol::{Method, Revision, Transport};
@@ -54,7 +55,14 @@ fn no_method_is_over_a_quarter_and_no_writing_tool_is_called() {
             log.borrow_mut().push((message["method"].clone(), message["params"]["name"].clone()))
         })
     };
-    fuzz(subject(Transport::Stdio, spy), options(HANDSHAKE), &plan(4000, None));
+    // In one short search, the share of `tools/call` is anywhere from 20% to 29%.
+    for seed in 0..8 {
+        fuzz(
+            subject(Transport::Stdio, spy.clone()),
+            Options { seed, ..options(HANDSHAKE) },
+            &plan(4000, None),
+        );
+    }
     let seen = seen.take();
     let count = |method: Method| seen.iter().filter(|(name, _)| name == method.as_str()).count();
     for method in Method::ALL {
