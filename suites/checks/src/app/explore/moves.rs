@@ -7,7 +7,7 @@ use values::learned::{GOOD, Meaning};
 
 use super::experience::Way;
 use super::planning::Aim;
-use super::probes::Position;
+use super::sequence::Position;
 use super::{Sequence, is_quick};
 use crate::app::operation::Operation;
 use crate::app::player::links;

@@ -6,7 +6,7 @@ use values::learned::Meaning;
 
 use super::moves::MAX_MEMBERS;
 use super::planning::Aim;
-use super::sequence::Probe;
+use super::sequence::{Position, Probe};
 use super::{Sequence, is_quick};
 use crate::app::operation::{Effect, Operation};
 use crate::app::played::Played;
@@ -15,13 +15,6 @@ use crate::prelude::*;
 
 /// How many members of a list `server` watches for an effect.
 const PROBED_MEMBERS: usize = 3;
-
-/// Of a call among two that overlap.
-#[derive(Clone, Copy)]
-pub(super) enum Position {
-    First,
-    Second,
-}
 
 impl Sequence<'_, '_, '_> {
     /// Makes a read twice before `step` and once after, and once more if it has changed.

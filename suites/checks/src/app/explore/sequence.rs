@@ -50,6 +50,13 @@ pub enum Probe {
     Untouched,
 }
 
+/// Of a call among two that overlap.
+#[derive(Clone, Copy)]
+pub enum Position {
+    First,
+    Second,
+}
+
 impl Sequence<'_, '_, '_> {
     pub(super) fn is_spent(&self) -> bool {
         self.player.sent >= self.budget.sent || Instant::now() >= self.budget.until
