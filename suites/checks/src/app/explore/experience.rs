@@ -115,7 +115,7 @@ impl Experience {
             _ if by_names == 0 => 0,
             _ if (from.is_offered || self.needs_real_values(place)) && has_worked() => by_names.max(2 * GOOD),
             Some(known) if known.contains(&from.field.prefix) => 100,
-            Some(known) if !self.stands_among(from, known) => by_names.min(GOOD / 4),
+            Some(known) if by_names > GOOD / 4 && !self.stands_among(from, known) => GOOD / 4,
             _ => by_names,
         };
         if from.operation.record.borrow().is_shuffled { affinity.min(GOOD / 4) } else { affinity }
