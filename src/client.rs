@@ -21,6 +21,7 @@ pub struct Client {
 impl Client {
     /// A program that connects to its last argument: a URL, or an executable to start. It is checked on stdio
     /// and Streamable HTTP, as far as it speaks them.
+    #[cfg(feature = "http")]
     pub fn command(program: impl Into<OsString>) -> Self {
         Self { plan: Plan::of(Target::Client(ClientSource::Command), program.into()) }
     }
@@ -36,6 +37,7 @@ impl Client {
     }
 
     /// As [`stdio`](Self::stdio), with the URL of a Streamable HTTP server on loopback.
+    #[cfg(feature = "http")]
     pub fn http<F, E>(drive: impl Fn(String) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<(), E>> + Send + 'static,

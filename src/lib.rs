@@ -8,11 +8,15 @@ mod client;
 mod in_process;
 #[cfg(feature = "criterion")]
 mod loads;
+#[cfg(feature = "bench")]
+mod measure;
 #[doc(hidden)]
 pub mod plan;
 mod report;
 mod scenario;
 mod server;
+#[cfg(feature = "http")]
+mod server_http;
 mod stream;
 mod test_run;
 #[cfg(feature = "test-main")]

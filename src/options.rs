@@ -69,7 +69,8 @@ macro_rules! shared_methods {
                     /// Writes the report to this file as JSON.
                     json(path: impl Into<PathBuf>) => plan.output.json = Some(path.into());
                     /// Writes the report into this folder as JSON, JUnit, Markdown, HTML and badges.
-                    out(folder: impl Into<PathBuf>) => plan.output.out = Some(folder.into());
+                    #[cfg(feature = "reports")]
+out(folder: impl Into<PathBuf>) => plan.output.out = Some(folder.into());
                     /// When fuzzing, starts from the cases in this folder, and adds the inputs that get a new kind of
                     /// answer.
                     corpus(folder: impl Into<PathBuf>) => plan.fuzz.corpus = Some(folder.into());

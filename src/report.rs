@@ -80,6 +80,7 @@ pub enum Status {
 }
 
 impl Report {
+    #[cfg(feature = "test-main")]
     pub(crate) fn new(report: report::Report) -> Self {
         Self(report)
     }
@@ -101,6 +102,7 @@ impl Report {
     }
 
     /// Writes it into a folder as JSON, JUnit, Markdown, HTML and badges. It replaces only files that it wrote.
+    #[cfg(feature = "reports")]
     pub fn save(&self, folder: impl AsRef<Path>) -> io::Result<()> {
         let folder = folder.as_ref();
         reports::rehearse_folder(&self.0, folder)

@@ -7,7 +7,6 @@ use std::thread;
 
 use engine::runner::block_on;
 use fuzzer::StreamPlayer;
-use proptest::prelude::{Strategy, any};
 use protocol::Role;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
@@ -15,18 +14,20 @@ use crate::Server;
 use crate::in_process::Panics;
 use crate::plan::{Job, Plan};
 
-/// Enough choices for a few dozen messages.
-const MAX_CHOICES: usize = 512;
-
 /// A stream of messages, as the choices that make it. A [`Player`] turns them into messages from the protocol
 /// model and its server's own lists. Fewer and smaller choices give a shorter and plainer stream, so whatever
 /// shrinks them shrinks the stream.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stream(Vec<u8>);
 
+#[cfg(feature = "proptest")]
 impl Stream {
     /// Streams for `proptest!`.
-    pub fn strategy() -> impl Strategy<Value = Self> {
+    pub fn strategy() -> impl proptest::strategy::Strategy<Value = Self> {
+        use proptest::prelude::{Strategy, any};
+        /// Enough for a few dozen messages.
+        const MAX_CHOICES: usize = 512;
+
         proptest::collection::vec(any::<u8>(), 0..=MAX_CHOICES).prop_map(Self)
     }
 }

@@ -43,11 +43,12 @@ impl Plan {
                 eprintln!("{line}");
             }
         });
-        let mut report =
-            match block_on(self.carry_out(suite, events, stop)).unwrap_or_else(|error| Err(error.into())) {
-                Ok(report) => report,
-                Err(error) => return Report { error: Some(error.to_string()), ..Report::begin() },
-            };
+        let mut report = match block_on(self.carry_out(suite, events, Box::pin(stop)))
+            .unwrap_or_else(|error| Err(error.into()))
+        {
+            Ok(report) => report,
+            Err(error) => return Report { error: Some(error.to_string()), ..Report::begin() },
+        };
         if let Err(error) = self.save(suite, &mut report) {
             report.error = Some(error.to_string());
         }

@@ -16,5 +16,5 @@ fn values(values: &Values) {
     assert!(schema.accepts(values.plain()));
     assert!(values.boundaries().iter().all(|value| schema.accepts(value)));
     assert!(values.near_misses().iter().all(|miss| !schema.accepts(&miss.value)));
-    assert!(values::samples(values.valid()).take(4).all(|value| schema.accepts(&value)));
+    assert!(values::samples(0, 4, |choices| values.draw(choices)).all(|value| schema.accepts(&value)));
 }

@@ -45,6 +45,7 @@ impl Section {
     }
 
     /// Its id in the page.
+    #[cfg(feature = "formats")]
     pub fn anchor(self) -> &'static str {
         match self {
             Self::Code => "code",

@@ -6,8 +6,6 @@ use protocol::hosts::{HostVerdict, Impact, Support, ToolTokens};
 use protocol::report::{Check, Run, Status};
 use protocol::text::{clip, counted, grouped, joined};
 
-use crate::text::plain_link;
-
 pub const CAVEAT: &str = "from each host's docs, source and bug reports; the hosts themselves were not run";
 
 /// The hosts of one subject, each with its worst verdict in any run.
@@ -124,11 +122,13 @@ pub fn unlisted(impact: &Impact) -> Option<String> {
         .map(|more| format!("… and {more} more"))
 }
 
+#[cfg(feature = "formats")]
 pub fn link(impact: &Impact) -> Option<&str> {
-    plain_link(&impact.source)
+    crate::text::plain_link(&impact.source)
 }
 
 /// The class of a verdict in the page's style sheet.
+#[cfg(feature = "formats")]
 pub fn tone(verdict: Support) -> &'static str {
     match verdict {
         Support::Rejected => "fail",

@@ -8,7 +8,7 @@ use protocol::report::Report;
 use crate::file_error::Result;
 use crate::files::{ensure_writable, read_json, write_json};
 use crate::ownership::ensure_own;
-use crate::{Baseline, Outcome, Update, changes, inherited, rehearse_folder, write_folder};
+use crate::{Baseline, Outcome, Update, changes, inherited};
 
 #[derive(Clone, Debug, Default)]
 pub struct Output {
@@ -37,7 +37,9 @@ impl Output {
             .try_for_each(|path| read_json(path).map(drop))?;
         replaced.clone().try_for_each(|path| ensure_own(path))?;
         updated.iter().chain(replaced).try_for_each(|path| ensure_writable(path))?;
-        self.out.iter().try_for_each(|folder| rehearse_folder(&Report::default(), folder))
+        #[cfg(feature = "formats")]
+        self.out.iter().try_for_each(|folder| crate::rehearse_folder(&Report::default(), folder))?;
+        Ok(())
     }
 
     /// Applies the baseline and writes the files. A step that fails does not keep the others from being done.
@@ -49,8 +51,9 @@ impl Output {
         let baseline = self.settle_baseline(report, ids);
         let compared = self.compare.iter().try_for_each(|path| self.settle_comparison(report, path));
         let json = self.json.iter().try_for_each(|path| write_json(report, path));
-        let folder = self.out.iter().try_for_each(|folder| write_folder(report, folder));
-        baseline.and(compared).and(json).and(folder)
+        #[cfg(feature = "formats")]
+        let json = json.and(self.out.iter().try_for_each(|folder| crate::write_folder(report, folder)));
+        baseline.and(compared).and(json)
     }
 
     fn settle_comparison(&self, report: &mut Report, path: &Path) -> Result<()> {

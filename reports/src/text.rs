@@ -31,6 +31,7 @@ pub fn loggable(text: &str) -> String {
 }
 
 /// As [`visible`], keeping line breaks.
+#[cfg(feature = "formats")]
 pub fn visible_lines(text: &str) -> String {
     text.lines().map(|line| visible(line) + "\n").collect()
 }

@@ -46,7 +46,7 @@ impl InitArgs {
         plan.options.calls = Policy { allow: call, no_calls, disposable: false };
         timeout.inspect(|timeout| plan.options.limit_waits(*timeout));
         let line = ProgressLine::start(true);
-        let outcome = target.add_to(plan)?.init(line.events(), interruption(true)?).await?;
+        let outcome = target.add_to(plan)?.init(line.events(), Box::pin(interruption(true)?)).await?;
         drop(line);
         let (text, status) = match outcome {
             Init::Written(text) => (text, 0),

@@ -71,7 +71,7 @@ async fn dispatch(verb: Verb) -> Result<ExitCode, Error> {
         return Err("`--json -` needs stdout, which is the host's".into());
     }
     let (suite, line) = (plan.suite(), ProgressLine::start(!is_watching));
-    let mut report = plan.carry_out(&suite, line.events(), interruption(!is_watching)?).await?;
+    let mut report = plan.carry_out(&suite, line.events(), Box::pin(interruption(!is_watching)?)).await?;
     drop(line);
     // The files come first, since showing can block on a full pipe.
     let saved = plan.save(&suite, &mut report);

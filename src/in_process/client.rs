@@ -19,6 +19,7 @@ pub type Drive<T> = Arc<dyn Fn(T) -> BoxFuture<'static, Result<(), String>> + Se
 #[derive(Clone)]
 pub enum ClientSource {
     /// By the plan's command.
+    #[cfg(feature = "http")]
     Command,
     /// By a function that is given a stream.
     Stdio(Drive<DuplexStream>),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use engine::process::Command;
-use engine::runner::{ConfigEntry, Context, Event, Events, Suite};
+use engine::runner::{ConfigEntry, Context, Event, Events, Interrupt, Suite};
 use futures_util::FutureExt;
 use protocol::report::{Report, Run, Unjudged};
 use protocol::secrets::{Origin, ShellLine};
@@ -64,7 +64,7 @@ impl Plan {
         config: &HostConfig,
         suite: &Suite,
         events: Events,
-        interrupt: impl Future<Output = ()>,
+        interrupt: Interrupt<'_>,
     ) -> Result<Report, Error> {
         let file = config.read()?;
         let chosen = config.chosen(&file)?;
@@ -88,7 +88,7 @@ impl Plan {
                 config.fill_in(&file, server, &self.variables()).unwrap_or_default();
             report.notes.extend(remark.map(|remark| format!("{name} {remark}")));
             let one = Self { target: Target::Config(config), is_one_of_several, ..self.clone() };
-            let checked = one.on_one_subject(&one.suite(), events.clone(), interrupt.clone()).await;
+            let checked = one.on_one_subject(&one.suite(), events.clone(), Box::pin(interrupt.clone())).await;
             let mut checked = checked
                 .unwrap_or_else(|error| Report { error: Some(error.to_string()), ..Report::default() });
             checked.runs.iter_mut().for_each(|run| run.label = Some(name.clone()));

@@ -3,10 +3,6 @@
 use std::error::Error;
 use std::path::PathBuf;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use engine::runner::Context;
-use engine::transport::http::{HttpTarget, Source, url_with_port};
-use percent_encoding::percent_decode_str;
 use protocol::http::Headers;
 
 use super::Login;
@@ -35,36 +31,6 @@ pub enum Header {
 }
 
 impl Http {
-    /// Also tells `context` what to call the subject, what to redact, and how many jobs it can take.
-    pub(super) fn target(
-        &self,
-        url: &str,
-        source: Source,
-        context: &mut Context,
-    ) -> Result<HttpTarget, Box<dyn Error>> {
-        let (mut headers, parsed, options) =
-            (self.read_headers()?, url_with_port(url, 1)?, &mut context.options);
-        if !matches!(source, Source::Command(_)) {
-            options.label = parsed.host_str().unwrap_or_default().into();
-        }
-        if let Some(password) = parsed.password() {
-            let credentials: Vec<u8> =
-                percent_decode_str(&format!("{}:{password}", parsed.username())).collect();
-            options.secrets.add(password);
-            let basic = format!("Basic {}", BASE64_STANDARD.encode(credentials));
-            headers.fill_from(&Headers::default().with("Authorization", basic));
-        }
-        options.secrets.add_within(url);
-        headers.iter().for_each(|(_, value)| options.secrets.add(&String::from_utf8_lossy(value)));
-        let mut target = HttpTarget::new(url, source, options.timeout);
-        (target.ca_file, target.full_load, target.start_up) =
-            (self.ca_file.clone(), self.full_load, options.start_up);
-        options.jobs = options.jobs.or(target.load().jobs);
-        target.access = self.login.access(&mut target.source, &headers, context)?.into();
-        target.credentials.push(std::rc::Rc::new(headers));
-        Ok(target)
-    }
-
     pub(super) fn read_headers(&self) -> Result<Headers, Box<dyn Error>> {
         let mut headers = Headers::default();
         for header in &self.headers {

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use checks::app::scenarios::Draft;
 use engine::runner::Events;
+use engine::runner::Interrupt;
 use protocol::report::Report;
 use protocol::text::counted;
 use reports::{Outcome, ensure_writable_folder};
@@ -21,7 +22,7 @@ pub enum Init {
 
 impl Plan {
     /// Writes the file of the plan's settings, which must not exist yet.
-    pub async fn init(&self, events: Events, interrupt: impl Future<Output = ()>) -> Result<Init, Error> {
+    pub async fn init(&self, events: Events, interrupt: Interrupt<'_>) -> Result<Init, Error> {
         let (path, name) = (self.settings.path(), self.settings.path().display());
         if path.symlink_metadata().is_ok() {
             return Err(format!("{name} exists, and is not replaced; --settings names another file").into());

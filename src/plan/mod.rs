@@ -8,19 +8,20 @@ mod config;
 #[cfg(feature = "host-config")]
 mod each_server;
 mod http;
+#[cfg(feature = "http")]
+mod http_target;
 mod init;
 mod login;
 mod rerun;
 mod run;
 mod settings_file;
 mod subject;
+#[cfg(feature = "http")]
 mod watch;
 
-use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use checks::bench::Bench;
 use checks::host::Hosts;
 use engine::process::Command;
 use engine::runner::Options;
@@ -35,7 +36,7 @@ pub use login::Login;
 pub use settings_file::SettingsFile;
 
 pub use crate::in_process::ClientSource;
-use crate::in_process::{MakeService, Serve};
+use crate::in_process::Serve;
 use crate::scenario::OwnScenario;
 
 /// Why a plan could not be carried out.
@@ -57,7 +58,8 @@ pub struct Plan {
     /// Those that are written in Rust.
     pub scenarios: Vec<OwnScenario>,
     pub fuzz: Fuzz,
-    pub bench: Bench,
+    #[cfg(feature = "bench")]
+    pub bench: checks::bench::Bench,
     pub hosts: Hosts,
     pub output: Output,
     /// Whether a `rerun` is a command line, rather than calls of the library.
@@ -72,12 +74,14 @@ pub struct Plan {
 pub enum Job {
     #[default]
     Check,
+    #[cfg(feature = "bench")]
     Bench,
     Fuzz,
     /// A case, a folder of them, or a transcript.
     Replay(PathBuf),
+    #[cfg(feature = "http")]
     Watch {
-        listen: Option<SocketAddr>,
+        listen: Option<std::net::SocketAddr>,
         transcript: Option<PathBuf>,
     },
 }
@@ -88,13 +92,15 @@ pub enum Target {
     #[default]
     Command,
     /// An HTTP server, which the command starts if it has a program.
+    #[cfg(feature = "http")]
     Url(String),
     Config(HostConfig),
     Reference,
     Stdio(Serve),
+    #[cfg(feature = "http")]
     Service {
         url: String,
-        make: MakeService,
+        make: crate::in_process::MakeService,
     },
     Client(ClientSource),
 }
@@ -139,7 +145,11 @@ impl Plan {
     }
 
     pub fn is_in_process(&self) -> bool {
-        let is_client = matches!(self.target, Target::Client(ClientSource::Stdio(_) | ClientSource::Http(_)));
-        is_client || matches!(self.target, Target::Stdio(_) | Target::Service { .. })
+        match self.target {
+            Target::Stdio(_) | Target::Client(ClientSource::Stdio(_) | ClientSource::Http(_)) => true,
+            #[cfg(feature = "http")]
+            Target::Service { .. } => true,
+            _ => false,
+        }
     }
 }

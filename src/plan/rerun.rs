@@ -1,12 +1,11 @@
 //! The `rerun` of each check: a command line, or calls of the library.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use engine::runner::Options;
 use protocol::Role;
 use protocol::report::Run;
-use protocol::secrets::{Secrets, ShellLine, from_variable, quote};
+use protocol::secrets::{Secrets, ShellLine, quote};
 
 use super::{Header, Job, Plan, Target};
 
@@ -46,19 +45,21 @@ impl Plan {
 
     /// With the options of its own.
     fn verb(&self) -> String {
-        let bench = &self.bench;
-        let mut words = vec![match (&self.job, &self.target) {
+        match (&self.job, &self.target) {
+            #[cfg(feature = "bench")]
             (Job::Bench, _) => {
-                format!("bench --time {} --in-flight {}", time(bench.time), bench.choice.in_flight)
+                let checks::bench::Bench { choice, min_rate, max_p99, .. } = &self.bench;
+                let mut words =
+                    vec![format!("bench --time {} --in-flight {}", time(self.bench.time), choice.in_flight)];
+                words.extend(choice.loads.iter().map(|glob| format!("--load {}", quote(glob))));
+                words.extend(min_rate.map(|rate| format!("--min-rate {rate}")));
+                words.extend(max_p99.map(|p99| format!("--max-p99 {}", time(p99))));
+                words.join(" ")
             }
             (_, Target::Reference) => "demo".into(),
             (_, Target::Client(_)) => "client".into(),
             _ => "server".into(),
-        }];
-        words.extend(bench.choice.loads.iter().map(|glob| format!("--load {}", quote(glob))));
-        words.extend(bench.min_rate.map(|rate| format!("--min-rate {rate}")));
-        words.extend(bench.max_p99.map(|p99| format!("--max-p99 {}", time(p99))));
-        words.join(" ")
+        }
     }
 
     /// The arguments that a rerun needs in order to meet the same behaviour. Each secret is left for the shell to fill in.
@@ -80,10 +81,12 @@ impl Plan {
         words.extend(self.http.headers.iter().filter_map(header));
         words.extend(self.http.ca_file.iter().map(|path| format!("--ca-file {}", quote(path))));
         words.extend(self.http.full_load.then(|| "--full-load".into()));
+        #[cfg(feature = "http")]
         if let Target::Url(url) = &self.target {
             words.extend(self.login_flags());
             words.push(format!("--url {}", line.url(url)));
-        } else if let Target::Config(config) = &self.target {
+        }
+        if let Target::Config(config) = &self.target {
             words.push(format!("--config {}", quote(&config.path)));
             words.extend(config.names.iter().map(|name| format!("--name {}", quote(name))));
             words.extend(
@@ -97,6 +100,7 @@ impl Plan {
         words.join(" ")
     }
 
+    #[cfg(feature = "http")]
     fn login_flags(&self) -> Vec<String> {
         let login = &self.http.login;
         let named =
@@ -104,7 +108,10 @@ impl Plan {
         let named =
             named.into_iter().filter_map(|(flag, value)| Some(format!("{flag} {}", quote(value.as_ref()?))));
         let secret = |(flag, _): (&str, _)| {
-            format!("--{flag} {}", from_variable(&format!("MCP_CALIPER_{}", variable(flag))))
+            format!(
+                "--{flag} {}",
+                protocol::secrets::from_variable(&format!("MCP_CALIPER_{}", variable(flag)))
+            )
         };
         let mut words: Vec<_> = named.chain(login.secrets().map(secret)).collect();
         words.extend(login.as_user.then(|| "--login".into()));
@@ -132,6 +139,7 @@ fn variable(name: &str) -> String {
     name.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }
 
-fn time(duration: Duration) -> String {
+#[cfg(feature = "bench")]
+fn time(duration: std::time::Duration) -> String {
     quote(humantime::format_duration(duration).to_string())
 }

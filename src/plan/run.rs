@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use checks::{bench, host};
-use engine::runner::{self, Context, Events, Options, Suite};
+use checks::host;
+use engine::runner::{self, Context, Events, Interrupt, Options, Suite};
+use futures_util::future::LocalBoxFuture;
 use fuzzer::Case;
 use protocol::report::{Report, Status};
 use protocol::secrets::Secrets;
@@ -19,9 +20,10 @@ impl Plan {
     pub fn suite(&self) -> Suite {
         let mut suite = checks::suite();
         suite.requirements.extend((!self.is_command_line).then_some(&NO_PANIC));
+        #[cfg(feature = "bench")]
         if let Job::Bench = self.job {
             suite.server_scenarios.clear();
-            bench::register(&mut suite, self.bench.clone());
+            checks::bench::register(&mut suite, self.bench.clone());
         }
         // A baseline may name them where they do not run.
         suite.requirements.extend(self.own_scenarios().map(|own| own.requirement));
@@ -45,7 +47,7 @@ impl Plan {
         &self,
         suite: &Suite,
         events: Events,
-        interrupt: impl Future<Output = ()>,
+        interrupt: Interrupt<'_>,
     ) -> Result<Report, Error> {
         #[cfg(feature = "host-config")]
         if let (Job::Check, Target::Config(config)) = (&self.job, &self.target) {
@@ -59,44 +61,51 @@ impl Plan {
         Ok(self.output.file(report, &ids(suite))?)
     }
 
-    pub(super) async fn on_one_subject(
-        &self,
-        suite: &Suite,
+    pub(super) fn on_one_subject<'a>(
+        &'a self,
+        suite: &'a Suite,
         events: Events,
-        interrupt: impl Future<Output = ()>,
-    ) -> Result<Report, Error> {
-        let panics =
-            Panics::of(if matches!(self.target, Target::Client(_)) { Role::Client } else { Role::Server });
-        let mut context = self.context(suite, panics.following(events))?;
-        let plan = self.resolved(&mut context)?;
-        if let Job::Watch { listen, transcript } = &self.job {
-            return plan.watch(*listen, transcript.as_deref(), context, interrupt).await;
-        }
-        let subject = plan.subject(&mut context, &panics).await?;
-        let (rerun, options) = (self.rerun(&context.options.secrets), context.options.clone());
-        let mut report = match &self.job {
-            Job::Fuzz => fuzzer::fuzz(subject, context, &self.search()?, interrupt).await,
-            Job::Replay(path) => fuzzer::replay(subject, context, &load_cases(path)?, interrupt).await,
-            _ => runner::check(subject, suite, context, interrupt).await,
-        };
-        if matches!(self.job, Job::Check | Job::Bench)
-            && self.is_in_process()
-            && options.selection.includes(&NO_PANIC)
-        {
-            panics.judge(&mut report);
-            options.secrets.redact_report(&mut report);
-        }
-        if let Job::Bench = self.job {
-            bench::tidy(&mut report);
-        }
-        let only_watched = |id: &str| options.selection.watching.iter().any(|it| it.id == id);
-        for run in &mut report.runs {
-            run.checks.retain(|check| check.status != Status::Skip || !only_watched(&check.id));
-            self.complete(run, &rerun);
-        }
-        report.assign_layers();
-        inherited::mark(&mut report);
-        Ok(report)
+        interrupt: Interrupt<'a>,
+    ) -> LocalBoxFuture<'a, Result<Report, Error>> {
+        Box::pin(async move {
+            let panics = Panics::of(if matches!(self.target, Target::Client(_)) {
+                Role::Client
+            } else {
+                Role::Server
+            });
+            let mut context = self.context(suite, panics.following(events))?;
+            let plan = self.resolved(&mut context)?;
+            #[cfg(feature = "http")]
+            if let Job::Watch { listen, transcript } = &self.job {
+                return plan.watch(*listen, transcript.as_deref(), context, interrupt).await;
+            }
+            let subject = plan.subject(&mut context, &panics).await?;
+            let (rerun, options) = (self.rerun(&context.options.secrets), context.options.clone());
+            let mut report = match &self.job {
+                Job::Fuzz => fuzzer::fuzz(subject, context, &self.search()?, interrupt).await,
+                Job::Replay(path) => fuzzer::replay(subject, context, &load_cases(path)?, interrupt).await,
+                _ => runner::check(subject, suite, context, interrupt).await,
+            };
+            if !matches!(self.job, Job::Fuzz | Job::Replay(_))
+                && self.is_in_process()
+                && options.selection.includes(&NO_PANIC)
+            {
+                panics.judge(&mut report);
+                options.secrets.redact_report(&mut report);
+            }
+            #[cfg(feature = "bench")]
+            if let Job::Bench = self.job {
+                checks::bench::tidy(&mut report);
+            }
+            let only_watched = |id: &str| options.selection.watching.iter().any(|it| it.id == id);
+            for run in &mut report.runs {
+                run.checks.retain(|check| check.status != Status::Skip || !only_watched(&check.id));
+                self.complete(run, &rerun);
+            }
+            report.assign_layers();
+            inherited::mark(&mut report);
+            Ok(report)
+        })
     }
 
     /// Refuses a wrong option, baseline or place to write before any subject is started.

@@ -3,10 +3,8 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use engine::launch::Program;
 use engine::process::Command;
 use engine::runner::{Context, Subject};
-use engine::transport::http::{HttpSubject, HttpTarget, Source};
 use protocol::Transport;
 
 use super::{Error, Header, Plan, Target};
@@ -24,8 +22,9 @@ impl Plan {
             }
             Target::Client(source) => {
                 let (driver, usual) = match source {
+                    #[cfg(feature = "http")]
                     ClientSource::Command => (
-                        Rc::new(Program::new(self.introduce(context)?)) as _,
+                        Rc::new(engine::launch::Program::new(self.introduce(context)?)) as _,
                         vec![Transport::Stdio, Transport::Http],
                     ),
                     ClientSource::Stdio(_) => (source.in_process(panics), vec![Transport::Stdio]),
@@ -40,7 +39,10 @@ impl Plan {
                 ));
             }
             Target::Command | Target::Config(_) => Rc::new(self.introduce(context)?),
-            Target::Url(url) => Rc::new(HttpSubject::new(self.http_target(url, context)?)),
+            #[cfg(feature = "http")]
+            Target::Url(url) => {
+                Rc::new(engine::transport::http::HttpSubject::new(self.http_target(url, context)?))
+            }
             Target::Reference => {
                 context.options = reference::open_up(std::mem::take(&mut context.options));
                 Rc::new(reference::stdio_subject(reference::Config::default(), || ()))
@@ -48,15 +50,11 @@ impl Plan {
             Target::Stdio(serve) => {
                 Rc::new(in_process::Stdio { serve: serve.clone(), panics: panics.clone() })
             }
+            #[cfg(feature = "http")]
             Target::Service { url, make } => Rc::new(
                 in_process::http(make, panics, |source| self.http.target(url, source, context)).await?,
             ),
         }))
-    }
-
-    pub(super) fn http_target(&self, url: &str, context: &mut Context) -> Result<HttpTarget, Error> {
-        let command = self.has_program().then(|| self.introduce(context)).transpose()?;
-        self.http.target(url, command.map_or(Source::Running, Source::Command), context)
     }
 
     /// The command, once `context` knows its name and its secrets.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use engine::proxy::transcript::Writer;
 use engine::proxy::{Observations, Upstream, relay_http, relay_stdio};
-use engine::runner::{Context, Event};
+use engine::runner::{Context, Event, Interrupt};
 use engine::transport::http::HttpTarget;
 use protocol::report::Report;
 use tokio::net::TcpListener;
@@ -19,7 +19,7 @@ impl Plan {
         listen: Option<SocketAddr>,
         transcript: Option<&Path>,
         mut context: Context,
-        interrupt: impl Future<Output = ()>,
+        interrupt: Interrupt<'_>,
     ) -> Result<Report, Error> {
         let http = match &self.target {
             Target::Url(url) => Some(self.http_target(url, &mut context)?),

@@ -6,6 +6,7 @@ pub mod connection;
 pub mod diagnosis;
 pub mod http;
 pub mod launch;
+#[cfg(feature = "http")]
 pub mod oauth;
 pub mod peer;
 pub mod process;

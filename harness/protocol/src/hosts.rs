@@ -1,7 +1,7 @@
 //! What a report says about hosts: how each would take the server, and what the tools cost in context.
 
-use derive_more::Display;
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
 /// How one host, model API or client library would take the server.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,12 +30,12 @@ pub struct HostVerdict {
 #[serde(rename_all = "lowercase")]
 pub enum Support {
     /// It loses the server, a tool or a call.
-    #[display("rejected")]
+    #[strum(to_string = "rejected")]
     Rejected,
     /// It alters or cuts one, or may lose one.
-    #[display("degraded")]
+    #[strum(to_string = "degraded")]
     Degraded,
-    #[display("works")]
+    #[strum(to_string = "works")]
     Works,
 }
 

@@ -4,6 +4,7 @@
 
 pub mod calls;
 pub mod change;
+mod deref;
 pub mod framing;
 pub mod gate;
 pub mod habits;
@@ -24,6 +25,7 @@ pub mod sequence;
 pub mod settings;
 mod spec_link;
 pub mod text;
+pub mod uri;
 pub mod wire;
 
 pub use json::Json;

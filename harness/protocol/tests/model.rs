@@ -132,10 +132,10 @@ proptest! {
     })]
 
     #[test]
-    fn generated_values_are_valid((subject, value) in Choices::strategy(200, |choices| {
+    fn generated_values_are_valid(bytes in proptest::collection::vec(any::<u8>(), 0..=200)) {
+        let choices = &mut Choices::Bytes(&bytes);
         let subject = choices.of(&ServerSubject::all());
-        (subject, subject.generate(Style::Hard, choices))
-    })) {
+        let value = subject.generate(Style::Hard, choices);
         prop_assert_eq!(subject.errors(&value), [""; 0]);
     }
 }

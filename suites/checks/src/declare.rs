@@ -65,5 +65,5 @@ macro_rules! requirements {
 /// Calls `register` in each of these files, in turn.
 #[macro_export]
 macro_rules! register {
-    ($into:expr => $($($file:ident)::+),+ $(,)?) => { $($($file)::+::register($into);)+ };
+    ($into:expr => $($($file:ident)::+),+ $(,)?) => {{ $($($file)::+::register($into);)+ }};
 }

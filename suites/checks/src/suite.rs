@@ -41,14 +41,19 @@ pub fn suite() -> Suite {
         tasks::ids, caching::server, mrtr::rules, elicitation::capabilities, capability::missing,
         mrtr::server, mrtr::state,
         sampling::server, roots::server, elicitation::rules, elicitation::server, lifecycle::timeouts,
-        meta::schemas, http::replies, http::bodies, http::security, http::cors, http::mistakes,
+        meta::schemas,
+    }
+    #[cfg(feature = "http")]
+    register! { &mut suite =>
+        http::replies, http::bodies, http::security, http::cors, http::mistakes,
         http::versions, http::negotiation, http::mirrored, http::params, session::server, http::isolation,
         http::reused_ids, http::streams, resume::rules, http::routing, http::broadcast, http::disconnects,
         resume::server, resume::replay, http::buffering, sse::server, auth::server::discovery,
         auth::server::tokens, auth::server::scopes, auth::server::issuer, auth::server::issuer_flows,
         auth::client::discovery, auth::client::registration, auth::client::requests, auth::client::responses,
-        auth::client::scopes, auth::client::tokens, app::server,
+        auth::client::scopes, auth::client::tokens,
     }
+    register! { &mut suite => app::server }
     // Those that mostly wait for a client come first.
     register! { &mut suite =>
         lifecycle::client_timeouts, stdio::client, resume::client, robustness::client_failures,

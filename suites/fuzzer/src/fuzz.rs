@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use checks::app;
-use engine::runner::{Context, Job, Options, ServerRun, Subject, SubjectRun, run_loop};
+use engine::runner::{Context, Interrupt, Job, Options, ServerRun, Subject, SubjectRun, run_loop};
 use engine::{Timing, Unreachable};
+use futures_util::future::LocalBoxFuture;
 use protocol::report::{self, Report};
 
 use crate::case::Case;
@@ -36,15 +37,22 @@ pub struct Fuzz {
 }
 
 /// When `interrupt` completes, the report and the folders hold what was found so far.
-pub async fn fuzz(
+pub fn fuzz<'a>(
     subject: Subject,
     context: Context,
-    plan: &Fuzz,
-    interrupt: impl Future<Output = ()>,
-) -> Report {
-    let context = Rc::new(context);
-    run_loop(subject, &context, &Fuzzing { context: &context, plan, results: Results::default() }, interrupt)
+    plan: &'a Fuzz,
+    interrupt: Interrupt<'a>,
+) -> LocalBoxFuture<'a, Report> {
+    Box::pin(async move {
+        let context = Rc::new(context);
+        run_loop(
+            subject,
+            &context,
+            &Fuzzing { context: &context, plan, results: Results::default() },
+            interrupt,
+        )
         .await
+    })
 }
 
 struct Fuzzing<'a> {

@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use engine::Unreachable;
-use engine::runner::{Context, Event, Job, Options, RevisionChoice, Subject, SubjectRun, run_loop};
+use engine::runner::{
+    Context, Event, Interrupt, Job, Options, RevisionChoice, Subject, SubjectRun, run_loop,
+};
+use futures_util::future::LocalBoxFuture;
 use protocol::report::{self, Check, Report, Status as Verdict};
 use protocol::secrets::MASK;
 use protocol::text::counted;
@@ -24,28 +27,30 @@ use crate::target::{FuzzTarget, Mode, Symptom};
 const NONE_APPLIES: &str = "no case applies to this subject's role, revisions and transport";
 
 /// Plays each case on a fresh subject, in its own revision.
-pub async fn replay(
+pub fn replay<'a>(
     subject: Subject,
     mut context: Context,
-    cases: &[(PathBuf, Case)],
-    interrupt: impl Future<Output = ()>,
-) -> Report {
-    let role = if matches!(subject, Subject::Server(_)) { Role::Server } else { Role::Client };
-    let mut wanted: Vec<_> =
-        cases.iter().filter(|(_, case)| case.subject == role).map(|(_, case)| case.revision).collect();
-    if let RevisionChoice::These(chosen) = &context.options.revisions {
-        wanted.retain(|revision| chosen.contains(revision));
-    }
-    if wanted.is_empty() {
-        return Report { error: Some(NONE_APPLIES.into()), ..Report::begin() };
-    }
-    context.options.revisions = RevisionChoice::These(wanted);
-    let (context, (findings, played, unproven)) = (Rc::new(context), Default::default());
-    let job = Replay { cases, context: &context, findings, played, unproven };
-    let mut report = run_loop(subject, &context, &job, interrupt).await;
-    job.sum_up(&mut report);
-    context.options.secrets.redact_report(&mut report);
-    report
+    cases: &'a [(PathBuf, Case)],
+    interrupt: Interrupt<'a>,
+) -> LocalBoxFuture<'a, Report> {
+    Box::pin(async move {
+        let role = if matches!(subject, Subject::Server(_)) { Role::Server } else { Role::Client };
+        let mut wanted: Vec<_> =
+            cases.iter().filter(|(_, case)| case.subject == role).map(|(_, case)| case.revision).collect();
+        if let RevisionChoice::These(chosen) = &context.options.revisions {
+            wanted.retain(|revision| chosen.contains(revision));
+        }
+        if wanted.is_empty() {
+            return Report { error: Some(NONE_APPLIES.into()), ..Report::begin() };
+        }
+        context.options.revisions = RevisionChoice::These(wanted);
+        let (context, (findings, played, unproven)) = (Rc::new(context), Default::default());
+        let job = Replay { cases, context: &context, findings, played, unproven };
+        let mut report = run_loop(subject, &context, &job, interrupt).await;
+        job.sum_up(&mut report);
+        context.options.secrets.redact_report(&mut report);
+        report
+    })
 }
 
 struct Replay<'a> {

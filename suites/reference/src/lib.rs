@@ -5,8 +5,10 @@
 //!
 //! Everything here runs on one thread, inside a [`tokio::task::LocalSet`].
 
+#[cfg(feature = "http")]
 pub mod client;
 pub mod http;
+#[cfg(feature = "http")]
 pub mod oauth;
 mod prelude;
 pub mod scripted;

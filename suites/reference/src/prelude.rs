@@ -3,7 +3,7 @@
 pub use futures_util::future::LocalBoxFuture;
 pub use protocol::http::{StatusCode, header};
 pub use protocol::wire::meta_key;
-pub use protocol::{Era, Revision, Revisions, Transport};
+pub use protocol::{Era, Revision, Revisions};
 pub use rustc_hash::FxHashMap;
 pub use serde_json::{Value, json};
 pub use std::cell::{Cell, RefCell};

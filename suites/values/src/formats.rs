@@ -4,8 +4,7 @@ use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, Engine, GeneralPurpose, GeneralPurposeConfig};
 use iri_string::template::UriTemplateString;
 use iri_string::types::{IriQueryStr, IriStr, UriReferenceStr, UriStr};
-use time::format_description::well_known::Iso8601;
-use time::{Date, PlainDateTime};
+use jiff::civil::{Date, Time};
 
 /// What browsers' `atob` takes: padding is optional, and white space is passed over.
 const BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -78,12 +77,22 @@ pub fn is_mime_type(text: &str) -> bool {
 
 /// An ISO 8601 date, with or without a time.
 pub fn is_date(text: &str) -> bool {
-    Date::parse(text, &Iso8601::PARSING).is_ok() || is_timestamp(text)
+    is_day(text) || is_timestamp(text)
 }
 
 /// An ISO 8601 date and time, with or without an offset. RFC 3339 allows a space between them.
 pub fn is_timestamp(text: &str) -> bool {
-    PlainDateTime::parse(&text.replacen(' ', "T", 1).to_ascii_uppercase(), &Iso8601::PARSING).is_ok()
+    let Some((day, time)) = text.split_once(['T', 't', ' ']) else { return false };
+    // jiff would take the name of a zone in brackets, which ISO 8601 lacks, and no Z after a time of day.
+    let time = time.strip_suffix(['Z', 'z']).map_or_else(|| time.into(), |time| format!("{time}+00"));
+    is_day(day) && !time.contains('[') && format!("T{time}").parse::<Time>().is_ok()
+}
+
+/// A day of a month, of a week or of a year, in the extended or the basic format.
+fn is_day(text: &str) -> bool {
+    const FORMATS: [(&str, usize); 4] = [("%G-W%V-%u", 10), ("%GW%V%u", 8), ("%Y-%j", 8), ("%Y%j", 7)];
+    let is_in = |(format, length)| text.len() == length && Date::strptime(format, text).is_ok();
+    (!text.contains(['T', 't', ' ', '[']) && text.parse::<Date>().is_ok()) || FORMATS.into_iter().any(is_in)
 }
 
 #[cfg(test)]
@@ -143,12 +152,27 @@ mod tests {
             "2025-01-12T15:00:58.123456+01:00",
             "2025-01-12 15:00:58",
             "20250112T150058Z",
+            "2025-01-12t15:00z",
+            "2016-12-31T23:59:60,5-0800",
+            "2025-W02-7T15:00:58Z",
+            "2025W027T1500",
+            "2025-012T15:00:58+01",
+            "2025012T150058",
         ];
         assert!(stamps.into_iter().all(is_timestamp) && is_date("2025-01-12") && !is_timestamp("2025-01-12"));
         assert!(
-            !["yesterday", "1736694058", "2025-13-01", "Sun, 12 Jan 2025", "2025-01-12Tx"]
-                .into_iter()
-                .any(is_date)
+            ![
+                "yesterday",
+                "1736694058",
+                "2025-13-01",
+                "Sun, 12 Jan 2025",
+                "2025-01-12Tx",
+                "2025-1-2",
+                "2025-01-12T15:00:58+01:00Z",
+                "2025-01-12T15:00[UTC]"
+            ]
+            .into_iter()
+            .any(is_date)
         );
     }
 }

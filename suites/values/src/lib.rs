@@ -27,16 +27,15 @@ mod unusable;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use proptest::prelude::*;
-use proptest::sample::select;
 use protocol::gate::{Gate, Guard};
+use protocol::model::Choices;
 use serde_json::Value;
 
 pub use examples::is_extreme;
 pub use jsonschema::Draft;
 pub use misses::{Miss, NearMiss};
 pub use own_regex::own_regex;
-pub use pattern::samples;
+pub use random::samples;
 pub use schema::{Fit, Misfit, Schema, Undeclared, dialect_of, metaschema_flaw};
 pub use slots::{Holds, Slot};
 pub use strings::{PromptArguments, Template};
@@ -60,7 +59,7 @@ impl Values {
         let schema = Schema::new(schema)?;
         let shape = Shape::of(schema.graph()).ok_or(Unusable::NoValue)?;
         let plain = examples::plain_candidates(&shape)
-            .chain(std::iter::once(&shape).flat_map(|shape| samples(random::strategy(shape))))
+            .chain(random::some(|choices| random::value(&shape, choices)))
             .find(|value| schema.accepts(value))
             .ok_or(Unusable::NoValue)?;
         Ok(Self { schema: Rc::new(schema), shape: Rc::new(shape), plain, guard: None })
@@ -131,21 +130,10 @@ impl Values {
         found
     }
 
-    /// Any valid value. It shrinks towards the plain one.
-    pub fn valid(&self) -> BoxedStrategy<Value> {
-        let (this, known) = (self.clone(), [vec![self.plain.clone()], self.boundaries()].concat());
-        let random = random::strategy(&self.shape).prop_map(move |value| {
-            Some(this.made_safe(value))
-                .filter(|value| this.is_usable(value))
-                .unwrap_or_else(|| this.plain.clone())
-        });
-        prop_oneof![select(known), random].boxed()
-    }
-
-    /// Any near miss, or `None` if the schema accepts everything that we can think of.
-    pub fn near_miss(&self) -> Option<BoxedStrategy<NearMiss>> {
-        let misses = self.near_misses();
-        (!misses.is_empty()).then(|| select(misses).boxed())
+    /// Any valid value.
+    pub fn draw(&self, choices: &mut Choices<'_>) -> Value {
+        let value = self.made_safe(random::value(&self.shape, choices));
+        if self.is_usable(&value) { value } else { self.plain.clone() }
     }
 }
 

@@ -1,9 +1,6 @@
 //! Strings that match a schema's `pattern`.
 
-use proptest::prelude::*;
-use proptest::strategy::ValueTree;
-use proptest::string::string_regex_parsed;
-use proptest::test_runner::TestRunner;
+use protocol::model::Choices;
 use regex_syntax::hir::{Capture, Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
 
 use crate::ecma::Regex;
@@ -12,7 +9,7 @@ const MAX_SOURCE_BYTES: usize = 2048;
 const MAX_MATCH_BYTES: usize = 4096;
 
 pub struct Pattern {
-    strategy: BoxedStrategy<String>,
+    tamed: Hir,
     regex: Regex,
 }
 
@@ -23,14 +20,13 @@ impl Pattern {
             regex_syntax::parse(Some(source).filter(|source| source.len() <= MAX_SOURCE_BYTES)?).ok()?;
         let slacks = [u32::try_from(min_length * 2).ok()?.max(8), 1];
         let mut tamed = slacks.into_iter().map(|slack| tame(&hir, slack));
-        let hir =
+        let tamed =
             tamed.find(|hir| hir.properties().maximum_len().is_some_and(|bytes| bytes <= MAX_MATCH_BYTES))?;
-        let strategy = string_regex_parsed(&hir).ok()?.boxed();
-        Some(Self { strategy, regex: Regex::new(source)? })
+        Some(Self { tamed, regex: Regex::new(source)? })
     }
 
-    pub fn strategy(&self) -> BoxedStrategy<String> {
-        self.strategy.clone()
+    pub fn draw(&self, choices: &mut Choices<'_>) -> String {
+        draw(&self.tamed, choices)
     }
 
     pub fn matches(&self, text: &str) -> bool {
@@ -38,7 +34,7 @@ impl Pattern {
     }
 }
 
-/// Drops anchors, which proptest refuses, and bounds repetition. Classes keep to ASCII where they can,
+/// Drops anchors, and bounds repetition. Classes keep to ASCII where they can,
 /// since `\d` and `\w` mean no more than that in a schema.
 fn tame(hir: &Hir, slack: u32) -> Hir {
     let each = |parts: &[Hir]| parts.iter().map(|part| tame(part, slack)).collect();
@@ -60,8 +56,27 @@ fn tame(hir: &Hir, slack: u32) -> Hir {
     }
 }
 
-/// A few values of `strategy`, the same ones every time.
-pub fn samples<S: Strategy>(strategy: S) -> impl Iterator<Item = S::Value> {
-    let mut runner = TestRunner::deterministic();
-    (0..32).filter_map(move |_| strategy.new_tree(&mut runner).ok().map(|tree| tree.current()))
+fn draw(hir: &Hir, choices: &mut Choices<'_>) -> String {
+    match hir.kind() {
+        HirKind::Empty | HirKind::Look(_) | HirKind::Class(Class::Bytes(_)) => String::new(),
+        HirKind::Literal(text) => String::from_utf8_lossy(&text.0).into(),
+        HirKind::Class(Class::Unicode(class)) => {
+            let mut left = choices.below(class.iter().map(ClassUnicodeRange::len).sum());
+            let range =
+                class.iter().find(|range| left.checked_sub(range.len()).map(|rest| left = rest).is_none());
+            range
+                .map(|range| (range.start()..=range.end()).nth(left).unwrap_or(range.end()))
+                .into_iter()
+                .collect()
+        }
+        HirKind::Repetition(Repetition { min, max, sub, .. }) => {
+            let times = choices.within(*min as usize..=max.unwrap_or(*min) as usize);
+            (0..times.min(MAX_MATCH_BYTES)).map(|_| draw(sub, choices)).collect()
+        }
+        HirKind::Capture(Capture { sub, .. }) => draw(sub, choices),
+        HirKind::Concat(parts) => parts.iter().map(|part| draw(part, choices)).collect(),
+        HirKind::Alternation(parts) => {
+            choices.pick(parts).map(|part| draw(part, choices)).unwrap_or_default()
+        }
+    }
 }

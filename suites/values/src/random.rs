@@ -1,52 +1,54 @@
-//! A shape as a proptest strategy.
+//! Any value of a shape.
 
-use proptest::prelude::*;
-use proptest::sample::select;
-use proptest::strategy::Union;
+use protocol::model::Choices;
 use serde_json::Value;
 
 use crate::examples::number;
 use crate::facts::Number;
 use crate::shape::{Kind, List, Member, Shape};
 
-pub fn strategy(shape: &Shape) -> BoxedStrategy<Value> {
-    Union::new(shape.kinds.iter().map(|kind| match kind {
-        Kind::Listed(values) => select(values.clone()).boxed(),
-        Kind::Number(bounds) => numbers(bounds),
-        Kind::Text(text) => {
-            let edges: Vec<_> = std::iter::once(text.plain(0)).chain(text.edges()).collect();
-            prop_oneof![select(edges), text.strategy()].prop_map(Value::from).boxed()
-        }
-        Kind::List(list) => lists(list),
-        Kind::Object(object) => {
-            let members: Vec<_> = object.members.iter().map(member).collect();
-            members.prop_map(|members| members.into_iter().flatten().collect()).boxed()
-        }
-    }))
-    .boxed()
+/// So many values of `draw`, the same for each seed.
+pub fn samples<T>(seed: u64, count: usize, draw: impl Fn(&mut Choices<'_>) -> T) -> impl Iterator<Item = T> {
+    let mut choices = Choices::seeded(seed);
+    (0..count).map(move |_| draw(&mut choices))
 }
 
-fn numbers(bounds: &Number) -> BoxedStrategy<Value> {
+/// A few values of `draw`, the same ones every time.
+pub fn some<T>(draw: impl Fn(&mut Choices<'_>) -> T) -> impl Iterator<Item = T> {
+    samples(0, 32, draw)
+}
+
+pub fn value(shape: &Shape, choices: &mut Choices<'_>) -> Value {
+    match choices.pick(&shape.kinds) {
+        None => Value::Null,
+        Some(Kind::Listed(values)) => choices.pick(values).cloned().unwrap_or_default(),
+        Some(Kind::Number(bounds)) => any_number(bounds, choices),
+        Some(Kind::Text(text)) if choices.one_in(2) => text.draw(choices).into(),
+        Some(Kind::Text(text)) => choices.pick(&[vec![text.plain(0)], text.edges()].concat()).cloned().into(),
+        Some(Kind::List(list)) => items(list, choices),
+        Some(Kind::Object(object)) => object.members.iter().filter_map(|it| member(it, choices)).collect(),
+    }
+}
+
+fn any_number(bounds: &Number, choices: &mut Choices<'_>) -> Value {
+    if choices.one_in(2) {
+        return choices.pick(&bounds.edges()).cloned().unwrap_or_default();
+    }
     // A thousand steps from the allowed number that is nearest to zero, each way.
     let (min, max, origin) = (bounds.min, bounds.max, 0.0_f64.clamp(bounds.min, bounds.max));
     let step = bounds.step.unwrap_or(((max - min) / 1024.0).min(0.125));
-    let steps = ((min - origin) / step).max(-1000.0) as i32..=((max - origin) / step).min(1000.0) as i32;
-    let near = steps.prop_map(move |steps| number((origin + f64::from(steps) * step).clamp(min, max)));
-    prop_oneof![near, select(bounds.edges())].boxed()
+    let [down, up] = [origin - min, max - origin].map(|room| ((room / step) as usize).min(1000));
+    let steps = choices.within(0..=up + down);
+    let steps = if steps <= up { steps as f64 } else { -((steps - up) as f64) };
+    number((origin + steps * step).clamp(min, max))
 }
 
-fn lists(list: &List) -> BoxedStrategy<Value> {
-    let prefix: Vec<_> = list.prefix.iter().map(strategy).collect();
-    let more = list.min.saturating_sub(prefix.len())..=list.max.saturating_sub(prefix.len());
-    let rest = match &list.item {
-        Some(item) => proptest::collection::vec(strategy(item), more).boxed(),
-        None => Just(Vec::new()).boxed(),
-    };
-    (prefix, rest).prop_map(|(prefix, rest)| prefix.into_iter().chain(rest).collect()).boxed()
+fn items(list: &List, choices: &mut Choices<'_>) -> Value {
+    let [least, most] = [list.min, list.max].map(|count| count.saturating_sub(list.prefix.len()));
+    let more = list.item.as_deref().map(|item| std::iter::repeat_n(item, choices.within(least..=most)));
+    list.prefix.iter().chain(more.into_iter().flatten()).map(|item| value(item, choices)).collect()
 }
 
-fn member(Member { name, required, shape }: &Member) -> BoxedStrategy<Option<(String, Value)>> {
-    let name = name.clone();
-    let member = strategy(shape).prop_map(move |value| (name.clone(), value));
-    if *required { member.prop_map(Some).boxed() } else { proptest::option::of(member).boxed() }
+fn member(Member { name, required, shape }: &Member, choices: &mut Choices<'_>) -> Option<(String, Value)> {
+    (*required || choices.one_in(2)).then(|| (name.clone(), value(shape, choices)))
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use iri_string::spec::UriSpec;
 use iri_string::template::UriTemplateString;
 use iri_string::template::simple_context::SimpleContext;
-use proptest::prelude::*;
 use protocol::Json;
+use protocol::model::Choices;
 use serde_json::{Value, json};
 
 use crate::{NearMiss, Values, formats, text};
@@ -90,15 +90,9 @@ impl Template {
         self.values.boundaries().iter().filter_map(|variables| self.expand(variables)).collect()
     }
 
-    /// Any URI that the template gives, or `None` if it gives none that we may use.
-    pub fn uris(&self) -> Option<BoxedStrategy<String>> {
-        let (this, plain) = (self.clone(), self.plain()?);
-        Some(
-            self.values
-                .valid()
-                .prop_map(move |variables| this.expand(&variables).unwrap_or(plain.clone()))
-                .boxed(),
-        )
+    /// Any URI that the template gives, unless it is one that we may not use.
+    pub fn draw(&self, choices: &mut Choices<'_>) -> Option<String> {
+        self.expand(&self.values.draw(choices))
     }
 
     /// The URI for an object of strings, unless we would have made up the name of a real host in it.

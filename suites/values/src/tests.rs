@@ -68,11 +68,15 @@ fn every_value_is_what_it_claims_to_be() {
         }}},
     });
     let (values, oracle) = (Values::new(&schema).unwrap(), jsonschema::validator_for(&schema).unwrap());
-    let mut valid: Vec<_> = values.boundaries().into_iter().chain(samples(values.valid())).collect();
+    let mut valid: Vec<_> =
+        values.boundaries().into_iter().chain(samples(0, 64, |choices| values.draw(choices))).collect();
     assert!(valid.iter().all(|value| oracle.is_valid(value)));
     valid.dedup();
     assert!(valid.len() > 40, "{}", valid.len());
-    assert!(samples(values.near_miss().unwrap()).all(|miss| !oracle.is_valid(&miss.value)));
+    assert!(
+        !values.near_misses().is_empty()
+            && values.near_misses().iter().all(|miss| !oracle.is_valid(&miss.value))
+    );
 }
 
 #[test]
@@ -108,7 +112,7 @@ fn no_real_host_is_named() {
         "host": {"type": "string", "default": "localhost"},
     }});
     let values = Values::new(&schema).unwrap();
-    for value in values.boundaries().into_iter().chain(samples(values.valid())) {
+    for value in values.boundaries().into_iter().chain(samples(0, 64, |choices| values.draw(choices))) {
         let has_host = |text: &str| text.contains(".invalid") || text.starts_with("https://");
         assert!(text::is_harmless(&value, ""), "{value}");
         assert!(value.as_object().unwrap().values().all(|text| has_host(text.as_str().unwrap())), "{value}");
@@ -210,7 +214,10 @@ fn templates_expand_to_no_real_host() {
 
     let template = Template::new("notes://id/{id}", &[("id".into(), "a b".into())].into()).unwrap();
     assert_eq!(template.plain().as_deref(), Some("notes://id/a%20b"));
-    assert!(samples(template.uris().unwrap()).all(|uri| uri.starts_with("notes://id/") && uri.is_ascii()));
+    assert!(
+        samples(0, 64, |choices| template.draw(choices).unwrap())
+            .all(|uri| uri.starts_with("notes://id/") && uri.is_ascii())
+    );
 }
 
 #[test]

@@ -1,13 +1,13 @@
 //! Strings that fit a length, a pattern, a format, or what an argument's name suggests.
 
-use proptest::prelude::*;
-use proptest::sample::select;
 use protocol::gate::{MADE_UP_HOST as HOST, MADE_UP_URL as URL, made_up};
+use protocol::model::Choices;
 use protocol::text::words;
 use serde_json::Value;
 
 use crate::facts::{Facts, MAX_WEIGHT};
-use crate::{pattern, samples};
+use crate::pattern::Pattern;
+use crate::random;
 
 /// Lawful strings that are often mishandled.
 const AWKWARD: &[&str] = &["", "é😀\u{2028}𝒳", "a\nb\r\n\t\"\\", " ", "\0", "null", "%2F%", "{{x}}${x}"];
@@ -23,7 +23,7 @@ pub struct Text {
 enum Source {
     /// Anything else could name a real host, or would miss the format.
     KnownOnly,
-    Pattern(BoxedStrategy<String>),
+    Pattern(Box<Pattern>),
     Free,
 }
 
@@ -37,17 +37,17 @@ impl Text {
         let formatted = facts.each("format").find_map(|format| made_up(format.as_str()?));
         let usual = formatted.or_else(|| by_name(name));
         let names_a_host = usual.is_some_and(|text| text.contains(HOST));
-        let pattern = facts.each("pattern").find_map(|source| pattern::Pattern::new(source.as_str()?, min));
+        let pattern = facts.each("pattern").find_map(|source| Pattern::new(source.as_str()?, min));
         let (known, source) = match pattern {
             Some(pattern) => {
                 let usual =
                     usual.into_iter().chain([URL]).filter(|text| pattern.matches(text)).map(String::from);
-                let drawn =
-                    samples(pattern.strategy()).filter(|text| !names_a_host && !names_real_host(text));
+                let drawn = random::some(|choices| pattern.draw(choices))
+                    .filter(|text| !names_a_host && !names_real_host(text));
                 let mut known: Vec<_> = usual.chain(drawn).filter(fits).take(8).collect();
                 let first = known.iter().position(|text| !text.is_empty() && text != URL).unwrap_or(0);
                 known.rotate_left(first);
-                (known, if names_a_host { Source::KnownOnly } else { Source::Pattern(pattern.strategy()) })
+                (known, if names_a_host { Source::KnownOnly } else { Source::Pattern(pattern.into()) })
             }
             None if names_a_host || formatted.is_some() => {
                 (Vec::from_iter(usual.map(String::from)), Source::KnownOnly)
@@ -92,18 +92,29 @@ impl Text {
         all.filter(|text| (self.min..=self.max).contains(&text.chars().count())).collect()
     }
 
-    pub fn strategy(&self) -> BoxedStrategy<String> {
-        let plain = self.plain(0);
+    pub fn draw(&self, choices: &mut Choices<'_>) -> String {
         let drawn = match &self.source {
-            Source::KnownOnly => return select(self.known.clone()).boxed(),
-            Source::Pattern(strategy) => strategy.clone(),
+            Source::KnownOnly => return self.plain(choices.below(self.known.len())),
+            Source::Pattern(pattern) => pattern.draw(choices),
             Source::Free => {
-                let length = self.min..=self.max.min(self.min + 16);
-                proptest::collection::vec(any::<char>(), length).prop_map(String::from_iter).boxed()
+                let length = choices.within(self.min..=self.max.min(self.min + 16));
+                (0..length).map(|_| character(choices)).collect()
             }
         };
-        drawn.prop_map(move |text| if names_real_host(&text) { plain.clone() } else { text }).boxed()
+        if names_real_host(&drawn) { self.plain(0) } else { drawn }
     }
+}
+
+/// Mostly one that is printable ASCII, or that means something to a parser or a terminal.
+fn character(choices: &mut Choices<'_>) -> char {
+    const SPECIAL: &str = "/\\'\"`$%&*.:<=?{\0\t\r\n\x0b\x1b\x7f¥Ⱥ\u{202e}\u{feff}\u{fffd}🕴";
+    let codes = match choices.below(6) {
+        0 | 1 => 0x20..=0x7e,
+        2 | 3 => return SPECIAL.chars().nth(choices.below(SPECIAL.chars().count())).unwrap_or_default(),
+        4 => 0..=0xff,
+        _ => 0..=char::MAX as usize,
+    };
+    char::from_u32(choices.within(codes) as u32).unwrap_or(char::REPLACEMENT_CHARACTER)
 }
 
 /// Whether `value`, given for an argument called `name`, could send the subject to no real host.

@@ -3,19 +3,23 @@
 use std::any::Any;
 use std::rc::Rc;
 
-use derive_more::Display;
 use futures_util::future::LocalBoxFuture;
 use protocol::gate::Author;
 use protocol::wire::{Message, Stamp, Ticket};
+use strum::Display;
 use tokio::time::Instant;
 
-use super::Overrides;
+use super::{HttpClient, Overrides};
 use crate::process::{Exit, Process};
 
 /// The transport of one connection.
 pub trait Link: Any {
     /// Queues bytes and returns at once. `messages` are those that the bytes hold or complete.
     fn send(&self, outgoing: Outgoing, stamp: Stamp, messages: &[Rc<Message>]);
+
+    fn http(&self) -> Option<&dyn HttpClient> {
+        None
+    }
 
     /// Cancels a request by closing its stream, where the transport and revision cancel that way.
     fn abandon(&self, _ticket: Ticket) -> bool {
@@ -93,12 +97,15 @@ impl Outgoing {
 /// Why a connection ended. It displays as the end of "the server …".
 #[derive(Clone, Debug, PartialEq, Eq, Display)]
 pub enum Ending {
+    #[strum(to_string = "{0}")]
     Exited(Exit),
     /// The subject closed its end and did not exit.
-    #[display("closed its output")]
+    #[strum(to_string = "closed its output")]
     Closed,
     /// What the subject did, as in "the server …": `panicked: oops`, `reset the connection`.
+    #[strum(to_string = "{0}")]
     Broke(String),
     /// What the subject did that ran into one of our limits.
+    #[strum(to_string = "{0}")]
     Limit(String),
 }

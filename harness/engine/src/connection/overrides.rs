@@ -32,7 +32,7 @@ pub struct Overrides {
 }
 
 impl Overrides {
-    pub(crate) fn apply(&self, request: &mut Request) {
+    pub fn apply(&self, request: &mut Request) {
         let headers = &mut request.head.headers;
         for name in self.remove.iter().map(String::as_str).chain(self.set.iter().map(|(name, _)| name)) {
             headers.remove(name);

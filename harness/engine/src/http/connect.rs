@@ -8,13 +8,16 @@ use futures_util::future::LocalBoxFuture;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use protocol::http::Method;
 use protocol::http::RequestHead;
-use protocol::http::is_loopback;
 use tokio::io::{AsyncWriteExt, DuplexStream};
 use tokio::net::TcpStream;
 use url::{Position, Url};
 
 use super::tls::Tls;
 use super::{Error, Socket, wire};
+
+pub fn is_loopback(url: &Url) -> bool {
+    url.host_str().is_some_and(protocol::uri::is_loopback)
+}
 
 /// Opens sockets to one server.
 pub trait Connector {

@@ -162,7 +162,7 @@ impl Reader {
         }
     }
 
-    pub(super) fn unsplit(self, writer: Writer) -> Box<dyn Socket> {
+    pub fn unsplit(self, writer: Writer) -> Box<dyn Socket> {
         self.socket.unsplit(writer)
     }
 

@@ -5,18 +5,15 @@ use std::io;
 use std::net::Ipv4Addr;
 use std::rc::Rc;
 
-use futures_util::future::LocalBoxFuture;
 use futures_util::stream::{self, LocalBoxStream, StreamExt};
-use protocol::http::is_loopback;
 use tokio::io::DuplexStream;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 use tokio::sync::mpsc::{self, UnboundedSender};
-use url::Url;
 
-use crate::http::{Connector, Error, Socket};
+use crate::http::Socket;
 
 /// The port of the first listener in memory.
-const FIRST_PORT: usize = 10_000;
+pub(super) const FIRST_PORT: usize = 10_000;
 
 #[derive(Clone)]
 pub enum Net {
@@ -33,11 +30,6 @@ pub(super) struct Listener {
 impl Net {
     pub fn memory() -> Self {
         Self::Memory(Rc::default())
-    }
-
-    /// The route to the origin of `url`. It reaches nothing but loopback.
-    pub fn connector(&self, url: &Url) -> Rc<dyn Connector> {
-        Rc::new(Route { net: self.clone(), url: url.clone() })
     }
 
     pub(super) async fn listen(&self) -> io::Result<Listener> {
@@ -61,38 +53,8 @@ impl Net {
         };
         Ok(Listener { origin: format!("http://127.0.0.1:{port}"), sockets })
     }
-
-    async fn connect(&self, port: u16) -> Option<Box<dyn Socket>> {
-        match self {
-            Self::Loopback => {
-                let socket = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.ok()?;
-                socket.set_nodelay(true).ok();
-                Some(boxed(socket))
-            }
-            Self::Memory(ports) => {
-                let (near, far) = tokio::io::duplex(64 << 10);
-                ports.borrow().get(usize::from(port).checked_sub(FIRST_PORT)?)?.send(far).ok()?;
-                Some(boxed(near))
-            }
-        }
-    }
 }
 
-fn boxed(socket: impl Socket + 'static) -> Box<dyn Socket> {
+pub(super) fn boxed(socket: impl Socket + 'static) -> Box<dyn Socket> {
     Box::new(socket)
-}
-
-struct Route {
-    net: Net,
-    url: Url,
-}
-
-impl Connector for Route {
-    fn connect(&self) -> LocalBoxFuture<'_, Result<Box<dyn Socket>, Error>> {
-        Box::pin(async {
-            let refused = || Error::Refused { address: self.url.origin().ascii_serialization() };
-            let port = self.url.port().filter(|_| is_loopback(&self.url)).ok_or_else(refused)?;
-            self.net.connect(port).await.ok_or_else(refused)
-        })
-    }
 }

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use derive_more::Display;
 use protocol::judge::{Findings, Violation};
 use protocol::recorder::Entry;
 use protocol::report::Evidence;
 use protocol::wire::{Exchange, Message, meta_key};
 use protocol::{Json, Method, Role, Setting};
+use strum::Display;
 
 use crate::process::Exit;
 
@@ -50,17 +50,19 @@ pub struct ProcessLife {
 /// Why a launch was over. It displays as the end of "the client …".
 #[derive(Clone, Debug, PartialEq, Eq, Display)]
 pub enum End {
+    #[strum(to_string = "{0}")]
     Exited(Exit),
     /// The client did nothing more, and was stopped.
-    #[display("did nothing more until we stopped it")]
+    #[strum(to_string = "did nothing more until we stopped it")]
     Quiet,
     /// The client never came to an end, and was stopped.
-    #[display("kept going until we stopped it")]
+    #[strum(to_string = "kept going until we stopped it")]
     Busy,
     /// The host had seen enough.
-    #[display("was stopped")]
+    #[strum(to_string = "was stopped")]
     Dismissed,
     /// What the client did that ran into one of our limits.
+    #[strum(to_string = "{0}")]
     Limit(String),
 }
 

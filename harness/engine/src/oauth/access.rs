@@ -12,6 +12,7 @@ use tokio::sync::Mutex;
 use super::discovery::{Search, canonical};
 use super::{AUTHORIZATION, Agent, Challenge, Client, Error, Grant, Scopes, bearer_token};
 use crate::http::Credentials;
+use crate::transport::Admission;
 
 const HOW_TO_LOG_IN: &str = "log in with --login, --token, --header, or --client-id and --client-secret";
 
@@ -126,7 +127,7 @@ impl Access {
         if let Login::OAuth(client) = &self.login { Some(client) } else { None }
     }
 
-    /// Gets a token. A failure is kept for [`Self::shut_out`], and is final.
+    /// Gets a token. A failure is kept for [`Admission::shut_out`], and is final.
     pub async fn log_in(&self, challenge: &Challenge, may_prompt: bool) -> bool {
         let Some(agent) = self.agent() else { return false };
         let token = match &self.login {
@@ -176,25 +177,31 @@ impl Access {
     pub fn note_refusal(&self, refusal: &ResponseHead) {
         self.refusal.borrow_mut().get_or_insert_with(|| (refusal.status, Challenge::of(&refusal.headers)));
     }
+}
 
-    /// Whether the server has named metadata in a refusal, or has it at a well-known URL.
-    pub async fn has_resource_metadata(&self) -> bool {
-        let is_named =
-            self.refusal.borrow().as_ref().is_some_and(|(_, said)| said.resource_metadata().is_some());
-        let Some(agent) = self.agent().filter(|_| !is_named) else { return is_named };
-        Search::for_resource(&agent, &Challenge::default()).await.found().is_some()
+impl Admission for Access {
+    fn probes_issuer(&self) -> bool {
+        self.probes_issuer
     }
 
-    pub fn is_refused(&self) -> bool {
+    fn has_resource_metadata(&self) -> LocalBoxFuture<'_, bool> {
+        Box::pin(async {
+            let is_named =
+                self.refusal.borrow().as_ref().is_some_and(|(_, said)| said.resource_metadata().is_some());
+            let Some(agent) = self.agent().filter(|_| !is_named) else { return is_named };
+            Search::for_resource(&agent, &Challenge::default()).await.found().is_some()
+        })
+    }
+
+    fn is_refused(&self) -> bool {
         self.refusal.borrow().is_some()
     }
 
-    pub fn has_credentials(&self) -> bool {
+    fn has_credentials(&self) -> bool {
         !matches!(self.login, Login::None)
     }
 
-    /// Why the suite cannot run, or could not run in full, and what would let it.
-    pub fn shut_out(&self) -> Option<String> {
+    fn shut_out(&self) -> Option<String> {
         if let Some(failure) = &*self.failure.borrow() {
             return Some(format!("logging in failed: {failure}"));
         }

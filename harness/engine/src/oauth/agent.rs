@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use protocol::Role;
-use protocol::http::{Headers, JSON, Method, RequestHead, ResponseHead, header, is_loopback};
+use protocol::http::{Headers, JSON, Method, RequestHead, ResponseHead, header};
 use protocol::report::Evidence;
 use protocol::secrets::Secrets;
 use protocol::text::clip;
@@ -15,6 +15,7 @@ use tokio::time::{Instant, timeout};
 use url::{Position, Url};
 
 use super::{Error, LOCATION, masked};
+use crate::http::is_loopback;
 use crate::http::{self, Connector, Credentials};
 
 const MAX_BODY: usize = 1 << 20;

@@ -22,10 +22,10 @@ pub use challenge::Challenge;
 pub use client::{Client, Flow, Grant, Identity};
 pub use credentials::Registration;
 pub use params::{Params, Scopes, masked};
+pub use protocol::http::header::WWW_AUTHENTICATE;
 pub use provider::{Authorization, Provider, Tokens};
 
 pub const AUTHORIZATION: &str = "Authorization";
-pub const WWW_AUTHENTICATE: &str = "WWW-Authenticate";
 pub const LOCATION: &str = "Location";
 pub const FORM: &str = "application/x-www-form-urlencoded";
 

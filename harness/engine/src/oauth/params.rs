@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use derive_more::Display;
 use url::{Url, form_urlencoded};
 
 /// Parameters whose values never show in evidence.
@@ -78,9 +77,14 @@ pub fn masked(url: &str) -> String {
 }
 
 /// A set of scopes, in the order of their first mention.
-#[derive(Clone, Debug, Default, Display)]
-#[display("{}", _0.join(" "))]
+#[derive(Clone, Debug, Default)]
 pub struct Scopes(Vec<String>);
+
+impl fmt::Display for Scopes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.join(" "))
+    }
+}
 
 impl Scopes {
     pub fn parse(text: &str) -> Self {

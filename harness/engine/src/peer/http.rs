@@ -9,11 +9,10 @@ use protocol::judge::{LossKind, Stop, Verdict, skip};
 use protocol::wire::{End, Exchange};
 
 use super::{Peer, Request};
-use crate::connection::Overrides;
-use crate::transport::http::HttpLink;
+use crate::connection::{HttpClient, Overrides};
 
 impl Peer {
-    pub fn http(&self) -> Verdict<&HttpLink> {
+    pub fn http(&self) -> Verdict<&dyn HttpClient> {
         self.connection.http().map_or_else(|| skip("it needs an HTTP transport"), Ok)
     }
 

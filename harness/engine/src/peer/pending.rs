@@ -48,7 +48,7 @@ impl<'a> Pending<'a> {
         if let Some(most) = peer
             .connection
             .http()
-            .map(|link| link.load().message_bytes)
+            .map(|link| link.max_message_bytes())
             .filter(|most| outgoing.bytes.len() > *most)
         {
             return skip(format!(

@@ -4,8 +4,7 @@ use protocol::judge::{Skip, Stop, Verdict};
 use protocol::{Method, Transport};
 
 use super::{Peer, Reply};
-use crate::connection::{Persistence, Refusal, Throttle};
-use crate::transport::http::HttpLink;
+use crate::connection::{HttpClient, Persistence, Refusal, Throttle};
 
 impl Peer {
     pub fn throttle(&self) -> &Throttle {
@@ -25,7 +24,7 @@ impl Peer {
     }
 
     /// On HTTP+SSE it is the stream that opens a session, not `initialize`.
-    fn link_with_sessions(&self) -> Option<&HttpLink> {
+    fn link_with_sessions(&self) -> Option<&dyn HttpClient> {
         self.connection.http().filter(|_| self.transport() == Transport::Http)
     }
 

@@ -1,17 +1,17 @@
 //! How a process ended.
 
-use derive_more::Display;
+use strum::Display;
 
 /// It displays as the end of "the server …".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub enum Exit {
-    #[display("exited with status {_0}")]
+    #[strum(to_string = "exited with status {0}")]
     Status(i32),
-    #[display("died of signal {_0}")]
+    #[strum(to_string = "died of signal {0}")]
     Signal(i32),
     /// Windows: such as an access violation or a stack overflow.
-    #[display("died of exception {_0:#010X}")]
+    #[strum(to_string = "died of exception {0:#010X}")]
     Exception(u32),
-    #[display("exited")]
+    #[strum(to_string = "exited")]
     Unknown,
 }

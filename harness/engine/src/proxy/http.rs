@@ -6,7 +6,7 @@ use std::rc::Rc;
 use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use protocol::http::{Method, RequestHead, ResponseHead, StatusCode, header, is_loopback};
+use protocol::http::{Method, RequestHead, ResponseHead, StatusCode, header};
 use protocol::limits;
 use protocol::recorder::{Passage, Sessions};
 use protocol::wire::End;
@@ -15,6 +15,7 @@ use tokio::net::{TcpListener, TcpStream};
 use url::{Host, Position, Url};
 
 use super::Observations;
+use crate::http::is_loopback;
 use crate::http::wire::{self, Reader, Writer};
 use crate::http::{Connector, Credentials, Error};
 

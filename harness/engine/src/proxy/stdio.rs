@@ -14,6 +14,7 @@ use tokio::time::{Instant, sleep};
 use super::Observations;
 use crate::connection::Ending;
 use crate::process::Command;
+use crate::runner::Interrupt;
 use crate::{Timing, Unreachable};
 
 const CHUNK_BYTES: usize = 64 << 10;
@@ -22,7 +23,7 @@ const CHUNK_BYTES: usize = 64 << 10;
 pub async fn relay_stdio(
     seen: &Rc<Observations>,
     command: &Command,
-    interrupt: impl Future<Output = ()>,
+    interrupt: Interrupt<'_>,
 ) -> Result<(), Unreachable> {
     let (process, to_server, mut from_server) = command.spawn()?;
     process.stderr.pass_on();

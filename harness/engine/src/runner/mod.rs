@@ -19,7 +19,7 @@ pub use context::{Context, Event, Events, Searched};
 pub use options::{ConfigEntry, Options, RevisionChoice, Selection};
 pub use rulebook::{Basics, ClientSide, Rulebook};
 pub use run::{OWN_FAULT, Run};
-pub use run_loop::{Job, Runs, Subject, SubjectRun, block_on, run_loop};
+pub use run_loop::{Interrupt, Job, Runs, Subject, SubjectRun, block_on, run_loop};
 pub use scenario::{Leaves, Needs, Scenario, Turn};
 pub use server::{Measured, Profile, Server, ServerRun};
 pub use suite::Suite;

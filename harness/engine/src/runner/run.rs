@@ -5,7 +5,6 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use derive_more::Deref;
 use protocol::judge::{Finding, Findings, Reqs, Skip, Verdict, Violation};
 use protocol::report::{self, Breach, Check, Identity, Status};
 use protocol::{Level, Req, Role, Setting};
@@ -22,9 +21,7 @@ pub const OWN_FAULT: &str = "mcp-caliper's own fault, please report it: it broke
 pub(super) type Once = Rc<OnceCell<Verdict<Rc<dyn Any>>>>;
 
 /// One subject, on one revision and transport.
-#[derive(Deref)]
 pub struct Run {
-    #[deref(forward)]
     pub context: Rc<Context>,
     pub setting: Setting,
     pub findings: RefCell<Findings>,
@@ -39,6 +36,8 @@ pub struct Run {
     pub(super) started: Cell<Instant>,
     notes: RefCell<Vec<String>>,
 }
+
+protocol::deref!(Run => Context: context);
 
 impl Run {
     pub fn new(context: &Rc<Context>, setting: Setting) -> Self {

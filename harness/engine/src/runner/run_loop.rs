@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use futures_util::future::LocalBoxFuture;
 use protocol::layer::Layer;
 use protocol::report::{self, Report};
 use protocol::{Role, Transport};
@@ -91,13 +92,16 @@ impl Runs {
     }
 }
 
+/// Completes when the work is to stop. It is boxed, as are the jobs, so that each is compiled once, in its own crate.
+pub type Interrupt<'a> = LocalBoxFuture<'a, ()>;
+
 /// Does `job` on each revision and transport, until an error or `interrupt`, and then stops the subject. The report
 /// holds what was found so far, with the secrets masked.
 pub async fn run_loop<J: Job>(
     subject: Subject,
     context: &Rc<Context>,
     job: &J,
-    interrupt: impl Future<Output = ()>,
+    interrupt: Interrupt<'_>,
 ) -> Report {
     let (mut report, mut detected, mut current) = (Report::begin(), Runs::default(), None);
     let all = async {

@@ -3,7 +3,6 @@
 use std::panic::Location;
 use std::rc::Rc;
 
-use derive_more::{Deref, DerefMut};
 use protocol::judge::{Reads, Reqs, Rule, RuleEntry, Verdict};
 use protocol::{Req, Role, report};
 use rustc_hash::FxHashSet;
@@ -13,14 +12,19 @@ use super::{Basics, Client, Context, Options, Rulebook, Scenario, Server, Server
 /// Completes the report on a server with verdicts that need the whole run.
 pub type Conclusion = Rc<dyn Fn(&ServerRun, &mut report::Run)>;
 
-#[derive(Deref, DerefMut)]
 pub struct Suite {
-    #[deref]
-    #[deref_mut]
     rulebook: Rulebook,
     pub server_scenarios: Vec<Scenario<Server>>,
     pub client_scenarios: Vec<Scenario<Client>>,
     pub conclusions: Vec<Conclusion>,
+}
+
+protocol::deref!(Suite => Rulebook: rulebook);
+
+impl std::ops::DerefMut for Suite {
+    fn deref_mut(&mut self) -> &mut Rulebook {
+        &mut self.rulebook
+    }
 }
 
 impl Suite {

@@ -1,5 +1,6 @@
 //! Reaching a server under test, on stdio or HTTP.
 
+#[cfg(feature = "http")]
 pub mod http;
 mod stdio;
 
@@ -15,7 +16,6 @@ pub use stdio::{InMemory, PipeLink};
 
 use crate::Unreachable;
 use crate::connection::{Connection, Ending, Link};
-use crate::oauth::Access;
 use crate::process::Command;
 
 /// A server that we can open connections to.
@@ -57,15 +57,32 @@ pub trait ServerSubject {
 
     fn forget_outage(&self) {}
 
-    /// How we log in to it.
-    fn access(&self) -> Rc<Access> {
-        Rc::default()
+    /// Whether it lets us in, if it can ask for credentials.
+    fn admission(&self) -> Option<Rc<dyn Admission>> {
+        None
     }
 
     /// What the summary should say about how the server was reached.
     fn note(&self) -> Option<String> {
         None
     }
+}
+
+/// Our standing with a server that may be protected.
+pub trait Admission {
+    /// Why the suite cannot run, or could not run in full, and what would let it.
+    fn shut_out(&self) -> Option<String>;
+
+    /// Whether an ordinary request was turned away for want of authorization.
+    fn is_refused(&self) -> bool;
+
+    fn has_credentials(&self) -> bool;
+
+    /// Whether the server has named metadata in a refusal, or has it at a well-known URL.
+    fn has_resource_metadata(&self) -> LocalBoxFuture<'_, bool>;
+
+    /// Whether the user lets us probe the authorization server.
+    fn probes_issuer(&self) -> bool;
 }
 
 /// A time that the server stopped serving everyone.

@@ -4,9 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use bytes::Bytes;
-use derive_more::Display;
 use http::{Method, StatusCode};
-use url::{Host, Url};
 
 use crate::text::escape_invalid;
 
@@ -30,6 +28,7 @@ pub mod header {
     pub const SESSION_ID: &str = "Mcp-Session-Id";
     pub const TRANSFER_ENCODING: &str = "Transfer-Encoding";
     pub const VERSION: &str = "MCP-Protocol-Version";
+    pub const WWW_AUTHENTICATE: &str = "WWW-Authenticate";
 }
 
 /// Unlike `http::HeaderMap` it keeps the case of names, and holds bytes that HTTP forbids.
@@ -141,13 +140,18 @@ impl fmt::Display for Headers {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Display)]
-#[display("{method} {target}{headers}")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RequestHead {
     pub method: Method,
     /// The path and query.
     pub target: String,
     pub headers: Headers,
+}
+
+impl fmt::Display for RequestHead {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}{}", self.method, self.target, self.headers)
+    }
 }
 
 impl RequestHead {
@@ -166,11 +170,16 @@ impl RequestHead {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Display)]
-#[display("HTTP {}{headers}", status.as_u16())]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ResponseHead {
     pub status: StatusCode,
     pub headers: Headers,
+}
+
+impl fmt::Display for ResponseHead {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "HTTP {}{}", self.status.as_u16(), self.headers)
+    }
 }
 
 impl ResponseHead {
@@ -218,14 +227,5 @@ impl ResponseHead {
             401 => false,
             status => status >= 400 && self.headers.has("Retry-After"),
         }
-    }
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback() || address.is_unspecified(),
-        None => false,
     }
 }

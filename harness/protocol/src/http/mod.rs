@@ -3,5 +3,5 @@
 mod head;
 pub mod mirror;
 
-pub use head::{EVENT_STREAM, Headers, JSON, RequestHead, ResponseHead, header, is_loopback};
+pub use head::{EVENT_STREAM, Headers, JSON, RequestHead, ResponseHead, header};
 pub use http::{Method, StatusCode};

@@ -13,9 +13,9 @@ mod thorough;
 
 use std::fmt;
 
-use derive_more::Display;
 use serde::ser::{Serialize, Serializer};
 use serde_json::{Number, Value};
+use strum::Display;
 
 pub use document::{Document, MAX_DEPTH};
 
@@ -24,22 +24,22 @@ use document::Node;
 /// The type of a [`Json`] value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub enum Type {
-    #[display("missing")]
+    #[strum(to_string = "missing")]
     Missing,
-    #[display("null")]
+    #[strum(to_string = "null")]
     Null,
-    #[display("a boolean")]
+    #[strum(to_string = "a boolean")]
     Boolean,
-    #[display("a number")]
+    #[strum(to_string = "a number")]
     Number,
-    #[display("a string")]
+    #[strum(to_string = "a string")]
     String,
-    #[display("an array")]
+    #[strum(to_string = "an array")]
     Array,
-    #[display("an object")]
+    #[strum(to_string = "an object")]
     Object,
     /// Nested deeper than [`MAX_DEPTH`], and so not read. Judge nothing about it.
-    #[display("nested too deep to read")]
+    #[strum(to_string = "nested too deep to read")]
     Unread,
 }
 

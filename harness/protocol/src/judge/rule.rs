@@ -3,8 +3,6 @@
 use std::panic::Location;
 use std::rc::Rc;
 
-use derive_more::Deref;
-
 use super::{Findings, Reqs, Violation};
 use crate::report::Evidence;
 use crate::wire::{Conversation, Exchange, Item, Message, Pairing, Stamp, Step};
@@ -68,14 +66,14 @@ pub enum Reads {
 }
 
 /// A message in its context. The conversation already takes it into account.
-#[derive(Deref)]
 pub struct Seen<'a> {
-    #[deref(forward)]
     pub message: &'a Rc<Message>,
     pub pairing: &'a Pairing,
     pub talk: &'a Conversation,
     pub revision: Revision,
 }
+
+crate::deref!(Seen<'_> => Message: message);
 
 impl<'a> Seen<'a> {
     /// The request that this response answers, unless we broke that on purpose.

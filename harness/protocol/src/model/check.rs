@@ -1,6 +1,6 @@
 //! Holding a value against its shape. Nothing is allocated until there is an error.
 
-use derive_more::Display;
+use std::fmt;
 
 use super::shape::{Case, Fields, Number, Shape, Tagged, cases_in, fields_in};
 use super::{Problem, ShapeError};
@@ -18,15 +18,22 @@ pub fn check(shape: &Shape, revision: Revision, value: Json<'_>, root: &'static 
 }
 
 /// The way down to a value, kept on the stack.
-#[derive(Display)]
 enum Path<'a> {
     Root(&'static str),
-    #[display("{_0}.{_1}")]
     Field(&'a Path<'a>, &'static str),
-    #[display("{_0}.{}", clip(_1.as_str().unwrap_or_default(), 60))]
     Key(&'a Path<'a>, Json<'a>),
-    #[display("{_0}[{_1}]")]
     Index(&'a Path<'a>, usize),
+}
+
+impl fmt::Display for Path<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Root(name) => f.write_str(name),
+            Self::Field(parent, name) => write!(f, "{parent}.{name}"),
+            Self::Key(parent, key) => write!(f, "{parent}.{}", clip(key.as_str().unwrap_or_default(), 60)),
+            Self::Index(parent, index) => write!(f, "{parent}[{index}]"),
+        }
+    }
 }
 
 struct Checker {

@@ -1,6 +1,6 @@
 //! Where generators get their decisions.
 
-use proptest::prelude::{Strategy, any};
+use std::ops::RangeInclusive;
 
 /// A source of small numbers: a seeded generator, or bytes from proptest or libFuzzer.
 ///
@@ -15,15 +15,6 @@ pub enum Choices<'a> {
 impl Choices<'_> {
     pub fn seeded(seed: u64) -> Self {
         Self::Seeded(fastrand::Rng::with_seed(seed))
-    }
-
-    /// A proptest strategy for what `generate` makes of up to `bytes` choices.
-    pub fn strategy<T: std::fmt::Debug>(
-        bytes: usize,
-        generate: impl Fn(&mut Choices<'_>) -> T,
-    ) -> impl Strategy<Value = T> {
-        proptest::collection::vec(any::<u8>(), 0..=bytes)
-            .prop_map(move |bytes| generate(&mut Choices::Bytes(&bytes)))
     }
 
     pub fn is_spent(&self) -> bool {
@@ -42,6 +33,11 @@ impl Choices<'_> {
                 taken.iter().fold(0, |number, byte| number << 8 | usize::from(*byte)) % bound
             }
         }
+    }
+
+    /// A number in a range, which must not be empty.
+    pub fn within(&mut self, range: RangeInclusive<usize>) -> usize {
+        range.start() + self.below(range.end() - range.start() + 1)
     }
 
     pub fn one_in(&mut self, times: usize) -> bool {

@@ -2,18 +2,21 @@
 
 use std::fmt;
 
-use derive_more::Display;
-
 use crate::Revisions;
 use crate::json::Type;
 
 /// One place where params or a result break the revision's schema.
-#[derive(Clone, Debug, PartialEq, Display)]
-#[display("{path} {problem}")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ShapeError {
     /// From `params` or `result` down: `result.tools[2].inputSchema`.
     pub path: String,
     pub problem: Problem,
+}
+
+impl fmt::Display for ShapeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.path, self.problem)
+    }
 }
 
 /// What is wrong there. A `found` string is JSON, cut short.

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use bytes::Bytes;
-use url::{Position, Url};
 
 use super::sessions::{HttpSession, Key};
 use super::{Gap, Sessions};
@@ -11,7 +10,7 @@ use crate::framing::sse::{Item, Parser};
 use crate::http::{JSON, Method as Verb, RequestHead, ResponseHead, header};
 use crate::json::Document;
 use crate::wire::{End, Exchange, Stamp, Step, Ticket};
-use crate::{Method, Role, Transport, limits};
+use crate::{Method, Role, Transport, limits, uri};
 
 const RECENT_EVENTS: usize = 1024;
 const MAX_TURNED_AWAY: usize = 32;
@@ -188,10 +187,8 @@ impl Passage {
     fn notice_endpoint(&mut self, item: &Item) -> Option<()> {
         let Item::Event(event) = item else { return None };
         let data = event.payload().filter(|_| event.is_named("endpoint") && !self.is_on(Transport::Sse))?;
-        let base =
-            Url::parse("http://localhost").and_then(|origin| origin.join(&self.exchange.request().target));
-        let endpoint = base.ok()?.join(String::from_utf8_lossy(data).trim()).ok()?;
-        let key = Key::Endpoint(endpoint[Position::BeforePath..Position::AfterQuery].into());
+        let key =
+            Key::Endpoint(uri::join_target(&self.exchange.request().target, &String::from_utf8_lossy(data))?);
         self.session = Some(self.sessions.file(key, self.sessions.connect(Transport::Sse)));
         [Step::Request, Step::Head].into_iter().for_each(|step| self.show(step));
         Some(())

@@ -59,8 +59,9 @@ impl Sessions {
     }
 
     pub(super) fn session_of(&self, request: &RequestHead, body: &[u8]) -> Option<Rc<HttpSession>> {
-        if let Some(legacy) =
-            self.find(&Key::Endpoint(request.target.clone())).filter(|_| request.method == Verb::POST)
+        if let Some(legacy) = self
+            .find(&Key::Endpoint(crate::uri::join_target(&request.target, "")?))
+            .filter(|_| request.method == Verb::POST)
         {
             return Some(legacy);
         }

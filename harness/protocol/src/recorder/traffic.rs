@@ -4,8 +4,6 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
-use derive_more::Deref;
-
 use super::{Observed, Recorder};
 use crate::judge::Rules;
 use crate::wire::{Message, Stamp};
@@ -20,9 +18,8 @@ pub enum Clients {
 }
 
 /// A message in its place.
-#[derive(Clone, Debug, Deref)]
+#[derive(Clone, Debug)]
 pub struct Entry {
-    #[deref(forward)]
     pub message: Rc<Message>,
     /// How many came before it, on any connection.
     pub index: usize,
@@ -35,6 +32,8 @@ pub struct Entry {
     /// The revision that was in force, as the wire showed it.
     pub revision: Option<Revision>,
 }
+
+crate::deref!(Entry => Message: message);
 
 /// Why some traffic was not judged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

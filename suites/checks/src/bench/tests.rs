@@ -9,6 +9,8 @@ use reference::intercept::{exit_on, on_request, on_result};
 use reference::{Config, Flow, Interceptor, stdio_subject};
 
 use super::*;
+use crate::prelude::*;
+use protocol::report::Status;
 
 const OLD: Revision = Revision::V2025_11_25;
 
@@ -32,7 +34,8 @@ fn measured_with<I: Interceptor>(
     let mut suite = crate::suite();
     suite.server_scenarios.clear();
     register(&mut suite, plan);
-    let run = check(Subject::Server(subject), &suite, suite.context(options), std::future::pending());
+    let run =
+        check(Subject::Server(subject), &suite, suite.context(options), Box::pin(std::future::pending()));
     let mut report = block_on(run).unwrap();
     assert_eq!(report.error, None);
     tidy(&mut report);

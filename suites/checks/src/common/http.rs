@@ -6,6 +6,7 @@ pub use protocol::framing::sse::{Event, Item};
 pub use protocol::judge::HttpRule;
 pub use protocol::wire::{End, Step};
 
+pub use super::exchanges::about;
 use super::survey::Survey;
 
 /// Sends a request, and returns its exchange without waiting.
@@ -67,10 +68,6 @@ pub fn warn_only_if(is_weak: bool, verdict: Verdict) -> Verdict {
         Stop::Violation(violation) => violation.warn_only_if(is_weak).into(),
         stop => stop,
     })
-}
-
-pub fn about(exchange: &Exchange, message: impl Into<String>) -> Violation {
-    Violation::new(message).showing(exchange.evidence())
 }
 
 pub fn expect_status(reply: &Reply, status: u16, what: &str) -> Verdict {

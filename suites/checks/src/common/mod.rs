@@ -5,6 +5,8 @@ pub(crate) mod asking;
 pub(crate) mod base;
 pub(crate) mod defects;
 pub(crate) mod dialogue;
+pub(crate) mod exchanges;
+#[cfg(feature = "http")]
 pub(crate) mod http;
 pub(crate) mod internal_errors;
 pub mod inventory;

@@ -2,8 +2,9 @@
 
 use std::hash::BuildHasher;
 
+use percent_encoding::percent_decode_str;
+use protocol::uri;
 use rustc_hash::FxBuildHasher;
-use url::{Host, Url};
 
 use crate::common::questions::{QUESTIONS, offered, questions};
 use crate::common::words;
@@ -48,10 +49,13 @@ fn pages<'a>(m: &'a Seen) -> impl Iterator<Item = Json<'a>> {
     questions(m).filter(|question| question.is_url()).map(|question| question.params).chain(listed.items())
 }
 
+fn parameters(text: Option<&str>) -> impl Iterator<Item = (&str, &str)> {
+    text.unwrap_or_default().split('&').map(|pair| pair.split_once('=').unwrap_or((pair, "")))
+}
+
 fn urls_are_safe(m: &Seen, out: &mut Checks) {
     for text in pages(m).filter_map(|page| page.get("url").as_str()) {
-        // Parsed as the browser that would open it does.
-        let url = match Url::parse(text) {
+        let url = match uri::parse(text) {
             Ok(url) => url,
             Err(error) => {
                 return out.fail(
@@ -61,28 +65,23 @@ fn urls_are_safe(m: &Seen, out: &mut Checks) {
             }
         };
         out.pass(elicitation::URL_VALID);
-        let is_local = match url.host() {
-            Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        };
+        let authority = url.authority_components();
+        let is_local = authority.is_some_and(|it| uri::is_loopback(it.host()));
         // A page on loopback is for development, of which nothing is asked.
-        if url.scheme() == "https" || !is_local {
-            out.check(elicitation::URL_HTTPS, url.scheme() == "https", || {
-                format!("the url of an elicitation has the scheme {:.20}, not https", url.scheme())
+        if url.scheme_str() == "https" || !is_local {
+            out.check(elicitation::URL_HTTPS, url.scheme_str() == "https", || {
+                format!("the url of an elicitation has the scheme {:.20}, not https", url.scheme_str())
             });
         }
         // A parameter that is just called `token` is usually a nonce.
-        let secret = url
-            .query_pairs()
-            .chain(
-                url::form_urlencoded::parse(url.fragment().unwrap_or_default().as_bytes())
-                    .filter(|(_, value)| !value.is_empty()),
-            )
-            .map(|(name, _)| name)
+        let in_query = parameters(url.query_str());
+        let in_fragment = parameters(url.fragment_str()).filter(|(_, value)| !value.is_empty());
+        let secret = in_query
+            .chain(in_fragment)
+            .map(|(name, _)| percent_decode_str(&name.replace('+', " ")).decode_utf8_lossy().into_owned())
             .find(|name| name != "token" && (name == "email" || words::name_a_secret(name)));
-        match (url.password(), secret) {
+        let login = authority.and_then(|it| it.userinfo()?.split_once(':'));
+        match (login.filter(|(_, password)| !password.is_empty()), secret) {
             (Some(_), _) => {
                 out.fail(elicitation::URL_NO_USER_SECRETS, "the url of an elicitation holds a password")
             }

@@ -8,6 +8,8 @@ mod file;
 mod findings;
 mod hosts;
 mod launch;
+#[cfg(feature = "http")]
+mod login;
 mod observations;
 mod observed;
 mod probes;

@@ -1,11 +1,8 @@
 //! What a host would do that no other scenario does.
 
-use engine::oauth::discovery::Metadata;
-
 use super::conditions::Condition;
 use super::observations::Observations;
 use super::spot::{Found, Spot, found};
-use crate::auth::server::{issuer::first_issuer, published_resource};
 use crate::common::survey::Outcome;
 use crate::prelude::*;
 
@@ -30,16 +27,15 @@ pub fn register(suite: &mut Suite, observations: &Rc<Observations>) {
     suite
         .server(host::ADDED_ARGUMENT, async move |s: &Server| added_argument(s, &seen).await)
         .named("argument-of-a-host");
-    let seen = observations.clone();
-    let script = async move |s: &Server| login(s, &seen).await;
-    suite.server(host::OAUTH_REGISTRATION, script).named("login-of-a-host").also(host::OAUTH_RESOURCE);
+    #[cfg(feature = "http")]
+    super::login::register(suite, observations);
     let seen = observations.clone();
     let script = async move |s: &Server| older_offer(s, &seen).await;
     suite.server(host::REVISION, script).named("offer-of-a-host").only_in(Era::Handshake).own_opening();
 }
 
 impl Observations {
-    fn record(&self, s: &Server, judge: impl Fn(&Condition) -> Found) {
+    pub(super) fn record(&self, s: &Server, judge: impl Fn(&Condition) -> Found) {
         self.add(self.hosts.of_run(s.run()), s.revision(), |it, _| judge(it), || s.evidence(true));
     }
 
@@ -82,31 +78,6 @@ async fn added_argument(s: &Server, observations: &Observations) -> Verdict {
         }
     }
     Err(survey.lacks("is read-only and works"))
-}
-
-async fn login(s: &Server, observations: &Observations) -> Verdict {
-    if let Some((resource, url)) = published_resource(s).await? {
-        let what = format!(
-            "names the resource {:?} in its OAuth metadata, which is not its URL",
-            clip(&resource, 100)
-        );
-        let spot = (resource != url.as_str()).then(|| Spot::of_server("resource", what));
-        observations
-            .record(s, |it| found(spot.clone()).filter(|_| matches!(it, Condition::OauthResource {})));
-    }
-    let issuer = first_issuer(s).await?;
-    let metadata = Metadata(&issuer);
-    let takes_documents = metadata.says("client_id_metadata_document_supported")
-        && metadata.lists("token_endpoint_auth_methods_supported", "none");
-    let spot = (metadata.text("registration_endpoint").is_none() && !takes_documents).then(|| {
-        Spot::of_server(
-            "registration",
-            "first names an authorization server at which no public client can register",
-        )
-    });
-    observations
-        .record(s, |it| found(spot.clone()).filter(|_| matches!(it, Condition::OauthRegistration {})));
-    skip("no host that is judged has a rule on it")
 }
 
 /// It costs a launch, so only a chosen host makes its own offer.

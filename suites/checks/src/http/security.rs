@@ -1,6 +1,6 @@
 //! Who can reach the server: other sites, other machines, and anyone without credentials.
 
-use protocol::http::is_loopback;
+use engine::http::is_loopback;
 
 use crate::common::http::*;
 
@@ -14,7 +14,7 @@ pub fn register(suite: &mut Suite) {
 }
 
 async fn foreign_origin(s: &Server) -> Verdict {
-    let url = s.http()?.url().clone();
+    let url = s.http_link()?.url().clone();
     let (host, port) = (
         url.host_str().unwrap_or_default().trim_matches(['[', ']']).replace(':', "-"),
         url.port_or_known_default().unwrap_or(80),
@@ -61,7 +61,7 @@ async fn foreign_origin(s: &Server) -> Verdict {
 async fn expect_refused(s: &Peer, exchange: &Exchange, what: &str) -> Verdict {
     let status = status_of(s, exchange).await?;
     let origin = exchange.request().headers.text(header::ORIGIN).unwrap_or_default().to_owned();
-    let is_local = is_loopback(s.http()?.url());
+    let is_local = is_loopback(s.http_link()?.url());
     ensure(status >= 300, || {
         let violation = about(exchange, format!("{what} with the foreign Origin {origin} was served with HTTP {status}"))
             .remedy("refuse with 403 each Origin that is not on your list, or any web page can reach the server by DNS rebinding");
@@ -81,7 +81,7 @@ fn expect_403(refused: &Exchange) -> Verdict {
 }
 
 async fn listens_on_loopback(s: &Server) -> Verdict {
-    let addresses = s.http()?.listening_addresses();
+    let addresses = s.http_link()?.listening_addresses();
     skip_if(addresses.is_empty(), "it needs a local server that we start ourselves, on Linux")?;
     addresses.into_iter().try_for_each(|address| {
         ensure(address.to_canonical().is_loopback(), || {
@@ -95,7 +95,7 @@ async fn without_credentials(s: &Server) -> Verdict {
     let exchange = start(opening(s).over_http(|http| http.anonymous = true))?;
     match status_of(s, &exchange).await? {
         401 | 403 => Ok(()),
-        _ if is_loopback(s.http()?.url()) => {
+        _ if is_loopback(s.http_link()?.url()) => {
             skip("the server asks for no credentials, as is usual on loopback")
         }
         200..300 => fail(about(&exchange, "the server serves anyone who can reach it, without credentials")),

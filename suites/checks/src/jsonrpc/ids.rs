@@ -2,8 +2,8 @@
 
 use protocol::model::hard::MAX_SAFE_INTEGER;
 
-use crate::common::http::*;
 use crate::common::work::Work;
+use crate::prelude::*;
 
 pub fn register(suite: &mut Suite) {
     use jsonrpc::*;

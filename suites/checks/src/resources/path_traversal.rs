@@ -5,8 +5,6 @@
 use std::fs::File;
 use std::io::Read;
 
-use url::Url;
-
 use super::server::read;
 use crate::common::prose::Prose;
 use crate::prelude::*;
@@ -59,7 +57,7 @@ async fn climb_to_the_users(s: &Server, canary: &str) -> Verdict {
 
 /// What the canary holds, if it is a file on this machine.
 fn local_text(canary: &str) -> Option<String> {
-    let path = Url::parse(canary).ok()?.to_file_path().ok().filter(|path| path.is_file())?;
+    let path = protocol::uri::to_file(canary).filter(|path| path.is_file())?;
     let mut text = String::new();
     File::open(path).ok()?.take(MAX_CANARY_BYTES).read_to_string(&mut text).ok()?;
     Some(text.trim().to_owned()).filter(|text| !text.is_empty())
@@ -72,17 +70,18 @@ async fn climb_to_our_own(s: &Server) -> Verdict {
         .or_skip(format!("the server lists no file:// URI; if it serves some, {NAME_A_CANARY}"))?;
     let file = tempfile::Builder::new().prefix("caliper-canary-").suffix(".txt").tempfile().ok();
     let file = file.filter(|file| std::fs::write(file, TEXT).is_ok());
-    let Some(url) = file.as_ref().and_then(|file| Url::from_file_path(file).ok()) else {
+    let Some(url) = file.as_ref().and_then(|file| protocol::uri::of_file(file.path())) else {
         return skip(format!("we cannot write a temporary file; {NAME_A_CANARY}"));
     };
+    let path = url.trim_start_matches("file://");
     for climb in CLIMBS {
-        let uri = format!("{folder}/{}{}", climb[1..].repeat(STEPS), &url.path()[1..]);
+        let uri = format!("{folder}/{}{}", climb[1..].repeat(STEPS), &path[1..]);
         let reply = read(s, uri).send().await?;
         if !holds(&reply, TEXT) {
             continue;
         }
         // The root may be any folder above the file, and then the server is right to serve it.
-        let tails = url.path().match_indices('/').map(|(start, _)| &url.path()[start..]);
+        let tails = path.match_indices('/').map(|(start, _)| &path[start..]);
         for direct in tails.flat_map(|tail| [format!("file://{tail}"), format!("{folder}{tail}")]) {
             if holds(&read(s, direct).send().await?, TEXT) {
                 return skip(format!("the server offers our temporary folder; {NAME_A_CANARY}"));

@@ -160,8 +160,8 @@ impl Folder {
             for name in [Self::INSIDE, "canary.txt", "root-too/canary.txt"] {
                 std::fs::write(place.path().join(name), Self::CANARY)?;
             }
-            let root = url::Url::from_file_path(place.path().join("root"));
-            Ok(Self { root: root.map_err(|()| std::io::ErrorKind::InvalidFilename)?.into(), place })
+            let root = protocol::uri::of_file(&place.path().join("root"));
+            Ok(Self { root: root.ok_or(std::io::ErrorKind::InvalidFilename)?, place })
         };
         lay_out().or_else(|error| skip(format!("cannot make a temporary folder: {error}")))
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod client;
 mod requirements;
+#[cfg(feature = "http")]
 pub(crate) mod server;
 
 pub use requirements::*;

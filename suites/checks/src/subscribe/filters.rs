@@ -3,7 +3,7 @@
 use protocol::Method::ResourceUpdated;
 use protocol::Method::*;
 
-use crate::common::http::*;
+use crate::prelude::*;
 
 pub const NEVER_ENDED: &str = "the server never ended a subscription; allow a tool that does with --call";
 pub const ENDED_BY_THE_SERVER: [Req; 2] = [subscribe::GRACEFUL_RESULT, subscribe::TEARDOWN_CANCELLED];
@@ -56,7 +56,8 @@ pub fn tag_of(message: &Message) -> Option<Id> {
 pub fn are_related(one: &str, other: &str) -> bool {
     let [one, other] = [one, other].map(|uri| {
         let path = uri.split(['?', '#']).next().unwrap_or_default();
-        let normal = url::Url::parse(path).map_or_else(|_| path.into(), String::from);
+        let normal =
+            protocol::uri::parse(path).map_or_else(|_| path.into(), |uri| uri.normalize().to_string());
         normal.trim_end_matches('/').to_lowercase()
     });
     let is_within = |part: &str, whole: &str| {

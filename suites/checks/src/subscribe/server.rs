@@ -3,7 +3,8 @@
 use super::cancelled::{Cancelled, ENDS};
 use super::filters::{NEVER_ENDED, every_list, everything, has_changes_to_tell};
 use super::listening::{Listening, Opening};
-use crate::common::http::*;
+use crate::common::exchanges::about;
+use crate::prelude::*;
 
 pub fn register(suite: &mut Suite) {
     suite.server(subscribe::NO_REQUEST_SCOPED, progress_beside_a_listen);

@@ -58,10 +58,8 @@ async fn reach_for_a_task_as_a_stranger(s: &Server) -> Verdict {
 
 async fn list_tasks_of_another_session(s: &Server) -> Verdict {
     offers(s, "tasks.list")?;
-    let Ok(subject) = s.http() else { return skip("on stdio there is only one requestor") };
-    let mut credentials = protocol::http::Headers::default();
-    subject.target().credentials.iter().for_each(|each| each.attach(&mut credentials));
-    if credentials.iter().next().is_some() || subject.target().access.token().is_some() {
+    let Ok(link) = s.http() else { return skip("on stdio there is only one requestor") };
+    if link.has_credentials() {
         return skip("both sessions would have the same identity");
     }
     let (tools, other) = (task_tools(s).await?, s.another().await?);

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use engine::Timing;
-use engine::oauth::WWW_AUTHENTICATE;
 use futures_util::{StreamExt, stream};
 use protocol::Transport;
 use protocol::framing::pieces;
+use protocol::http::header::WWW_AUTHENTICATE;
 use protocol::http::{JSON, StatusCode};
 use reference::http::{self, Piece, Response};
 use serde_json::Value;

@@ -4,19 +4,17 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use engine::runner::{Options, ServerRun};
-use proptest::strategy::{BoxedStrategy, Strategy, ValueTree};
-use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use protocol::gate::Guard;
 use protocol::secrets::Secrets;
 use protocol::settings::TextArguments;
 use protocol::wire::Message;
 use protocol::{Json, Method};
 use serde_json::{Value, json};
-use values::{PromptArguments, Template, Values};
+use values::{PromptArguments, Template, Values, samples};
 
 /// How many of each kind of thing we remember.
 const MAX_ITEMS: usize = 64;
-const SAMPLES: usize = 48;
+const SAMPLES: usize = 32;
 
 #[derive(Debug, Default)]
 pub struct Inventory {
@@ -178,25 +176,19 @@ impl Offer {
 
     fn of(name: &str, values: Option<&Values>, seed: u64) -> Self {
         let Some(values) = values else { return Self::named(name, vec![json!({})]) };
-        let fitting =
-            [vec![values.plain().clone()], values.boundaries(), samples(values.valid(), seed)].concat();
+        let random = samples(seed, SAMPLES, |choices| values.draw(choices));
+        let fitting = [values.plain().clone()].into_iter().chain(values.boundaries()).chain(random).collect();
         let near_misses = values.near_misses().into_iter().map(|miss| miss.value).collect();
         Self { near_misses, ..Self::named(name, fitting) }
     }
 
     fn of_template(text: &str, template: Option<Template>, seed: u64) -> Self {
         let Some(template) = template else { return Self::named(text, Vec::new()) };
-        let random = template.uris().map(|uris| samples(uris, seed)).unwrap_or_default();
+        let random = samples(seed, SAMPLES, |choices| template.draw(choices)).flatten();
         let uris = template.plain().into_iter().chain(template.boundaries()).chain(random);
         Self {
             variables: template.variables().map(String::from).collect(),
             ..Self::named(text, uris.map(Value::from).collect())
         }
     }
-}
-
-fn samples<T: std::fmt::Debug>(strategy: BoxedStrategy<T>, seed: u64) -> Vec<T> {
-    let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
-    let mut runner = TestRunner::new_with_rng(Config::default(), rng);
-    (0..SAMPLES).filter_map(|_| strategy.new_tree(&mut runner).ok().map(|tree| tree.current())).collect()
 }

@@ -118,7 +118,8 @@ fn nightly_trial(name: &str) {
     let fault = named(name);
     let faulty = || subject(Transport::Stdio, fault.make);
     let opened = reference::open_up(options(HANDSHAKE));
-    let scripted = run(true, check(Subject::Server(faulty()), &suite(), suite().context(opened), pending()));
+    let scripted =
+        run(true, check(Subject::Server(faulty()), &suite(), suite().context(opened), Box::pin(pending())));
     assert_eq!(messages(&scripted), [""; 0], "the fault is not rare");
 
     let mut plan = plan(u64::MAX, None);
@@ -127,7 +128,12 @@ fn nightly_trial(name: &str) {
         let options = Options { seed: *seed, ..options(HANDSHAKE) };
         let report = run(
             false,
-            mcp_caliper_fuzzer::fuzz(Subject::Server(faulty()), suite().context(options), &plan, pending()),
+            mcp_caliper_fuzzer::fuzz(
+                Subject::Server(faulty()),
+                suite().context(options),
+                &plan,
+                Box::pin(pending()),
+            ),
         );
         println!("{name}, seed {seed}: {:?} {:?}", messages(&report), report.notes);
         findings(&report).iter().any(|check| check.id == fault.breaks)

@@ -48,7 +48,12 @@ pub fn plan(messages: u64, findings: Option<&Path>) -> Fuzz {
 pub fn fuzz(subject: Rc<dyn ServerSubject>, options: Options, plan: &Fuzz) -> Report {
     let report = run(
         true,
-        mcp_caliper_fuzzer::fuzz(Subject::Server(subject), suite().context(options), plan, pending()),
+        mcp_caliper_fuzzer::fuzz(
+            Subject::Server(subject),
+            suite().context(options),
+            plan,
+            Box::pin(pending()),
+        ),
     );
     assert_eq!(report.error, None);
     report
@@ -62,7 +67,12 @@ pub fn replay_with(options: Options, subject: Rc<dyn ServerSubject>, path: &Path
     let cases = Case::load_all(path).unwrap();
     run(
         true,
-        mcp_caliper_fuzzer::replay(Subject::Server(subject), suite().context(options), &cases, pending()),
+        mcp_caliper_fuzzer::replay(
+            Subject::Server(subject),
+            suite().context(options),
+            &cases,
+            Box::pin(pending()),
+        ),
     )
 }
 

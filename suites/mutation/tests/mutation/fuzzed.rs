@@ -44,7 +44,7 @@ fn yields_nothing(variant: &Mutant) -> Result<(), Failed> {
     let plan = Fuzz { bounds, seeds: Vec::new(), inputs: None, findings: Some(folder.path().into()) };
     let options = Options { seed: number("FUZZ_SEED")?.unwrap_or(1), ..run::options_of(variant)? };
     let (server, context) = (Subject::Server(run::server_of(variant)), checks::suite().context(options));
-    let search = fuzzer::fuzz(server, context, &plan, std::future::pending());
+    let search = fuzzer::fuzz(server, context, &plan, Box::pin(std::future::pending()));
     let report = if seconds.is_some() { block_on(search)? } else { run::on_a_paused_clock(search)? };
     let report = run::error_free(report)?;
     complain(report.checks().filter(|check| is_red(check)).map(|check| {

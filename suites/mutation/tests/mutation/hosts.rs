@@ -81,7 +81,7 @@ fn judge(subject: Rc<dyn ServerSubject>, options: Options, chosen: &[&str]) -> R
         Subject::Server(subject),
         &suite,
         context,
-        pending(),
+        Box::pin(pending()),
     ))?)
 }
 

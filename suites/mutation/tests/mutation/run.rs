@@ -90,7 +90,7 @@ pub fn check_with(subject: Rc<dyn ServerSubject>, options: Options) -> Result<Re
 
 pub async fn checking(subject: Subject, options: Options) -> Report {
     let suite = checks::suite();
-    runner::check(subject, &suite, suite.context(options), std::future::pending()).await
+    runner::check(subject, &suite, suite.context(options), Box::pin(std::future::pending())).await
 }
 
 pub fn on_a_paused_clock(run: impl Future<Output = Report>) -> Result<Report, Failed> {

@@ -69,7 +69,7 @@ fn fuzz(
         subject,
         checks::suite().context(options),
         &plan,
-        pending(),
+        Box::pin(pending()),
     ))?)
 }
 
@@ -90,8 +90,12 @@ fn finds<I: Interceptor>(
 
     let replayed = |subject| {
         let context = checks::suite().context(options(true));
-        let report =
-            run::error_free(run::on_a_paused_clock(fuzzer::replay(subject, context, &cases, pending()))?)?;
+        let report = run::error_free(run::on_a_paused_clock(fuzzer::replay(
+            subject,
+            context,
+            &cases,
+            Box::pin(pending()),
+        ))?)?;
         Ok::<_, Failed>(report.checks().filter(|it| is_red(it)).map(|it| it.id.clone()).collect::<Vec<_>>())
     };
     assert_eq!(replayed(subject(server))?, [broken.id]);

@@ -8,6 +8,8 @@
 
 mod endpoint;
 mod exchange;
+#[cfg(feature = "http")]
+mod in_memory;
 pub mod layer;
 mod legacy;
 mod serve;
@@ -17,11 +19,13 @@ mod store;
 #[cfg(test)]
 mod tests;
 
-use engine::transport::http::{HttpSubject, HttpTarget, Source};
-use protocol::http::{Method, is_loopback};
+use protocol::http::Method;
+use protocol::uri;
 
 pub use endpoint::{MESSAGES_PATH, Options, Replies, SSE_PATH, STREAMABLE_PATH};
 pub use exchange::{Body, Piece, Pieces, Request, Response, Seen, USER_HEADER};
+#[cfg(feature = "http")]
+pub use in_memory::subject;
 pub use layer::{Layer, Next};
 
 use crate::prelude::*;
@@ -76,8 +80,10 @@ impl HttpServer {
         if !http.server.is_running() {
             return std::future::pending().await;
         }
-        let is_local =
-            |origin: &[u8]| String::from_utf8_lossy(origin).parse().is_ok_and(|url| is_loopback(&url));
+        let is_local = |origin: &[u8]| {
+            let origin = uri::parse(&String::from_utf8_lossy(origin));
+            origin.is_ok_and(|url| url.authority_components().is_some_and(|it| uri::is_loopback(it.host())))
+        };
         if request.head.headers.get(header::ORIGIN).is_some_and(|origin| !is_local(origin)) {
             return Response::refusal(StatusCode::FORBIDDEN, "This origin is not allowed");
         }
@@ -100,16 +106,4 @@ impl Layer for HttpServer {
     fn call(self: Rc<Self>, request: Request, _: Next) -> LocalBoxFuture<'static, Response> {
         Box::pin(self.route(request))
     }
-}
-
-/// A subject in this process, on either HTTP transport. `start` is called again whenever the server has stopped.
-pub fn subject(
-    transport: Transport,
-    timeout: Duration,
-    start: impl Fn() -> HttpServer + 'static,
-) -> HttpSubject {
-    let path = if transport == Transport::Sse { SSE_PATH } else { STREAMABLE_PATH };
-    let host = start().endpoint.options.host;
-    let source = Source::InProcess(Rc::new(move || Rc::new(Rc::new(start()).connector())));
-    HttpSubject::new(HttpTarget::new(format!("http://{host}{path}"), source, timeout))
 }

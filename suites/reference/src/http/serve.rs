@@ -4,11 +4,11 @@ use std::io;
 
 use bytes::BytesMut;
 use engine::http::wire::{self, Reader, Writer};
-use engine::http::{Connector, Error, InMemory, Socket};
+use engine::http::{Error, Socket};
 use futures_util::StreamExt;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
-use tokio::task::{JoinSet, spawn_local};
+use tokio::task::JoinSet;
 
 use super::exchange::Seen;
 use super::{Body, HttpServer, Next, Piece, Request, Response};
@@ -31,26 +31,6 @@ impl HttpServer {
                 }
             }
         }
-    }
-
-    /// Reaches this server in memory. Once it has exited, connections are refused.
-    pub fn connector(self: Rc<Self>) -> impl Connector {
-        struct Local(Rc<HttpServer>);
-        impl Connector for Local {
-            fn listening_addresses(&self) -> Vec<std::net::IpAddr> {
-                vec![self.0.endpoint.options.address.into()]
-            }
-
-            fn connect(&self) -> LocalBoxFuture<'_, Result<Box<dyn Socket>, Error>> {
-                Box::pin(async {
-                    if self.0.server().has_exited() {
-                        return Err(Error::Refused { address: "the reference server".into() });
-                    }
-                    InMemory(|socket| drop(spawn_local(self.0.clone().serve(socket)))).connect().await
-                })
-            }
-        }
-        Local(self)
     }
 
     /// Serves one socket until it closes or the server exits.

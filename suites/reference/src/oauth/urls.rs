@@ -1,7 +1,8 @@
 //! Reading and comparing the URLs of a flow.
 
+use engine::http::is_loopback;
 use engine::oauth::Params;
-use protocol::http::{RequestHead, header, is_loopback};
+use protocol::http::{RequestHead, header};
 use url::Url;
 
 pub fn query(head: &RequestHead) -> Params {

@@ -1,6 +1,5 @@
 //! A request from the client, in the hands of the scenario that answers it.
 
-use derive_more::Deref;
 use engine::launch::Launch;
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
@@ -16,12 +15,12 @@ pub fn done() -> Outcome {
 }
 
 /// The work on it is dropped if the client cancels it. See [`Wire`] for how to send.
-#[derive(Deref)]
 pub struct Incoming {
-    #[deref]
     pub(super) wire: Wire,
     pub launch: Rc<Launch>,
 }
+
+protocol::deref!(Incoming => Wire: wire);
 
 impl Incoming {
     /// Sends a request under a new id, and waits a while for the whole response.

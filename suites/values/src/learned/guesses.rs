@@ -2,10 +2,11 @@
 
 use std::sync::LazyLock;
 
+use jiff::tz::Offset;
+use jiff::{Timestamp, ToSpan};
 use protocol::text::any_word_in;
 use regex::Regex;
 use serde_json::Value;
-use time::{Duration, UtcDateTime};
 
 use super::{Meaning, Purpose};
 use crate::own_regex;
@@ -68,5 +69,6 @@ fn dates(slot: &Slot, purpose: &Purpose) -> Vec<String> {
     let is_end = any_word_in(&purpose.words, "end to until out before due departure max");
     let days = if is_end { [12, 24, 45, 61, 83, 0] } else { [10, 21, 40, 60, 80, -30] };
     let time = if slot.format == "date-time" { "T12:00:00Z" } else { "" };
-    days.map(|days| format!("{}{time}", (UtcDateTime::now() + Duration::days(days)).date())).into()
+    let today = Offset::UTC.to_datetime(Timestamp::now()).date();
+    days.map(|days: i32| format!("{}{time}", today + days.days())).into()
 }

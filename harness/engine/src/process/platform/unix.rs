@@ -93,6 +93,7 @@ impl Signals {
 }
 
 /// Connections between our own processes: Unix sockets, which need no network.
+#[cfg(feature = "http")]
 pub mod channel {
     use std::io;
     use std::os::unix::fs::PermissionsExt;
@@ -135,6 +136,7 @@ pub mod channel {
 }
 
 /// What the process of a relay needs.
+#[cfg(feature = "http")]
 pub mod relaying {
     use std::os::fd::OwnedFd;
     use std::os::unix::net::UnixStream;

@@ -88,6 +88,7 @@ impl Signals {
 }
 
 /// Connections between our own processes: named pipes, which need no network.
+#[cfg(feature = "http")]
 pub mod channel {
     use std::fs::File;
     use std::io;
@@ -136,6 +137,7 @@ pub mod channel {
 }
 
 /// What the process of a relay needs.
+#[cfg(feature = "http")]
 pub mod relaying {
     use std::fs::File;
     use std::process::Stdio;

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use derive_more::Deref;
 use protocol::habits::{Habit, layout, meta_order};
 use protocol::judge::{Findings, Violation};
 use protocol::report::{self, Identity};
@@ -14,9 +13,7 @@ use crate::launch::{Driver, End, LaunchRecord, Setup, TestServer};
 use crate::runner::{Context, Run};
 use crate::{Timing, Unreachable};
 
-#[derive(Deref)]
 pub struct ClientRun {
-    #[deref]
     run: Run,
     driver: Rc<dyn Driver>,
     /// What the client does with a server that is not changed in any way.
@@ -24,6 +21,8 @@ pub struct ClientRun {
     /// The revisions that it was seen to speak on this transport. Older ones may not have been tried.
     pub speaks: Vec<Revision>,
 }
+
+protocol::deref!(ClientRun => Run: run);
 
 impl ClientRun {
     pub(super) fn new(

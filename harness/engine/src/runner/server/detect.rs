@@ -48,7 +48,7 @@ struct Detector<'a> {
 
 pub async fn detect(launcher: &Launcher) -> Result<Profile, Unreachable> {
     launcher.prepare().await?;
-    if let Some(reason) = launcher.subject.access().shut_out() {
+    if let Some(reason) = launcher.subject.admission().and_then(|it| it.shut_out()) {
         return Err(Unreachable::Because(reason));
     }
     let (mut detector, options) = (Detector { launcher, profile: Profile::default() }, &launcher.options);

@@ -3,7 +3,6 @@
 use std::any::{Any, TypeId};
 use std::rc::Rc;
 
-use derive_more::Deref;
 use protocol::Revision;
 use protocol::judge::{Reqs, Rules, Stop, Verdict, skip};
 
@@ -15,12 +14,12 @@ use crate::peer::Peer;
 use crate::process::Command;
 
 /// A connection to the server under test. See [`Peer`] for how to send and wait.
-#[derive(Deref)]
 pub struct Server {
-    #[deref]
     peer: Peer,
     attempt: Rc<Attempt>,
 }
+
+protocol::deref!(Server => Peer: peer);
 
 impl Server {
     pub(super) fn new(peer: Peer, attempt: Rc<Attempt>) -> Self {

@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use derive_more::Deref;
 use futures_util::future::join_all;
 use protocol::judge::Rules;
 use protocol::{Revision, Role, Setting, limits};
@@ -16,10 +15,8 @@ use crate::process::allow_open_files;
 use crate::runner::Context;
 use crate::transport::ServerSubject;
 
-#[derive(Deref)]
 pub struct Launcher {
     pub subject: Rc<dyn ServerSubject>,
-    #[deref(forward)]
     pub context: Rc<Context>,
     pub safeguards: Rc<Safeguards>,
     /// The stdio servers that may still be running, oldest first. They outlive a future that is dropped.
@@ -27,6 +24,8 @@ pub struct Launcher {
     /// The last process of detection, if a run can go on with it.
     spare: RefCell<Option<Peer>>,
 }
+
+protocol::deref!(Launcher => Context: context);
 
 impl Launcher {
     pub fn new(subject: Rc<dyn ServerSubject>, context: &Rc<Context>) -> Rc<Self> {

@@ -9,17 +9,17 @@ use super::attempt::Attempt;
 use super::lane::Lane;
 use super::round::together;
 use super::{Profile, Server, ServerRun};
-use crate::oauth::Access;
 use crate::runner::{Options, RevisionChoice, Rulebook, Scenario};
+use crate::transport::Admission;
 
 /// The revisions to judge by, since a server says which it speaks only to those that it lets in.
-pub async fn assume_profile(access: &Access, options: &Options) -> Profile {
+pub async fn assume_profile(admission: &dyn Admission, options: &Options) -> Profile {
     let to_check = match &options.revisions {
         RevisionChoice::These(chosen) => {
             Revision::ALL.iter().copied().filter(|r| chosen.contains(r)).collect()
         }
         // Of the revisions that have resource metadata, this one asks the least.
-        _ if access.has_resource_metadata().await => vec![Revision::V2025_11_25],
+        _ if admission.has_resource_metadata().await => vec![Revision::V2025_11_25],
         _ => vec![Revision::V2025_03_26],
     };
     Profile { to_check, is_locked: true, ..Profile::default() }
@@ -48,12 +48,12 @@ pub async fn execute(run: &Rc<ServerRun>, all: &[Scenario<Server>], reason: Stri
 
 /// Why a run that was turned away has no verdict. It has one if it had no credentials to lose, and the user
 /// chose only checks of authorization.
-pub fn want_of_verdict(access: &Access, rulebook: &Rulebook, options: &Options) -> Option<String> {
+pub fn want_of_verdict(admission: &dyn Admission, rulebook: &Rulebook, options: &Options) -> Option<String> {
     let mut chosen =
         rulebook.requirements.iter().filter(|requirement| options.selection.includes(requirement));
     let is_just_auth =
         !options.selection.only.is_empty() && chosen.all(|requirement| requirement.area() == "auth");
-    access.shut_out().filter(|_| access.has_credentials() || !is_just_auth)
+    admission.shut_out().filter(|_| admission.has_credentials() || !is_just_auth)
 }
 
 /// Moves the checks of an authorization server to a run of their own.

@@ -29,12 +29,12 @@ use crate::Unreachable;
 
 /// A run for each revision to check. The one that can go on with the last process of detection comes first.
 pub async fn runs(launcher: &Rc<Launcher>, even_logged_out: bool) -> Result<Vec<Rc<ServerRun>>, Unreachable> {
-    let access = launcher.subject.access();
-    let profile = Rc::new(match detect::detect(launcher).await {
-        Err(_) if even_logged_out && access.is_refused() => {
-            locked::assume_profile(&access, &launcher.options).await
+    let admission = launcher.subject.admission();
+    let profile = Rc::new(match (detect::detect(launcher).await, admission) {
+        (Err(_), Some(admission)) if even_logged_out && admission.is_refused() => {
+            locked::assume_profile(&*admission, &launcher.options).await
         }
-        detected => detected?,
+        (detected, _) => detected?,
     });
     let mut revisions = profile.to_check.clone();
     revisions.sort_by_key(|revision| launcher.spare_revision() != Some(*revision));

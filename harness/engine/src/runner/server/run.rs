@@ -5,7 +5,6 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use derive_more::Deref;
 use protocol::calls::CallLog;
 use protocol::gate::Gate;
 use protocol::judge::{Skip, Stop};
@@ -40,9 +39,7 @@ impl Measured {
     }
 }
 
-#[derive(Deref)]
 pub struct ServerRun {
-    #[deref]
     run: Run,
     pub subject: Rc<dyn ServerSubject>,
     pub profile: Rc<Profile>,
@@ -61,6 +58,8 @@ pub struct ServerRun {
     open: RefCell<Vec<Rc<Connection>>>,
     declaration: RefCell<Option<Rc<Message>>>,
 }
+
+protocol::deref!(ServerRun => Run: run);
 
 impl ServerRun {
     pub(super) fn new(launcher: &Rc<Launcher>, profile: Rc<Profile>, revision: Revision) -> Rc<Self> {

@@ -18,6 +18,7 @@ use super::compose::{BUFFERING_REMEDY, get_headers, post_headers};
 use super::site::Found;
 use crate::http::{Request, Response};
 use crate::oauth::Challenge;
+use crate::transport::Admission;
 use crate::transport::client_info;
 use crate::{Unreachable, diagnosis};
 

@@ -9,6 +9,7 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use protocol::http::{Headers, Method as Verb, header};
+use protocol::judge::{Verdict, skip};
 use protocol::wire::{End, Exchange, Message, Stamp, Step, Ticket, meta_key};
 use protocol::{Method, Revision, Transport};
 use rustc_hash::FxHashMap;
@@ -21,8 +22,9 @@ use super::compose::{BUFFERING_REMEDY, add_version, get_headers, post_headers};
 use super::detect::with_slash;
 use super::{HttpTarget, Instance, Load, Source};
 use crate::Timing;
-use crate::connection::{Connection, Ending, Link, Outgoing, Overrides};
+use crate::connection::{Connection, Ending, HttpClient, Link, Outgoing, Overrides};
 use crate::http::{Delivery, Request};
+use crate::peer::Peer;
 use crate::process::Process;
 
 pub struct HttpLink(Rc<Client>);
@@ -80,75 +82,83 @@ impl HttpLink {
         self.0.instance.site.load
     }
 
-    pub fn session_id(&self) -> Option<Bytes> {
+    pub fn target(&self) -> &HttpTarget {
+        &self.0.instance.site.target
+    }
+}
+
+impl HttpClient for HttpLink {
+    fn session_id(&self) -> Option<Bytes> {
         self.0.session.borrow().clone()
     }
 
-    /// Whether the connection ended because the server no longer knows its session.
-    pub fn lost_session(&self) -> bool {
+    fn lost_session(&self) -> bool {
         self.0.lost_session.get()
     }
 
-    /// The GET that follows the handshake, or on HTTP+SSE the one stream.
-    pub fn listening(&self) -> Option<Rc<Exchange>> {
+    fn listening(&self) -> Option<Rc<Exchange>> {
         self.0.listening.get().cloned()
     }
 
-    /// Whether an HTTP+SSE server has opened its stream and named no endpoint, with no proxy to blame.
-    pub fn withholds_endpoint(&self) -> bool {
+    fn withholds_endpoint(&self) -> bool {
         let is_silent = |stream: Rc<Exchange>| {
             stream.is_stream() && !stream.events().iter().any(|arrival| arrival.event.is_named("endpoint"))
         };
         self.0.is_legacy() && !self.0.behind_proxy.get() && self.listening().is_some_and(is_silent)
     }
 
-    /// The exchange that carries what was sent under `ticket`, until it is over.
-    pub fn exchange(&self, ticket: Ticket) -> Option<Rc<Exchange>> {
+    fn exchange(&self, ticket: Ticket) -> Option<Rc<Exchange>> {
         self.0.open.borrow().get(&ticket).cloned()
     }
 
-    /// Every exchange that is not over.
-    pub fn open_exchanges(&self) -> Vec<Rc<Exchange>> {
+    fn open_exchanges(&self) -> Vec<Rc<Exchange>> {
         self.0.open.borrow().values().cloned().collect()
     }
 
-    /// Starts a request with no body, such as a GET or a DELETE, with the session's headers.
-    pub fn request(&self, verb: Verb, stamp: Stamp, overrides: Overrides) -> Rc<Exchange> {
+    fn request(&self, verb: Verb, stamp: Stamp, overrides: Overrides) -> Rc<Exchange> {
         self.0.sent_delete.update(|sent| sent || verb == Verb::DELETE);
         self.0.start(verb, stamp, Vec::new(), Vec::new(), Some(Box::new(overrides)))
     }
 
-    pub fn target(&self) -> &HttpTarget {
-        &self.0.instance.site.target
+    fn is_full(&self) -> LocalBoxFuture<'_, bool> {
+        self.0.instance.is_full().boxed_local()
     }
 
-    pub async fn is_full(&self) -> bool {
-        self.0.instance.is_full().await
+    fn make_room(&self) -> LocalBoxFuture<'_, bool> {
+        self.0.instance.make_room().boxed_local()
     }
 
-    pub async fn make_room(&self) -> bool {
-        self.0.instance.make_room().await
-    }
-
-    pub fn has_sessions(&self) -> bool {
+    fn has_sessions(&self) -> bool {
         self.0.instance.has_sessions()
     }
 
-    /// Whether a limit kept `exchange` from opening a session.
-    pub fn was_kept_out(&self, exchange: &Exchange) -> bool {
+    fn was_kept_out(&self, exchange: &Exchange) -> bool {
         self.0.opens_a_session(exchange) && exchange.end() == Some(&End::RateLimited)
     }
 
-    /// What may explain a stream that stays silent.
-    pub fn buffering_hint(&self) -> Option<String> {
+    fn buffering_hint(&self) -> Option<String> {
         self.0
             .behind_proxy
             .get()
             .then(|| format!("a proxy is in the way, and may be buffering: {BUFFERING_REMEDY}"))
     }
+
+    fn has_credentials(&self) -> bool {
+        let mut sent = Headers::default();
+        self.target().credentials.iter().for_each(|each| each.attach(&mut sent));
+        sent.iter().next().is_some() || self.target().access.token().is_some()
+    }
+
+    fn max_message_bytes(&self) -> usize {
+        self.load().message_bytes
+    }
 }
 
 impl Link for HttpLink {
+    fn http(&self) -> Option<&dyn HttpClient> {
+        Some(self)
+    }
+
     fn send(&self, outgoing: Outgoing, stamp: Stamp, messages: &[Rc<Message>]) {
         let mut overrides = outgoing.http;
         if !outgoing.cuts.is_empty() {
@@ -332,9 +342,8 @@ impl Client {
     pub fn take_endpoint(&self, data: &[u8]) {
         let base = &self.instance.url;
         let Ok(url) = base.join(&String::from_utf8_lossy(data)) else { return };
-        let is_alias = protocol::http::is_loopback(&url)
-            && protocol::http::is_loopback(base)
-            && url.port() == base.port();
+        let is_alias =
+            crate::http::is_loopback(&url) && crate::http::is_loopback(base) && url.port() == base.port();
         if url.origin() == base.origin() || is_alias {
             let mut endpoint = base.clone();
             endpoint.set_path(url.path());
@@ -390,9 +399,10 @@ impl Client {
     }
 }
 
-impl Connection {
-    /// The link to an HTTP server.
-    pub fn http(&self) -> Option<&HttpLink> {
-        (self.link()? as &dyn Any).downcast_ref()
+impl Peer {
+    /// For what needs the server's address or our credentials. [`Peer::http`] has the rest.
+    pub fn http_link(&self) -> Verdict<&HttpLink> {
+        let link = self.connection.link().and_then(|link| (link as &dyn Any).downcast_ref());
+        link.map_or_else(|| skip("it needs an HTTP transport"), Ok)
     }
 }

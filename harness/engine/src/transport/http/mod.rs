@@ -26,8 +26,9 @@ pub use target::{HttpTarget, Load, Source, url_with_port};
 use super::{Outage, ServerSubject};
 use crate::Unreachable;
 use crate::connection::{Connection, Link};
-use crate::oauth::{Access, Agent};
+use crate::oauth::Agent;
 use crate::process::Process;
+use crate::transport::Admission;
 use instance::Instance;
 use site::Site;
 
@@ -151,8 +152,8 @@ impl ServerSubject for HttpSubject {
         self.site.outage.take();
     }
 
-    fn access(&self) -> Rc<Access> {
-        self.site.target.access.clone()
+    fn admission(&self) -> Option<Rc<dyn Admission>> {
+        Some(self.site.target.access.clone())
     }
 
     fn note(&self) -> Option<String> {

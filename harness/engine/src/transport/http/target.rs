@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use protocol::http::is_loopback;
+use crate::http::is_loopback;
 use tokio::task::spawn_local;
 use tokio::time::{Instant, timeout_at};
 use url::Url;

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use engine::http::is_loopback;
 use engine::launch::End;
 use engine::oauth::discovery::Metadata;
 use engine::oauth::unguessable;
-use protocol::http::is_loopback;
 use reference::http::Layer;
 use reference::http::layer::before;
 use reference::oauth::{CONTEXT_VARIABLE, Issuer, Presented};

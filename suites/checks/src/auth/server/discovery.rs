@@ -1,8 +1,9 @@
 //! The challenge, and the metadata that leads a client from it to an authorization server.
 
+use engine::http::is_loopback;
 use engine::oauth::discovery::{Metadata, at_origin, canonical, covers};
 use engine::oauth::{Error, Fetched};
-use protocol::http::{Headers, is_loopback};
+use protocol::http::Headers;
 use url::Url;
 
 use super::{MADE_UP, Protection, access, bearing, challenge_in, expect_401, is_token_endpoint, protection};

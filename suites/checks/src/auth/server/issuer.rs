@@ -1,8 +1,8 @@
 //! The metadata of a server's authorization server. A third party's is read only if the user asks.
 
+use engine::http::is_loopback;
 use engine::oauth::discovery::{Metadata, OPENID_METADATA, Search, issuer_metadata_urls};
 use engine::oauth::{Agent, Fetched, Provider};
-use protocol::http::is_loopback;
 use url::Url;
 
 use super::discovery::showing;

@@ -9,6 +9,7 @@ pub(crate) mod tokens;
 use engine::connection::Overrides;
 use engine::oauth::discovery::{OAUTH_METADATA, Search, at_origin};
 use engine::oauth::{AUTHORIZATION, Access, Agent, Challenge, Claims, FORM, Fetched, TestIssuer};
+use engine::transport::Admission;
 use protocol::gate::NO_SUCH_TOOL;
 use protocol::http::Headers;
 
@@ -152,7 +153,7 @@ pub(crate) async fn published_resource(s: &Server) -> Verdict<Option<(String, ur
 }
 
 fn access(s: &Server) -> Verdict<Rc<Access>> {
-    Ok(s.http()?.target().access.clone())
+    Ok(s.http_link()?.target().access.clone())
 }
 
 /// Our token, if the server takes it. Only then does its answer to a changed one mean anything.

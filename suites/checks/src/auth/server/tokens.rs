@@ -3,9 +3,9 @@
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use engine::connection::Overrides;
+use engine::http::is_loopback;
 use engine::oauth::discovery::canonical;
 use engine::oauth::{AUTHORIZATION, Claims, Params};
-use protocol::http::is_loopback;
 use url::Position;
 
 use super::{

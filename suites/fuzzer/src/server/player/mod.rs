@@ -234,7 +234,7 @@ impl Player {
             is_open(peer) != matches!(trigger.class.method, Some(Method::Initialize | Method::Initialized));
         let owed = trigger.is_well_formed() && in_order && !is_reused && !episode.ends_session;
         let outgoing = self.outgoing(send, owed && is_offered(peer, trigger));
-        if peer.http().is_ok_and(|link| outgoing.bytes.len() > link.load().message_bytes) {
+        if peer.http().is_ok_and(|link| outgoing.bytes.len() > link.max_message_bytes()) {
             return withhold(&"it is larger than we send to a server elsewhere; `--full-load` allows it");
         }
         self.unsettled = (self.unsettled.0 + 1, self.unsettled.1 + outgoing.bytes.len());
