@@ -7,7 +7,7 @@ pub fn schema(input: &[u8]) {
         Ok(schema) => Values::new(&schema).iter().for_each(values),
         Err(_) => Template::new(&String::from_utf8_lossy(input), &Default::default())
             .iter()
-            .for_each(|template| drop((template.plain(), template.boundaries(), template.uris()))),
+            .for_each(|template| drop((template.plain(), template.boundaries(), template.draw(&mut protocol::model::Choices::Bytes(input))))),
     }
 }
 

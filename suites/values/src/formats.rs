@@ -1,23 +1,33 @@
 //! Whether text has the format that its place demands. A flaw completes "the value …".
 
-use base64::alphabet::STANDARD;
-use base64::engine::{DecodePaddingMode, Engine, GeneralPurpose, GeneralPurposeConfig};
+use base64::engine::{DecodePaddingMode, Engine, GeneralPurposeConfig};
 use iri_string::template::UriTemplateString;
 use iri_string::types::{IriQueryStr, IriStr, UriReferenceStr, UriStr};
 use jiff::civil::{Date, Time};
 
 /// What browsers' `atob` takes: padding is optional, and white space is passed over.
-const BASE64: GeneralPurpose = GeneralPurpose::new(
-    &STANDARD,
-    GeneralPurposeConfig::new()
+const LENIENT: GeneralPurposeConfig = GeneralPurposeConfig::new()
         .with_decode_padding_mode(DecodePaddingMode::Indifferent)
-        .with_decode_allow_trailing_bits(true),
-);
+        .with_decode_allow_trailing_bits(true);
+
+/// Decodes it piece by piece, with vector instructions, into a buffer that stays in the cache.
+fn is_base64(text: &[u8]) -> bool {
+    const PIECE: usize = 4096;
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    let engine = base64::engine::Simd::standard(LENIENT);
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    let engine = base64::engine::GeneralPurpose::new(&base64::alphabet::STANDARD, LENIENT);
+    let (mut buffer, mut pieces) = ([0; PIECE], text.chunks(PIECE));
+    let last = pieces.next_back().unwrap_or_default();
+    // Padding would make a piece come out short.
+    pieces.all(|piece| engine.decode_slice(piece, &mut buffer) == Ok(PIECE / 4 * 3))
+        && engine.decode_slice(last, &mut buffer).is_ok()
+}
 
 pub fn base64_flaw(text: &str) -> Option<&'static str> {
-    BASE64.decode(text).err()?;
+(!is_base64(text.as_bytes())).then_some(())?;
     let packed: Vec<u8> = text.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
-    BASE64.decode(&packed).err()?;
+(!is_base64(&packed)).then_some(())?;
     let is_url_safe = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_=".contains(byte);
     Some(if text.starts_with("data:") {
         "is a data: URL, not bare Base64"
@@ -106,6 +116,15 @@ mod tests {
         }
         for text in ["-_-_", "data:image/png;base64,aGk=", "b'aGk='", "a", "aGk=aGk="] {
             assert!(base64_flaw(text).is_some(), "{text}");
+        }
+    }
+
+    #[test]
+    fn base64_is_judged_alike_wherever_a_piece_ends() {
+        for length in [4088, 4092, 4096, 8188] {
+            let flaw = |end: &str| base64_flaw(&("A".repeat(length) + end));
+            assert!(["", "aGk=", "aGk", "aGkh\naA=="].into_iter().all(|end| flaw(end).is_none()), "{length}");
+            assert!(["aGk=aGk=", "a", "aG!haGkh", "aGkh="].into_iter().all(|end| flaw(end).is_some()), "{length}");
         }
     }
 

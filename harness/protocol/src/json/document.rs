@@ -7,7 +7,7 @@ pub const MAX_DEPTH: usize = 100;
 /// Offsets have 32 bits, and a text is followed by its unescaped strings.
 const MAX_BYTES: usize = 1 << 30;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Node {
     Null,
     Bool(bool),

@@ -12,7 +12,10 @@ mod quick;
 mod thorough;
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
 
+use rustc_hash::FxHasher;
 use serde::ser::{Serialize, Serializer};
 use serde_json::{Number, Value};
 use strum::Display;
@@ -200,6 +203,32 @@ impl<'a> Json<'a> {
     pub fn raw_entries(self) -> impl Iterator<Item = (Self, Self)> + Clone {
         let mut children = self.children(Type::Object);
         std::iter::from_fn(move || Some((children.next()?, children.next()?)))
+    }
+
+    /// Whether both have the same members in the same order. It is quick, and values that are equal may fail it.
+    pub fn is_written_like(self, other: Json<'_>) -> bool {
+        let is_alike = |(ours, theirs): (&Node, &Node)| match (ours.range(), theirs.range()) {
+            (Some(ours), Some(theirs)) => self.strings.as_bytes().get(ours) == other.strings.as_bytes().get(theirs),
+            _ => ours == theirs && *ours != Node::Unread,
+        };
+        self.nodes.len() == other.nodes.len() && self.nodes.iter().zip(other.nodes).all(is_alike)
+    }
+
+    /// A hash of all that [`Self::is_written_like`] compares.
+    pub fn digest(self) -> u64 {
+        let mut hasher = FxHasher::default();
+        for node in self.nodes {
+            discriminant(node).hash(&mut hasher);
+            match *node {
+                Node::String { .. } => node.range().and_then(|range| self.strings.get(range)).hash(&mut hasher),
+                Node::Bool(value) => value.hash(&mut hasher),
+                Node::Signed(number) => number.hash(&mut hasher),
+                Node::Unsigned(number) => number.hash(&mut hasher),
+                Node::Float(number) => number.to_bits().hash(&mut hasher),
+                _ => node.extent().hash(&mut hasher),
+            }
+        }
+        hasher.finish()
     }
 
     /// An owned copy. What is missing or unread becomes `null`.

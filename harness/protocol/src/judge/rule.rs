@@ -1,12 +1,14 @@
 //! Rules: passive checks that read every connection.
 
+use std::cell::OnceCell;
 use std::panic::Location;
 use std::rc::Rc;
 
-use super::{Findings, Reqs, Violation};
+use super::routes::Routes;
+use super::{Findings, Form, Reqs, Violation};
 use crate::report::Evidence;
 use crate::wire::{Conversation, Exchange, Item, Message, Pairing, Stamp, Step};
-use crate::{Method, Req, Revision, Role, Setting};
+use crate::{Method, Req, Revision, Role, Setting, Transport};
 
 /// A passive check. One is made per connection; what it remembers must be bounded.
 ///
@@ -150,6 +152,9 @@ impl Checks<'_> {
 pub struct RuleEntry {
     pub judges: Vec<Req>,
     pub reads: Reads,
+    pub(super) forms: &'static [Form],
+    /// Whether it has any state.
+    pub(super) remembers: bool,
     /// What must happen for it to have anything to judge.
     pub needs: Option<&'static str>,
     /// Where it is registered.
@@ -158,6 +163,12 @@ pub struct RuleEntry {
 }
 
 impl RuleEntry {
+    /// Spares it the messages of other forms.
+    pub fn only(&mut self, forms: &'static [Form]) -> &mut Self {
+        self.forms = forms;
+        self
+    }
+
     /// Completes "not exercised: it needs …", which is shown when the rule saw nothing to judge.
     pub fn needs(&mut self, what: &'static str) {
         self.needs = Some(what);
@@ -166,7 +177,13 @@ impl RuleEntry {
 
 /// All the rules of a suite.
 #[derive(Clone, Default)]
-pub struct Rules(pub(crate) Vec<RuleEntry>);
+pub struct Rules {
+    entries: Rc<Vec<RuleEntry>>,
+    routes: Rc<RouteCache>,
+}
+
+/// By revision, and then by transport.
+type RouteCache = [[OnceCell<Routes>; 3]; Revision::ALL.len()];
 
 impl Rules {
     #[track_caller]
@@ -177,22 +194,30 @@ impl Rules {
         rule: R,
     ) -> &mut RuleEntry {
         let make = Rc::new(move || Box::new(rule.clone()) as Box<dyn Rule>);
-        self.0.push(RuleEntry {
+        self.routes = Rc::default();
+        let entries = Rc::make_mut(&mut self.entries);
+entries.push(RuleEntry {
             judges: judges.as_slice().into(),
             reads,
+forms: &[Form::Call, Form::Result, Form::Error],
+remembers: size_of::<R>() > 0,
             needs: None,
             source: Location::caller(),
             make,
         });
-        let last = self.0.len() - 1;
-        &mut self.0[last]
+        let last = entries.len() - 1;
+        &mut entries[last]
     }
 
     pub fn all(&self) -> &[RuleEntry] {
-        &self.0
+        &self.entries
+    }
+
+    pub(crate) fn routes(&self, revision: Revision, transport: Transport) -> &Routes {
+        self.routes[revision as usize][transport as usize].get_or_init(|| Routes::new(&self.entries, revision, transport))
     }
 
     pub fn judging(&self, requirement: Req) -> impl Iterator<Item = &RuleEntry> {
-        self.0.iter().filter(move |rule| rule.judges.contains(&requirement))
+        self.entries.iter().filter(move |rule| rule.judges.contains(&requirement))
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::framing::TooLong;
 use crate::framing::lines::LineFramer;
 use crate::http::{Method as Verb, header};
-use crate::judge::{Checks, Findings, Reads, Rule, Rules, Seen};
+use crate::judge::{Checks, Findings, Rule, Rules, Seen};
 use crate::report::Evidence;
 use crate::wire::{
     Conversation, Decoder, End, Exchange, Flaw, Flawed, Item, Message, Pairing, Stamp, Step, Transcript,
@@ -27,39 +27,12 @@ pub struct Recorder {
 struct Judge {
     talk: Conversation,
     transcript: Transcript,
+    /// This connection's own copy of each rule of `suite`.
     rules: Vec<Box<dyn Rule>>,
-    /// Which rules read what, for each revision.
-    routes: Vec<Routes>,
+    suite: Rules,
     /// By sender, then by the revision that was in force.
     findings: [Vec<Findings>; 2],
     scenario: Option<Rc<str>>,
-}
-
-#[derive(Default)]
-struct Routes {
-    frames: Vec<usize>,
-    http: Vec<usize>,
-    /// By method, and last for messages of no known method.
-    messages: Vec<Vec<usize>>,
-}
-
-impl Routes {
-    fn new(rules: &Rules, revision: Revision, transport: Transport) -> Self {
-        let mut routes = Self { messages: vec![Vec::new(); Method::ALL.len() + 1], ..Self::default() };
-        for (index, rule) in rules.0.iter().enumerate() {
-            let applies = |role| rule.judges.iter().any(|r| r.applies(Setting { role, revision, transport }));
-            match rule.reads {
-                _ if !applies(Role::Server) && !applies(Role::Client) => {}
-                Reads::Frames => routes.frames.push(index),
-                Reads::Http => routes.http.push(index),
-                Reads::Messages => routes.messages.iter_mut().for_each(|route| route.push(index)),
-                Reads::Methods(methods) => {
-                    methods.iter().for_each(|m| routes.messages[*m as usize].push(index))
-                }
-            }
-        }
-        routes
-    }
 }
 
 impl Recorder {
@@ -68,8 +41,8 @@ impl Recorder {
         let judge = Judge {
             talk: Conversation::new(revision, transport),
             transcript: Transcript::default(),
-            rules: rules.0.iter().map(|rule| (rule.make)()).collect(),
-            routes: Revision::ALL.iter().map(|revision| Routes::new(rules, *revision, transport)).collect(),
+            rules: rules.all().iter().map(|rule| (rule.make)()).collect(),
+            suite: rules.clone(),
             findings: [(); 2].map(|()| vec![Findings::default(); Revision::ALL.len()]),
             scenario: None,
         };
@@ -212,8 +185,8 @@ impl Judge {
             stamp,
             evidence: &|_| exchange.evidence().into_iter().chain(message.map(|m| m.brief())).collect(),
         };
-        for rule in &self.routes[revision as usize].http {
-            self.rules[*rule].see_http(exchange, step, &self.talk, &mut out);
+        for rule in &self.suite.routes(revision, self.talk.transport).http {
+            self.rules[usize::from(*rule)].see_http(exchange, step, &self.talk, &mut out);
         }
     }
 
@@ -236,8 +209,8 @@ impl Judge {
             stamp,
             evidence,
         };
-        for rule in &self.routes[revision as usize].frames {
-            self.rules[*rule].see_frame(item, &self.talk, &mut out);
+        for rule in &self.suite.routes(revision, self.talk.transport).frames {
+            self.rules[usize::from(*rule)].see_frame(item, &self.talk, &mut out);
         }
     }
 
@@ -259,13 +232,10 @@ impl Judge {
                 && method.sent_by(message.sender().other(), revision)
                 && !method.sent_by(message.sender(), revision)
         };
-        let route = seen
-            .method()
-            .filter(|method| !is_misused(method))
-            .map_or(Method::ALL.len(), |method| method as usize);
+        let method = seen.method().filter(|method| !is_misused(method));
         let failures = out.findings.failures();
-        for rule in &self.routes[revision as usize].messages[route] {
-            self.rules[*rule].see(&seen, &mut out);
+        for rule in self.suite.routes(revision, self.talk.transport).of(message, method) {
+            self.rules[usize::from(*rule)].see(&seen, &mut out);
         }
         message.broke_a_rule.set(out.findings.failures() > failures);
     }

@@ -13,7 +13,7 @@ pub use engine::runner::{Client, Server, Suite};
 pub use futures_util::future::try_join_all;
 pub use protocol::http::{Method as Verb, StatusCode, header};
 pub use protocol::json::Type;
-pub use protocol::judge::{
+pub use protocol::judge::{Form, 
     Checks, OrSkip, Reads, Rule, Seen, Skip, Stop, Verdict, Violation, blocked_by, ensure, fail, skip,
     skip_if,
 };

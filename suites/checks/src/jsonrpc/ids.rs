@@ -10,10 +10,10 @@ pub fn register(suite: &mut Suite) {
     suite.server(RESPONSE_ID_ECHO, unusual_ids).also(HUGE_ID_NOT_ROUNDED).fresh();
     suite.server(RESPONSE_ID_ECHO, ids_that_differ_only_in_type);
     let pairing = [RESPONSE_ID_ECHO, RESPONSE_SOLICITED, ERROR_UNREADABLE_ID, NOTIFICATION_NO_REPLY];
-    suite.rule(pairing, Reads::Messages, response_has_its_request);
-    suite.rule(REQUEST_ID_UNIQUE, Reads::Messages, id_is_not_in_use);
+    suite.rule(pairing, Reads::Messages, response_has_its_request).only(&[Form::Result, Form::Error]);
+    suite.rule(REQUEST_ID_UNIQUE, Reads::Messages, id_is_not_in_use).only(&[Form::Call]);
     suite
-        .rule(REQUEST_ID_UNIQUE_LEGACY, Reads::Messages, UsedIds::default())
+        .rule(REQUEST_ID_UNIQUE_LEGACY, Reads::Messages, UsedIds::default()).only(&[Form::Call])
         .needs("two requests from the subject in one session");
     suite.server(RESPONSE_ID_ECHO, refusals_keep_the_id);
 }

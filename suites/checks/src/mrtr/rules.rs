@@ -14,12 +14,12 @@ pub fn register(suite: &mut Suite) {
         DECLARED_CAPABILITIES_ONLY,
     ];
     suite
-        .rule(judges, Reads::Messages, asks_properly)
+        .rule(judges, Reads::Messages, asks_properly).only(&[Form::Result])
         .needs("a request that is answered with input_required");
 }
 
 fn asks_properly(m: &Seen, out: &mut Checks) {
-    let Some(method) = m.method().filter(|_| m.is_result() && m.text().contains("input_required")) else {
+    let Some(method) = m.method().filter(|_| m.is_result()) else {
         return;
     };
     let result = m.result();

@@ -105,10 +105,7 @@ impl Rule for Tokens {
 }
 
 fn token_of(request: &Message) -> Option<Id> {
-    request
-        .text()
-        .contains(meta_key::PROGRESS_TOKEN)
-        .then(|| Id::of(request.meta().get(meta_key::PROGRESS_TOKEN)))?
+    Id::of(request.meta().get(meta_key::PROGRESS_TOKEN))
 }
 
 impl Issued {

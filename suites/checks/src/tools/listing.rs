@@ -56,10 +56,9 @@ impl Rule for Schemas {
                 if !tool.get(member).is_object() || tool.get(member).has_unread() || !out.applies(&valid) {
                     continue;
                 }
-                let schema = tool.get(member).to_value();
-                let digest = FxBuildHasher.hash_one((member, &schema));
+let digest = FxBuildHasher.hash_one((member, tool.get(member).digest()));
                 if !self.0.contains(&digest)
-                    && judge_schema(name, member, &schema, valid, m, out)
+                    && judge_schema(name, member, &tool.get(member).to_value(), valid, m, out)
                     && self.0.len() < MAX_REMEMBERED
                 {
                     self.0.insert(digest);

@@ -18,11 +18,19 @@ pub fn register(suite: &mut Suite) {
 
 #[derive(Clone, Default)]
 struct OutputSchemas {
-    /// By tool: the schema as text, and the number of announced changes when it was listed.
-    listed: FxHashMap<String, (String, u64)>,
+    listed: FxHashMap<String, Listed>,
     bytes: usize,
     changes: u64,
     compiled: FxHashMap<String, Option<Rc<Schema>>>,
+}
+
+/// A tool's schema.
+#[derive(Clone)]
+struct Listed {
+    text: String,
+    digest: u64,
+    /// The number of announced changes when it was last listed.
+    changes: u64,
 }
 
 impl Rule for OutputSchemas {
@@ -30,7 +38,7 @@ impl Rule for OutputSchemas {
         self.changes += u64::from(m.is(Method::ToolsChanged));
         listed(m).for_each(|(name, tool)| self.learn(name, tool.get("outputSchema")));
         let Some(tool) = completed(m).filter(|_| !m.result().get("isError").is_true()) else { return };
-        let Some(is_current) = self.listed.get(tool).map(|(_, changes)| *changes == self.changes) else {
+        let Some(is_current) = self.listed.get(tool).map(|it| it.changes == self.changes) else {
             return;
         };
         let structured = m.result().get("structuredContent");
@@ -61,17 +69,18 @@ impl Rule for OutputSchemas {
 
 impl OutputSchemas {
     fn learn(&mut self, tool: &str, schema: Json) {
+        let digest = schema.digest();
+        if let Some(known) = self.listed.get_mut(tool).filter(|known| known.digest == digest) {
+            return known.changes = self.changes;
+        }
+        self.bytes -= self.listed.remove(tool).map_or(0, |old| tool.len() + old.text.len());
+        self.compiled.remove(tool);
         let text = Some(schema)
             .filter(|schema| schema.is_object() && !schema.has_unread())
             .and_then(|schema| serde_json::to_string(&schema).ok());
-        let old = self.listed.remove(tool).map(|(text, _)| text);
-        self.bytes -= old.as_ref().map_or(0, |old| tool.len() + old.len());
-        if old != text {
-            self.compiled.remove(tool);
-        }
         if let Some(text) = text.filter(|text| self.bytes + tool.len() + text.len() <= MAX_SCHEMA_BYTES) {
             self.bytes += tool.len() + text.len();
-            self.listed.insert(tool.into(), (text, self.changes));
+            self.listed.insert(tool.into(), Listed { text, digest, changes: self.changes });
         }
     }
 
@@ -80,7 +89,7 @@ impl OutputSchemas {
             if self.compiled.len() == MAX_COMPILED {
                 self.compiled.clear();
             }
-            let schema = serde_json::from_str(&self.listed.get(tool)?.0).ok();
+            let schema = serde_json::from_str(&self.listed.get(tool)?.text).ok();
             self.compiled
                 .insert(tool.into(), schema.and_then(|schema| Schema::new(&schema).ok()).map(Rc::new));
         }

@@ -13,13 +13,13 @@ pub fn register(suite: &mut Suite) {
             [tools::CONTENT_BASE64, tools::CONTENT_MIME_TYPE, tools::CONTENT_URI],
             calls,
             content_is_what_it_says,
-        )
+        ).only(&[Form::Result])
         .needs("a tool that returns an image, audio or a resource");
     suite
-        .rule(tools::EMBEDDED_NEEDS_RESOURCES, calls, embedding_is_declared)
+        .rule(tools::EMBEDDED_NEEDS_RESOURCES, calls, embedding_is_declared).only(&[Form::Result])
         .needs("a tool that embeds a resource");
     suite
-        .rule(tools::STRUCTURED_TEXT_FALLBACK, calls, structure_is_also_text)
+        .rule(tools::STRUCTURED_TEXT_FALLBACK, calls, structure_is_also_text).only(&[Form::Result])
         .needs("a tool that returns structuredContent");
 }
 
@@ -87,13 +87,11 @@ fn structure_is_also_text(m: &Seen, out: &mut Checks) {
     }
     let texts: Vec<_> =
         result.get("content").items().filter_map(|block| block.get("text").as_str()).collect();
-    let structured = structured.to_value();
-    let mut parsed =
-        texts.iter().filter_map(|text| Some(Document::parse(text).ok()?.root().to_value())).peekable();
+    let mut parsed = texts.iter().filter_map(|text| Document::parse(text).ok()).peekable();
     // SDKs wrap a bare value as `{"result": …}`, and give the value itself as text.
-    let only_member =
-        structured.as_object().filter(|members| members.len() == 1).and_then(|members| members.keys().next());
-    let is_wrapped = only_member.is_some_and(|key| parsed.peek().is_none_or(|text| text.get(key).is_none()));
+    let mut keys = structured.entries().map(|(key, _)| key);
+    let only_member = keys.next().filter(|first| keys.all(|key| key == *first));
+    let is_wrapped = only_member.is_some_and(|key| parsed.peek().is_none_or(|text| !text.root().get(key).exists()));
     if texts.is_empty() {
         out.fail(
             tools::STRUCTURED_TEXT_FALLBACK,
@@ -102,7 +100,7 @@ fn structure_is_also_text(m: &Seen, out: &mut Checks) {
     } else {
         out.check(
             tools::STRUCTURED_TEXT_FALLBACK,
-            is_wrapped || parsed.any(|text| same(&text, &structured)),
+            is_wrapped || parsed.any(|text| text.root().is_written_like(structured) || same(&text.root().to_value(), &structured.to_value())),
             || about(tool, "returned structuredContent that no text block repeats as JSON"),
         );
     }
