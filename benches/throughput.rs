@@ -54,10 +54,8 @@ fn generation(criterion: &mut Criterion) {
         let mut session = session.expect("a runtime").expect("it starts");
         let mut generate = || {
             let mut choices = Choices::seeded(1);
-            let streams = (0..16).map(|_| session.generate(&mut choices));
-            streams
-                .map(|case| case.steps.iter().filter(|step| step.message().is_some()).count())
-                .sum::<usize>()
+            let streams = (0..256).map(|_| session.generate(&choices.bytes::<256>()));
+            streams.map(|case| case.messages()).sum::<usize>()
         };
         group.throughput(Throughput::Elements(generate() as u64));
         group.bench_function(revision.as_str(), |bencher| bencher.iter(&mut generate));

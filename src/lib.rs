@@ -12,6 +12,7 @@ mod loads;
 mod measure;
 #[doc(hidden)]
 pub mod plan;
+mod player;
 mod report;
 mod scenario;
 mod server;
@@ -23,10 +24,11 @@ mod test_run;
 mod trials;
 
 pub use client::Client;
+pub use player::Player;
 pub use protocol::layer::Layer;
 pub use protocol::report::Evidence;
 pub use protocol::{Level, Role, Transport};
 pub use report::{Changes, Check, Report, Status};
 pub use scenario::{Failure, Reply, Session};
 pub use server::Server;
-pub use stream::{Player, Stream};
+pub use stream::Stream;

@@ -5,9 +5,15 @@ use values::{Template, Values};
 pub fn schema(input: &[u8]) {
     match serde_json::from_slice(input) {
         Ok(schema) => Values::new(&schema).iter().for_each(values),
-        Err(_) => Template::new(&String::from_utf8_lossy(input), &Default::default())
-            .iter()
-            .for_each(|template| drop((template.plain(), template.boundaries(), template.draw(&mut protocol::model::Choices::Bytes(input))))),
+        Err(_) => {
+            Template::new(&String::from_utf8_lossy(input), &Default::default()).iter().for_each(|template| {
+                drop((
+                    template.plain(),
+                    template.boundaries(),
+                    template.draw(&mut protocol::model::Choices::Bytes(input)),
+                ))
+            })
+        }
     }
 }
 

@@ -38,7 +38,11 @@ pub fn session(input: &[u8]) {
         let session = &mut bench.sessions.borrow_mut()[index];
         let session =
             session.get_or_insert_with(|| bench.tasks.block_on(&bench.runtime, open(TRANSPORTS[index])));
-        let (case, failed) = bench.tasks.block_on(&bench.runtime, session.play(choices)).expect("it starts");
+        let case = session.generate(choices);
+        let failed = bench
+            .tasks
+            .block_on(&bench.runtime, session.play(&case, fuzzer::Mode::Paused))
+            .expect("it starts");
         assert!(failed.is_empty(), "on {}: {failed:#?}\n{case}", TRANSPORTS[index]);
     });
 }

@@ -42,10 +42,11 @@ where
     })
 }
 
-/// Each connection has a runtime to itself, as it would have a process.
+/// Each connection has a runtime to itself, as it would have a process, unless it shares ours.
 pub struct Stdio {
     pub serve: Serve,
     pub panics: Panics,
+    pub shares_our_runtime: bool,
 }
 
 impl ServerSubject for Stdio {
@@ -58,9 +59,12 @@ impl ServerSubject for Stdio {
         connection: Weak<Connection>,
     ) -> LocalBoxFuture<'_, Result<Box<dyn Link>, Unreachable>> {
         Box::pin(async move {
-            let runtime = Rc::new(SubjectRuntime::start(&self.panics)?);
+            let runtime = Rc::new(match self.shares_our_runtime {
+                true => SubjectRuntime::ours(&self.panics),
+                false => SubjectRuntime::start(&self.panics)?,
+            });
             spawn_local(runtime.clone().attend(connection.clone()));
-            InMemory(|stream| drop(runtime.spawn((self.serve)(stream)))).connect(connection).await
+            InMemory(|stream| runtime.spawn_for_life((self.serve)(stream))).connect(connection).await
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Hearing a subject's panics, which tokio would swallow, and turning them into a check.
 
-use std::cell::OnceCell;
+use std::backtrace::{Backtrace, BacktraceStatus};
+use std::cell::RefCell;
 use std::panic::{self, PanicHookInfo};
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
@@ -27,7 +28,7 @@ pub static NO_PANIC: Requirement = Requirement {
 
 thread_local! {
     /// Set on the threads of a subject's runtime.
-    static LISTENER: OnceCell<(Panics, watch::Sender<String>)> = const { OnceCell::new() };
+    static LISTENER: RefCell<Option<(Panics, watch::Sender<String>)>> = const { RefCell::new(None) };
 }
 
 struct Panic {
@@ -40,11 +41,19 @@ struct Panic {
 
 /// The panics of one subject, one for each place in its code and each run.
 #[derive(Clone)]
-pub struct Panics(Arc<Mutex<Vec<Panic>>>, Role);
+pub struct Panics {
+    known: Arc<Mutex<Vec<Panic>>>,
+    subject: Role,
+    reaches_other_hooks: bool,
+}
 
 impl Panics {
     pub fn of(subject: Role) -> Self {
-        Self(Arc::default(), subject)
+        Self { known: Arc::default(), subject, reaches_other_hooks: true }
+    }
+
+    pub fn kept_from_other_hooks(self) -> Self {
+        Self { reaches_other_hooks: false, ..self }
     }
 
     pub fn listen_to_this_thread(&self, announce: watch::Sender<String>) {
@@ -52,13 +61,20 @@ impl Panics {
         HOOKED.call_once(|| {
             let earlier = panic::take_hook();
             panic::set_hook(Box::new(move |panic| {
-                _ = LISTENER.try_with(|listener| {
-                    listener.get().map(|(panics, announce)| announce.send_replace(panics.record(panic)))
-                });
-                earlier(panic);
+                let listener = LISTENER.try_with(|listener| listener.borrow().clone()).ok().flatten();
+                listener
+                    .iter()
+                    .for_each(|(panics, announce)| drop(announce.send_replace(panics.record(panic))));
+                if listener.is_none_or(|(panics, _)| panics.reaches_other_hooks) {
+                    earlier(panic);
+                } else if let Some(trace) =
+                    Some(Backtrace::capture()).filter(|it| it.status() == BacktraceStatus::Captured)
+                {
+                    eprintln!("{panic}\n{trace}");
+                }
             }));
         });
-        LISTENER.with(|listener| _ = listener.set((self.clone(), announce)));
+        LISTENER.set(Some((self.clone(), announce)));
     }
 
     /// Returns what completes "the server …".
@@ -70,7 +86,7 @@ impl Panics {
         if !known.iter().any(|panic| panic.place == place && panic.revision.is_none()) {
             known.push(Panic {
                 place,
-                breach: Breach { key, message: format!("the {} {deed}", self.1) },
+                breach: Breach { key, message: format!("the {} {deed}", self.subject) },
                 revision: None,
             });
         }
@@ -78,7 +94,7 @@ impl Panics {
     }
 
     fn known(&self) -> MutexGuard<'_, Vec<Panic>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Passes on the events, and learns from them which run a panic belongs to.

@@ -1,12 +1,13 @@
 //! A runtime for a subject, whose panics we hear of.
 
+use std::cell::OnceCell;
 use std::rc::{Rc, Weak};
 
 use engine::Unreachable;
 use engine::connection::{Connection, Ending};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::watch;
-use tokio::task::JoinHandle;
+use tokio::task::{AbortHandle, JoinHandle};
 
 use super::Panics;
 
@@ -15,7 +16,9 @@ const WORKERS: usize = 2;
 
 /// Dropping it ends the subject's tasks.
 pub struct SubjectRuntime {
+    /// `None` if it is the engine's.
     runtime: Option<Runtime>,
+    serving: OnceCell<AbortHandle>,
     handle: tokio::runtime::Handle,
     /// What the latest panic said.
     latest: watch::Sender<String>,
@@ -34,7 +37,24 @@ impl SubjectRuntime {
             .map_err(|cause| {
                 Unreachable::Because(format!("cannot start a runtime for the subject: {cause}"))
             })?;
-        Ok(Self { handle: runtime.handle().clone(), runtime: Some(runtime), latest })
+        Ok(Self {
+            handle: runtime.handle().clone(),
+            runtime: Some(runtime),
+            serving: OnceCell::new(),
+            latest,
+        })
+    }
+
+    /// The runtime of this thread. Tasks that the subject spawns there last as long as that does.
+    pub fn ours(panics: &Panics) -> Self {
+        let latest = watch::Sender::default();
+        panics.listen_to_this_thread(latest.clone());
+        Self { handle: tokio::runtime::Handle::current(), runtime: None, serving: OnceCell::new(), latest }
+    }
+
+    /// Starts the one task that serves until this is dropped.
+    pub fn spawn_for_life(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.serving.get_or_init(|| self.spawn(task).abort_handle());
     }
 
     pub fn spawn<T: Send + 'static>(&self, task: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
@@ -60,6 +80,7 @@ impl SubjectRuntime {
 
 impl Drop for SubjectRuntime {
     fn drop(&mut self) {
+        self.serving.get().inspect(|task| task.abort());
         // A plain drop would wait for a subject that hangs.
         self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
     }

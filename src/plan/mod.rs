@@ -66,6 +66,8 @@ pub struct Plan {
     pub is_command_line: bool,
     /// Whether other servers of a configuration file are checked too. The file's scenarios are then for none of them.
     pub is_one_of_several: bool,
+    /// Whether a stdio server in this process runs on the engine's runtime, and so on its clock.
+    pub shares_our_runtime: bool,
     /// What was wrong with an option.
     pub mistake: Option<String>,
 }

@@ -47,9 +47,11 @@ impl Plan {
                 context.options = reference::open_up(std::mem::take(&mut context.options));
                 Rc::new(reference::stdio_subject(reference::Config::default(), || ()))
             }
-            Target::Stdio(serve) => {
-                Rc::new(in_process::Stdio { serve: serve.clone(), panics: panics.clone() })
-            }
+            Target::Stdio(serve) => Rc::new(in_process::Stdio {
+                serve: serve.clone(),
+                panics: panics.clone(),
+                shares_our_runtime: self.shares_our_runtime,
+            }),
             #[cfg(feature = "http")]
             Target::Service { url, make } => Rc::new(
                 in_process::http(make, panics, |source| self.http.target(url, source, context)).await?,

@@ -2,6 +2,7 @@
 
 pub mod driver;
 pub mod faulty;
+pub mod shelves;
 
 use std::sync::Arc;
 

@@ -186,6 +186,8 @@ impl Timing {
     pub const FUZZ_REFUSAL_POLL: Duration = ms(500);
     /// How long answers may trail a barrier, and a dying subject may go on answering.
     pub const FUZZ_SERVER_GRACE: Duration = ms(30);
+    /// The same on a paused clock, where it takes no time.
+    pub const FUZZ_LINGER: Duration = ms(5_000);
     /// Some servers send the head of a stream only with its first event.
     pub const FUZZ_GET_STREAM: Duration = ms(20);
     /// The same as `FUZZ_SERVER_HANG`, for a client.

@@ -37,4 +37,5 @@ pub use case_format::CaseError;
 pub use fuzz::{Fuzz, fuzz};
 pub use replay::replay;
 pub use results::Bounds;
-pub use stream::StreamPlayer;
+pub use stream::{Abilities, StreamPlayer};
+pub use target::Mode;

@@ -92,7 +92,8 @@ impl Replay<'_> {
         let setting = target.setting();
         for (path, case) in self.cases.iter().filter(|(_, case)| case.is_for(setting)) {
             self.context.emit(Event::Replaying(path));
-            let (found, withheld) = play_case(&mut target, case, &self.context.options).await?;
+            let (found, withheld) =
+                play_case(&mut target, case, &self.context.options, Mode::Thorough).await?;
             if let Some(reason) =
                 withheld.filter(|_| !found.iter().any(|it| it.check(&[]).status == Verdict::Fail))
             {
@@ -142,6 +143,7 @@ pub async fn play_case(
     target: &mut impl FuzzTarget,
     case: &Case,
     options: &Options,
+    mode: Mode,
 ) -> Result<(Vec<Finding>, Option<String>), Unreachable> {
     let noted = case.finding.as_ref();
     let is_a_race = case.repeat > 1
@@ -149,14 +151,14 @@ pub async fn play_case(
         || noted.is_some_and(|noted| noted.reproduced < noted.tried);
     let (mut findings, mut withheld) = (Vec::<Finding>::new(), None);
     for _ in 0..if is_a_race { 5 } else { 1 } {
-        let trial = target.trial(case, Mode::Thorough).await?;
+        let trial = target.trial(case, mode).await?;
         withheld = trial.withheld;
         for symptom in trial.symptoms {
             let is_new = findings.iter().all(|known| !known.symptom.is_like(&symptom));
             if is_new
                 && symptom.requirement.level != Level::Advice
                 && options.selection.includes(symptom.requirement)
-                && is_the_subjects_doing(target, case, &symptom).await?
+                && is_the_subjects_doing(target, case, &symptom, mode).await?
             {
                 findings.push(Finding::new(symptom, case.clone()));
             }
@@ -173,8 +175,9 @@ async fn is_the_subjects_doing(
     target: &mut impl FuzzTarget,
     case: &Case,
     symptom: &Symptom,
+    mode: Mode,
 ) -> Result<bool, Unreachable> {
     let fair = fair_to(symptom, case.clone());
     Ok(fair.steps.len() == case.steps.len()
-        || target.trial(&fair, Mode::Thorough).await?.symptoms.iter().any(|again| again.is_like(symptom)))
+        || target.trial(&fair, mode).await?.symptoms.iter().any(|again| again.is_like(symptom)))
 }

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use engine::Unreachable;
+use engine::{Timing, Unreachable};
 use protocol::judge::Violation;
 use protocol::model::Choices;
 use protocol::{Req, Setting};
@@ -71,6 +71,15 @@ pub enum Mode {
     Stepwise,
     /// With the whole time-out. Only this makes a silence conclusive.
     Thorough,
+    /// The same on a paused clock, where waits are free and messages are not.
+    Paused,
+}
+
+impl Mode {
+    /// How long a server is watched after the last step.
+    pub(crate) fn grace(self) -> Duration {
+        if self == Self::Paused { Timing::FUZZ_LINGER } else { Timing::FUZZ_SERVER_GRACE }
+    }
 }
 
 /// A few steps that belong together.

@@ -7,8 +7,8 @@ use jiff::civil::{Date, Time};
 
 /// What browsers' `atob` takes: padding is optional, and white space is passed over.
 const LENIENT: GeneralPurposeConfig = GeneralPurposeConfig::new()
-        .with_decode_padding_mode(DecodePaddingMode::Indifferent)
-        .with_decode_allow_trailing_bits(true);
+    .with_decode_padding_mode(DecodePaddingMode::Indifferent)
+    .with_decode_allow_trailing_bits(true);
 
 /// Decodes it piece by piece, with vector instructions, into a buffer that stays in the cache.
 fn is_base64(text: &[u8]) -> bool {
@@ -25,9 +25,9 @@ fn is_base64(text: &[u8]) -> bool {
 }
 
 pub fn base64_flaw(text: &str) -> Option<&'static str> {
-(!is_base64(text.as_bytes())).then_some(())?;
+    (!is_base64(text.as_bytes())).then_some(())?;
     let packed: Vec<u8> = text.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
-(!is_base64(&packed)).then_some(())?;
+    (!is_base64(&packed)).then_some(())?;
     let is_url_safe = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_=".contains(byte);
     Some(if text.starts_with("data:") {
         "is a data: URL, not bare Base64"
@@ -124,7 +124,10 @@ mod tests {
         for length in [4088, 4092, 4096, 8188] {
             let flaw = |end: &str| base64_flaw(&("A".repeat(length) + end));
             assert!(["", "aGk=", "aGk", "aGkh\naA=="].into_iter().all(|end| flaw(end).is_none()), "{length}");
-            assert!(["aGk=aGk=", "a", "aG!haGkh", "aGkh="].into_iter().all(|end| flaw(end).is_some()), "{length}");
+            assert!(
+                ["aGk=aGk=", "a", "aG!haGkh", "aGkh="].into_iter().all(|end| flaw(end).is_some()),
+                "{length}"
+            );
         }
     }
 

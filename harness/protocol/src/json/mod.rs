@@ -208,7 +208,9 @@ impl<'a> Json<'a> {
     /// Whether both have the same members in the same order. It is quick, and values that are equal may fail it.
     pub fn is_written_like(self, other: Json<'_>) -> bool {
         let is_alike = |(ours, theirs): (&Node, &Node)| match (ours.range(), theirs.range()) {
-            (Some(ours), Some(theirs)) => self.strings.as_bytes().get(ours) == other.strings.as_bytes().get(theirs),
+            (Some(ours), Some(theirs)) => {
+                self.strings.as_bytes().get(ours) == other.strings.as_bytes().get(theirs)
+            }
             _ => ours == theirs && *ours != Node::Unread,
         };
         self.nodes.len() == other.nodes.len() && self.nodes.iter().zip(other.nodes).all(is_alike)
@@ -220,7 +222,9 @@ impl<'a> Json<'a> {
         for node in self.nodes {
             discriminant(node).hash(&mut hasher);
             match *node {
-                Node::String { .. } => node.range().and_then(|range| self.strings.get(range)).hash(&mut hasher),
+                Node::String { .. } => {
+                    node.range().and_then(|range| self.strings.get(range)).hash(&mut hasher)
+                }
                 Node::Bool(value) => value.hash(&mut hasher),
                 Node::Signed(number) => number.hash(&mut hasher),
                 Node::Unsigned(number) => number.hash(&mut hasher),

@@ -37,7 +37,8 @@ pub struct Routes {
 
 impl Routes {
     pub fn new(rules: &[RuleEntry], revision: Revision, transport: Transport) -> Self {
-        let mut routes = Self { frames: vec![], http: vec![], messages: vec![Default::default(); Method::ALL.len() + 1] };
+        let mut routes =
+            Self { frames: vec![], http: vec![], messages: vec![Default::default(); Method::ALL.len() + 1] };
         for (index, rule) in (0..).zip(rules) {
             let binds = |role| rule.judges.iter().any(|it| it.applies(Setting { role, revision, transport }));
             let methods = match rule.reads {
@@ -54,8 +55,10 @@ impl Routes {
                 Reads::Methods(methods) => methods.iter().map(|method| *method as usize).collect(),
             };
             // A verdict is about the sender, so the other side's messages matter only to a rule that remembers.
-            let senders = [Role::Server, Role::Client].into_iter().filter(|role| rule.remembers || binds(*role));
-            for (method, sender) in senders.flat_map(|role| methods.iter().map(move |method| (*method, role))) {
+            let senders =
+                [Role::Server, Role::Client].into_iter().filter(|role| rule.remembers || binds(*role));
+            for (method, sender) in senders.flat_map(|role| methods.iter().map(move |method| (*method, role)))
+            {
                 let by_form = Form::OR_NONE.iter().zip(&mut routes.messages[method][sender as usize]);
                 let wanted = by_form.filter(|(form, _)| form.is_none_or(|form| rule.forms.contains(&form)));
                 wanted.for_each(|(_, route)| route.push(index));

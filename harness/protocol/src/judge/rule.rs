@@ -196,11 +196,11 @@ impl Rules {
         let make = Rc::new(move || Box::new(rule.clone()) as Box<dyn Rule>);
         self.routes = Rc::default();
         let entries = Rc::make_mut(&mut self.entries);
-entries.push(RuleEntry {
+        entries.push(RuleEntry {
             judges: judges.as_slice().into(),
             reads,
-forms: &[Form::Call, Form::Result, Form::Error],
-remembers: size_of::<R>() > 0,
+            forms: &[Form::Call, Form::Result, Form::Error],
+            remembers: size_of::<R>() > 0,
             needs: None,
             source: Location::caller(),
             make,
@@ -214,7 +214,8 @@ remembers: size_of::<R>() > 0,
     }
 
     pub(crate) fn routes(&self, revision: Revision, transport: Transport) -> &Routes {
-        self.routes[revision as usize][transport as usize].get_or_init(|| Routes::new(&self.entries, revision, transport))
+        self.routes[revision as usize][transport as usize]
+            .get_or_init(|| Routes::new(&self.entries, revision, transport))
     }
 
     pub fn judging(&self, requirement: Req) -> impl Iterator<Item = &RuleEntry> {

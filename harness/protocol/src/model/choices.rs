@@ -40,6 +40,11 @@ impl Choices<'_> {
         range.start() + self.below(range.end() - range.start() + 1)
     }
 
+    /// So many choices, as they are.
+    pub fn bytes<const N: usize>(&mut self) -> [u8; N] {
+        std::array::from_fn(|_| self.below(256) as u8)
+    }
+
     pub fn one_in(&mut self, times: usize) -> bool {
         self.below(times) + 1 == times
     }

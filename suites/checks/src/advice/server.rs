@@ -15,7 +15,8 @@ pub fn register(suite: &mut Suite) {
     suite.server(advice::TOOLS_THAT_WRITE, tools_that_may_write);
     suite.server(advice::ARGUMENTS_DECLARED, tools_with_empty_schemas);
     suite
-        .rule(advice::RESULT_SIZE, Reads::Methods(&[Method::CallTool]), result_is_small).only(&[Form::Result])
+        .rule(advice::RESULT_SIZE, Reads::Methods(&[Method::CallTool]), result_is_small)
+        .only(&[Form::Result])
         .needs("a result from a tool");
     let listings = Reads::Methods(&[Method::ListPrompts]);
     suite

@@ -16,13 +16,15 @@ pub fn register(suite: &mut Suite) {
     suite.server(capability::UNADVERTISED_METHOD_CODE, lists_that_are_not_declared);
     let negotiated = [NEGOTIATED_ONLY, RESPECT_VERSION].concat();
     suite
-        .rule(negotiated, Reads::Messages, only_what_was_negotiated).only(&[Form::Call])
+        .rule(negotiated, Reads::Messages, only_what_was_negotiated)
+        .only(&[Form::Call])
         .needs("a request or notification from the subject");
     suite
         .rule(capability::EXTENSION_ID_FORMAT, Reads::Messages, extension_ids_have_a_prefix)
         .needs("a declared extension");
     suite
-        .rule(capability::EXTENSION_FALLBACK, Reads::Messages, extensions_need_both_sides).only(&[Form::Result])
+        .rule(capability::EXTENSION_FALLBACK, Reads::Messages, extensions_need_both_sides)
+        .only(&[Form::Result])
         .needs("an extension that only the server declares");
 }
 

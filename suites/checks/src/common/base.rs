@@ -13,8 +13,8 @@ pub use engine::runner::{Client, Server, Suite};
 pub use futures_util::future::try_join_all;
 pub use protocol::http::{Method as Verb, StatusCode, header};
 pub use protocol::json::Type;
-pub use protocol::judge::{Form, 
-    Checks, OrSkip, Reads, Rule, Seen, Skip, Stop, Verdict, Violation, blocked_by, ensure, fail, skip,
+pub use protocol::judge::{
+    Checks, Form, OrSkip, Reads, Rule, Seen, Skip, Stop, Verdict, Violation, blocked_by, ensure, fail, skip,
     skip_if,
 };
 pub use protocol::recorder::Entry;

@@ -22,7 +22,8 @@ pub fn register(suite: &mut Suite) {
         .rule([URL_REQUIRED_CODE, URL_REQUIRED_LISTS_ELICITATIONS], QUESTIONS, refusal_lists_pages)
         .needs("a request that is refused until a page is visited");
     suite
-        .rule([ID_UNIQUE, COMPLETE_HAS_KNOWN_ID], Reads::Messages, Ids::default()).only(&[Form::Call, Form::Error])
+        .rule([ID_UNIQUE, COMPLETE_HAS_KNOWN_ID], Reads::Messages, Ids::default())
+        .only(&[Form::Call, Form::Error])
         .needs("two elicitations by URL, and word that one is complete");
 }
 

@@ -14,9 +14,18 @@ pub fn register(suite: &mut Suite) {
     suite.server(INVALID_PARAMS, ill_typed_params).also(robustness::INVALID_INPUT).disturbs();
     suite.server(INVALID_PARAMS, mistakes_of_the_client).also(robustness::INVALID_INPUT).disturbs();
     let ranges = [CODE_OUTSIDE_RESERVED, CODE_OLD_SUBRANGE, CODE_SPEC_SUBRANGE, CODE_RETIRED];
-    suite.rule(ranges, Reads::Messages, code_is_in_a_lawful_range).only(&[Form::Error]).needs("an error response");
-    suite.rule(CODE_DEFINED_MEANING, Reads::Messages, code_keeps_its_meaning).only(&[Form::Error]).needs("an error response");
-    suite.rule(ERROR_MESSAGE_CONCISE, Reads::Messages, message_is_concise).only(&[Form::Error]).needs("an error response");
+    suite
+        .rule(ranges, Reads::Messages, code_is_in_a_lawful_range)
+        .only(&[Form::Error])
+        .needs("an error response");
+    suite
+        .rule(CODE_DEFINED_MEANING, Reads::Messages, code_keeps_its_meaning)
+        .only(&[Form::Error])
+        .needs("an error response");
+    suite
+        .rule(ERROR_MESSAGE_CONCISE, Reads::Messages, message_is_concise)
+        .only(&[Form::Error])
+        .needs("an error response");
 }
 
 async fn text_that_is_not_json(s: &Server) -> Verdict {

@@ -13,7 +13,8 @@ pub fn register(suite: &mut Suite) {
     suite.rule(pairing, Reads::Messages, response_has_its_request).only(&[Form::Result, Form::Error]);
     suite.rule(REQUEST_ID_UNIQUE, Reads::Messages, id_is_not_in_use).only(&[Form::Call]);
     suite
-        .rule(REQUEST_ID_UNIQUE_LEGACY, Reads::Messages, UsedIds::default()).only(&[Form::Call])
+        .rule(REQUEST_ID_UNIQUE_LEGACY, Reads::Messages, UsedIds::default())
+        .only(&[Form::Call])
         .needs("two requests from the subject in one session");
     suite.server(RESPONSE_ID_ECHO, refusals_keep_the_id);
 }

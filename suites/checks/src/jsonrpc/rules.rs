@@ -6,11 +6,19 @@ use crate::prelude::*;
 pub fn register(suite: &mut Suite) {
     use jsonrpc::*;
     suite.rule(VERSION_FIELD, Reads::Messages, version_is_stated);
-    suite.rule([METHOD_STRING, PARAMS_OBJECT, RPC_PREFIX_RESERVED], Reads::Messages, call_is_well_formed).only(&[Form::Call]);
-    suite.rule([REQUEST_ID_TYPE, NOTIFICATION_NO_ID], Reads::Messages, only_requests_have_ids).only(&[Form::Call]);
-    suite.rule([RESULT_XOR_ERROR, RESULT_OBJECT, ERROR_SHAPE], Reads::Messages, response_is_well_formed).only(&[Form::Result, Form::Error]);
+    suite
+        .rule([METHOD_STRING, PARAMS_OBJECT, RPC_PREFIX_RESERVED], Reads::Messages, call_is_well_formed)
+        .only(&[Form::Call]);
+    suite
+        .rule([REQUEST_ID_TYPE, NOTIFICATION_NO_ID], Reads::Messages, only_requests_have_ids)
+        .only(&[Form::Call]);
+    suite
+        .rule([RESULT_XOR_ERROR, RESULT_OBJECT, ERROR_SHAPE], Reads::Messages, response_is_well_formed)
+        .only(&[Form::Result, Form::Error]);
     suite.rule([NO_SERVER_REQUESTS, NO_CLIENT_RESPONSES], Reads::Messages, only_clients_ask);
-    suite.rule([RESULT_TYPE_PRESENT, RESULT_TYPE_KNOWN], Reads::Messages, result_has_a_known_type).only(&[Form::Result]);
+    suite
+        .rule([RESULT_TYPE_PRESENT, RESULT_TYPE_KNOWN], Reads::Messages, result_has_a_known_type)
+        .only(&[Form::Result]);
 }
 
 fn version_is_stated(m: &Seen, out: &mut Checks) {

@@ -13,7 +13,9 @@ pub fn register(suite: &mut Suite) {
     suite.client(SCHEMA_DECLARED_DIALECT, schema_of_draft_07);
     suite.client(SCHEMA_UNSUPPORTED_DIALECT, schema_of_an_unknown_dialect);
     suite.client(SCHEMA_NO_REMOTE_REF, remote_refs).also(SCHEMA_UNRESOLVED_REF);
-    suite.rule([REQUEST_REQUIRED_FIELDS, CLIENT_INFO], Reads::Messages, request_describes_the_client).only(&[Form::Call]);
+    suite
+        .rule([REQUEST_REQUIRED_FIELDS, CLIENT_INFO], Reads::Messages, request_describes_the_client)
+        .only(&[Form::Call]);
 }
 
 /// Adds a tool whose `outputSchema` has one required property, and whose result gives it `value`.

@@ -13,7 +13,9 @@ pub fn register(suite: &mut Suite) {
     suite.server(UNKNOWN_KEYS_TOLERATED, unknown_meta_keys);
     let keys = [KEY_FORMAT, KEY_REVERSE_DNS, RESERVED_PREFIX, RESERVED_PREFIX_LEGACY];
     suite.rule(keys, Reads::Messages, keys_are_well_formed).needs("a message with _meta");
-    suite.rule([SERVER_INFO, discover::SERVER_INFO], Reads::Messages, results_name_the_server).only(&[Form::Result]);
+    suite
+        .rule([SERVER_INFO, discover::SERVER_INFO], Reads::Messages, results_name_the_server)
+        .only(&[Form::Result]);
     suite
         .rule(TRACE_CONTEXT, Reads::Messages, trace_context_is_well_formed)
         .needs("traceparent, tracestate or baggage in _meta");

@@ -14,7 +14,8 @@ pub fn register(suite: &mut Suite) {
         DECLARED_CAPABILITIES_ONLY,
     ];
     suite
-        .rule(judges, Reads::Messages, asks_properly).only(&[Form::Result])
+        .rule(judges, Reads::Messages, asks_properly)
+        .only(&[Form::Result])
         .needs("a request that is answered with input_required");
 }
 

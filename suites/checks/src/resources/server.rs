@@ -24,7 +24,8 @@ pub fn register(suite: &mut Suite) {
         .rule(resources::TEMPLATE_SYNTAX, Reads::Methods(&[ListResourceTemplates]), templates_are_valid)
         .needs("a resource template");
     suite
-        .rule(resources::BINARY_ENCODED, Reads::Methods(&[ReadResource]), blobs_are_base64).only(&[Form::Result])
+        .rule(resources::BINARY_ENCODED, Reads::Methods(&[ReadResource]), blobs_are_base64)
+        .only(&[Form::Result])
         .needs("a binary resource");
 
     suite.server(resources::LISTED_READABLE, read_listed_resources).also(resources::INTERNAL_ERROR_CODE);

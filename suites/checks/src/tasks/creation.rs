@@ -14,7 +14,8 @@ pub fn register(suite: &mut Suite) {
         .rule([CAPABILITY_DECLARED, CREATE_RETURNS_TASK, STARTS_WORKING], reads, Creation::default())
         .needs(NEEDS);
     suite
-        .rule([EXT_DECLARED, EXT_TASK_NEEDS_CAPABILITY, EXT_RESULT_TYPE], Reads::Messages, extension_creation).only(&[Form::Result])
+        .rule([EXT_DECLARED, EXT_TASK_NEEDS_CAPABILITY, EXT_RESULT_TYPE], Reads::Messages, extension_creation)
+        .only(&[Form::Result])
         .needs(NEEDS);
 }
 

@@ -56,7 +56,7 @@ impl Rule for Schemas {
                 if !tool.get(member).is_object() || tool.get(member).has_unread() || !out.applies(&valid) {
                     continue;
                 }
-let digest = FxBuildHasher.hash_one((member, tool.get(member).digest()));
+                let digest = FxBuildHasher.hash_one((member, tool.get(member).digest()));
                 if !self.0.contains(&digest)
                     && judge_schema(name, member, &tool.get(member).to_value(), valid, m, out)
                     && self.0.len() < MAX_REMEMBERED

@@ -13,13 +13,16 @@ pub fn register(suite: &mut Suite) {
             [tools::CONTENT_BASE64, tools::CONTENT_MIME_TYPE, tools::CONTENT_URI],
             calls,
             content_is_what_it_says,
-        ).only(&[Form::Result])
+        )
+        .only(&[Form::Result])
         .needs("a tool that returns an image, audio or a resource");
     suite
-        .rule(tools::EMBEDDED_NEEDS_RESOURCES, calls, embedding_is_declared).only(&[Form::Result])
+        .rule(tools::EMBEDDED_NEEDS_RESOURCES, calls, embedding_is_declared)
+        .only(&[Form::Result])
         .needs("a tool that embeds a resource");
     suite
-        .rule(tools::STRUCTURED_TEXT_FALLBACK, calls, structure_is_also_text).only(&[Form::Result])
+        .rule(tools::STRUCTURED_TEXT_FALLBACK, calls, structure_is_also_text)
+        .only(&[Form::Result])
         .needs("a tool that returns structuredContent");
 }
 
@@ -91,7 +94,8 @@ fn structure_is_also_text(m: &Seen, out: &mut Checks) {
     // SDKs wrap a bare value as `{"result": …}`, and give the value itself as text.
     let mut keys = structured.entries().map(|(key, _)| key);
     let only_member = keys.next().filter(|first| keys.all(|key| key == *first));
-    let is_wrapped = only_member.is_some_and(|key| parsed.peek().is_none_or(|text| !text.root().get(key).exists()));
+    let is_wrapped =
+        only_member.is_some_and(|key| parsed.peek().is_none_or(|text| !text.root().get(key).exists()));
     if texts.is_empty() {
         out.fail(
             tools::STRUCTURED_TEXT_FALLBACK,
@@ -100,7 +104,11 @@ fn structure_is_also_text(m: &Seen, out: &mut Checks) {
     } else {
         out.check(
             tools::STRUCTURED_TEXT_FALLBACK,
-            is_wrapped || parsed.any(|text| text.root().is_written_like(structured) || same(&text.root().to_value(), &structured.to_value())),
+            is_wrapped
+                || parsed.any(|text| {
+                    text.root().is_written_like(structured)
+                        || same(&text.root().to_value(), &structured.to_value())
+                }),
             || about(tool, "returned structuredContent that no text block repeats as JSON"),
         );
     }

@@ -63,7 +63,7 @@ impl ClientTarget {
         let (plain, timeout) = (&self.run.plain, self.run.options.timeout);
         let is_resident = plain.end == End::Quiet;
         let quiet = match mode {
-            Mode::Thorough => timeout,
+            Mode::Thorough | Mode::Paused => timeout,
             _ if is_resident => Timing::FUZZ_CLIENT_HANG,
             _ => Timing::FUZZ_CLIENT_HANG.max(plain.ended),
         };

@@ -28,7 +28,7 @@ pub async fn leave_idle(app: &Application, is_lost: &Cell<bool>) {
         let Ok(peer) = run.connect(run.setting.revision, run.options.timing()).await else { continue };
         run.close(&peer.connection).await;
         let (mut player, started) = (Player::beside(app, peer, Patience::Usual), Instant::now());
-        let is_kept = player.play_all(&steps(app)).await.is_ok();
+        let is_kept = player.play_all(&steps(app), engine::Timing::FUZZ_SERVER_GRACE).await.is_ok();
         player.close().await;
         is_lost.set(!is_kept && (is_lost.get() || started.elapsed() >= Timing::IDLE));
         if is_kept {

@@ -67,6 +67,7 @@ impl ServerTarget {
     /// An open connection to a fresh subject, and what holds it.
     pub async fn fresh_peer(&mut self) -> Result<(Player, Peer), Unreachable> {
         let mut player = self.fresh_player(Mode::Thorough).await?;
+        player.keeps_to_the_protocol = true;
         let peer = Peer::clone(&*player.peer().await.map_err(unopened)?);
         peer.connection.respond_with((self.run.rulebook.client_side.responder)(&peer));
         Ok((player, peer))
@@ -221,7 +222,7 @@ impl FuzzTarget for ServerTarget {
 
     async fn trial(&mut self, case: &Case, mode: Mode) -> Result<Trial, Unreachable> {
         if !case.sequence.is_empty() {
-            return self.replay_sequence(&case.sequence).await;
+            return self.replay_sequence(&case.sequence, mode).await;
         }
         let mut player = self.fresh_player(mode).await?;
         if !matches!(case.steps.first(), Some(Step::Reconnect { .. })) {
@@ -229,7 +230,7 @@ impl FuzzTarget for ServerTarget {
         }
         let trial = player.case(case).await;
         match mode {
-            Mode::Thorough => player.close().await,
+            Mode::Thorough | Mode::Paused => player.close().await,
             _ => self.dismiss(player).await,
         }
         Ok(trial)

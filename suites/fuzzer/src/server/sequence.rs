@@ -6,7 +6,7 @@ use protocol::judge::Stop;
 use protocol::sequence::Step;
 
 use super::ServerTarget;
-use crate::target::{self, Trial};
+use crate::target::{self, Mode, Trial};
 
 #[derive(Default)]
 pub struct Tried {
@@ -23,12 +23,27 @@ impl ServerTarget {
         patience: Patience,
         retarget: Retarget,
     ) -> Result<Tried, Unreachable> {
+        self.play_sequence_in(Mode::Quick, app, steps, patience, retarget).await
+    }
+
+    async fn play_sequence_in(
+        &mut self,
+        mode: Mode,
+        app: &Application,
+        steps: &[Step],
+        patience: Patience,
+        retarget: Retarget,
+    ) -> Result<Tried, Unreachable> {
         let (host, peer) = self.fresh_peer().await?;
         let mut tried = Tried::default();
-        match Player::begin(app, peer, patience).await {
+        let begun = match mode {
+            Mode::Paused => Ok(Player::beside(app, peer, patience)),
+            _ => Player::begin(app, peer, patience).await,
+        };
+        match begun {
             Ok(mut player) => {
                 player.trace.retarget = retarget;
-                match player.play_all(steps).await {
+                match player.play_all(steps, mode.grace()).await {
                     Err(Stop::Lost(_)) if self.has_only_lost_a_session().await => {
                         player.symptoms.retain(|symptom| symptom.requirement != app::NO_CRASH);
                     }
@@ -47,16 +62,19 @@ impl ServerTarget {
             }
             Err(stop) => tried.withheld = Some(stop.into_violation().message),
         }
-        self.dismiss(host).await;
+        match mode {
+            Mode::Paused => host.close().await,
+            _ => self.dismiss(host).await,
+        }
         Ok(tried)
     }
 
     /// Plays a saved case.
-    pub(super) async fn replay_sequence(&mut self, steps: &[Step]) -> Result<Trial, Unreachable> {
+    pub(super) async fn replay_sequence(&mut self, steps: &[Step], mode: Mode) -> Result<Trial, Unreachable> {
         let unlisted = || Unreachable::Because("the server's lists could not be read".into());
         let app = self.application().ok_or_else(unlisted)?;
         let Tried { shown, withheld } =
-            self.play_sequence(&app, steps, Patience::Replaying, Retarget::default()).await?;
+            self.play_sequence_in(mode, &app, steps, Patience::Replaying, Retarget::default()).await?;
         let symptoms = shown.into_iter().map(|(it, _)| target::Symptom::breach(it.requirement, it.violation));
         Ok(Trial { symptoms: symptoms.collect(), withheld })
     }

@@ -11,6 +11,7 @@ use super::Sequence;
 use super::experience::Way;
 use super::planning::Aim;
 use super::pool::{Entry, Origin};
+use crate::app::Application;
 use crate::app::operation::Operation;
 use crate::app::trace::{Saved, Trace, UNIQUE};
 use crate::prelude::*;
@@ -146,23 +147,22 @@ impl Sequence<'_, '_, '_> {
         may_be_sent
     }
 
-    /// Whether the arguments fit the schema, and the gate would admit them.
     pub(super) fn may_be_sent(&self, operation: &Operation, template: &Value) -> bool {
-        let Some(filled) = self.player.trace.fill_arguments(operation, template) else { return false };
-        let folder = self.explorer.app.run.gate.folder();
-        let mut paths = operation
-            .slots
-            .iter()
-            .filter(|(_, purpose)| purpose.meaning == Meaning::Path && !operation.reads());
-        operation.values.as_ref().is_some_and(|values| values.schema().accepts(&filled.arguments))
-            && operation
-                .guard
-                .iter()
-                .all(|it| it.granting(&filled.ours, || it.admits(&filled.arguments, folder)))
-            && !paths.any(|(slot, _)| {
-                filled.arguments.pointer(&slot.pointer).and_then(Value::as_str).is_some_and(is_this_machines)
-            })
+        may_be_sent(self.explorer.app, &self.player.trace, operation, template)
     }
+}
+
+/// Whether the arguments fit the schema, and the gate would admit them.
+pub(super) fn may_be_sent(app: &Application, trace: &Trace, operation: &Operation, template: &Value) -> bool {
+    let Some(filled) = trace.fill_arguments(operation, template) else { return false };
+    let folder = app.run.gate.folder();
+    let mut paths =
+        operation.slots.iter().filter(|(_, purpose)| purpose.meaning == Meaning::Path && !operation.reads());
+    operation.values.as_ref().is_some_and(|values| values.schema().accepts(&filled.arguments))
+        && operation.guard.iter().all(|it| it.granting(&filled.ours, || it.admits(&filled.arguments, folder)))
+        && !paths.any(|(slot, _)| {
+            filled.arguments.pointer(&slot.pointer).and_then(Value::as_str).is_some_and(is_this_machines)
+        })
 }
 
 /// Whether a path may be more than the server's data. `--disposable` is no leave to delete `/etc`, or a home folder.

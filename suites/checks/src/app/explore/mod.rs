@@ -9,6 +9,7 @@ mod moves;
 mod planning;
 mod pool;
 mod probes;
+mod recipes;
 mod sequence;
 mod vary;
 
@@ -21,6 +22,7 @@ use planning::Aim;
 use pool::Pool;
 use sequence::{Sequence, is_quick};
 
+pub use recipes::Recipes;
 pub use sequence::{Budget, Explorer};
 
 /// How often the tour tries a tool that does not work.

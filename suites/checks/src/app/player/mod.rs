@@ -101,7 +101,7 @@ impl<'a> Player<'a> {
         Ok(player)
     }
 
-    /// For steps that open a session of their own. `peer` is not used.
+    /// Without a listing: for steps that open a session of their own, or that have to be quick.
     pub fn beside(app: &'a Application, peer: Peer, patience: Patience) -> Self {
         let trace = Trace::new(app.run.gate.folder().to_string_lossy().into());
         let (owns_peer, stderr, symptoms, passed, withheld, sent, is_stuck, is_a_case) = Default::default();
@@ -122,13 +122,17 @@ impl<'a> Player<'a> {
         }
     }
 
-    /// Plays a saved sequence, and then sees that the server still serves.
-    pub async fn play_all(&mut self, steps: &[Step]) -> Verdict {
+    pub fn into_trace(mut self) -> Trace {
+        std::mem::replace(&mut self.trace, Trace::new(String::new()))
+    }
+
+    /// Plays a saved sequence, and after `grace` sees that the server still serves.
+    pub async fn play_all(&mut self, steps: &[Step], grace: Duration) -> Verdict {
         self.is_a_case = true;
         for group in steps.chunk_by(|_, next| next.overlap) {
             self.play(group.to_vec()).await?;
         }
-        sleep(Timing::FUZZ_SERVER_GRACE).await;
+        sleep(grace).await;
         self.see_that_it_serves().await
     }
 

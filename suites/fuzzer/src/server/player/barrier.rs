@@ -18,7 +18,7 @@ impl Player {
     pub(super) fn patience(&self) -> Duration {
         let most = self.run.options.timeout / 2;
         let to_read = Duration::from_micros(self.unsettled.1 as u64);
-        if self.mode == Mode::Thorough {
+        if matches!(self.mode, Mode::Thorough | Mode::Paused) {
             most
         } else {
             (Timing::FUZZ_SERVER_HANG.max(self.lag * 4) + to_read).min(most)

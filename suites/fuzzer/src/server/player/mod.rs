@@ -54,6 +54,8 @@ pub struct Heard {
 pub struct Player {
     run: Rc<ServerRun>,
     mode: Mode,
+    /// Whether the first message after the opening is sure to be a valid request.
+    pub keeps_to_the_protocol: bool,
     /// Opened on first use.
     peer: Option<Rc<Peer>>,
     answers: Rc<Answers>,
@@ -85,6 +87,7 @@ impl Player {
         Self {
             run,
             mode,
+            keeps_to_the_protocol: false,
             peer: None,
             answers: Rc::default(),
             streams: http::Streams::default(),
@@ -291,7 +294,10 @@ impl Player {
         self.lag = if handshake { Duration::ZERO } else { self.run.profile.start_up };
         if handshake {
             peer.open().await?;
-            if peer.revision().is_stateless() && peer.transport() == Transport::Stdio {
+            if peer.revision().is_stateless()
+                && peer.transport() == Transport::Stdio
+                && !self.keeps_to_the_protocol
+            {
                 // A server of both eras may leave the choice to the first message after discovery.
                 peer.request(Method::ListTools).unlawful().start()?.within(timing.timeout).await?;
             }

@@ -10,7 +10,7 @@ use protocol::{Method, Req, Role, Transport};
 use tokio::time::{Instant, sleep};
 
 use super::{Awaited, Heard, Player, abandon};
-use crate::target::{Episode, Symptom};
+use crate::target::{Episode, Mode, Symptom};
 
 pub const UNAVAILABLE: u16 = 503;
 
@@ -44,10 +44,12 @@ impl Player {
 
     /// Waits for all that is owed, and then sees that the subject still serves.
     pub async fn finish(&mut self) -> Verdict {
-        self.barrier().await?;
+        if self.mode != Mode::Paused {
+            self.barrier().await?;
+        }
         self.await_answers(self.patience() * 2, |awaited| awaited.owed).await;
         self.cancel_tasks(0).await;
-        sleep(Timing::FUZZ_SERVER_GRACE).await;
+        sleep(self.mode.grace()).await;
         self.barrier().await?;
         self.chase_overdue(true);
         if self.run.setting.transport != Transport::Stdio {
