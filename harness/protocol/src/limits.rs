@@ -19,6 +19,8 @@ pub const WATCHED_MESSAGES: usize = 10_000;
 pub const WATCHED_BYTES: usize = 32 << 20;
 /// A message longer than this is large.
 pub const LARGE_BYTES: usize = 256 << 10;
+/// The most that an empty buffer of a connection keeps for its next use.
+pub const KEPT_BYTES: usize = 2 << 20;
 /// The most bytes of large answers that are held whole at once, over all connections.
 pub const HELD_BYTES: usize = 32 << 20;
 /// The most large HTTP bodies and events that are read at once.

@@ -9,7 +9,9 @@ use crate::step::Step;
 use crate::target::Episode;
 use crate::trigger::{Kind, Trigger};
 
+/// Older rounds are forgotten past either. Without the second, memory would rise with each revision's longer messages.
 const MAX_STEPS: usize = 30_000;
+const MAX_BYTES: usize = 8 << 20;
 /// Long enough for a timer that an earlier step has set to go off.
 pub const LINGER: Step = Step::Pause { ms: 1000 };
 
@@ -17,6 +19,7 @@ pub const LINGER: Step = Step::Pause { ms: 1000 };
 pub struct History {
     rounds: VecDeque<Vec<Rc<Episode>>>,
     steps: usize,
+    bytes: usize,
     /// How many of the latest rounds were sent since the subject was last seen to have caught up.
     unsettled: usize,
     overlapped: bool,
@@ -26,13 +29,23 @@ fn length(round: &[Rc<Episode>]) -> usize {
     round.iter().map(|episode| episode.steps.len()).sum()
 }
 
+fn bytes(round: &[Rc<Episode>]) -> usize {
+    round
+        .iter()
+        .flat_map(|episode| &episode.steps)
+        .filter_map(Step::message)
+        .map(|send| send.text.len())
+        .sum()
+}
+
 impl History {
     pub fn record(&mut self, round: Vec<Rc<Episode>>, overlap: bool) {
         self.unsettled = 1 + usize::from(std::mem::replace(&mut self.overlapped, overlap));
-        self.steps += length(&round);
+        (self.steps, self.bytes) = (self.steps + length(&round), self.bytes + bytes(&round));
         self.rounds.push_back(round);
-        while self.steps > MAX_STEPS && self.rounds.len() > 2 {
-            self.steps -= self.rounds.pop_front().map_or(0, |round| length(&round));
+        while (self.steps > MAX_STEPS || self.bytes > MAX_BYTES) && self.rounds.len() > 2 {
+            let oldest = self.rounds.pop_front().unwrap_or_default();
+            (self.steps, self.bytes) = (self.steps - length(&oldest), self.bytes - bytes(&oldest));
         }
     }
 

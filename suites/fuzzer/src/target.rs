@@ -96,7 +96,10 @@ pub struct Episode {
 }
 
 impl Episode {
-    pub fn new(serial: u64, steps: Vec<Step>, setting: Setting) -> Self {
+    pub fn new(serial: u64, mut steps: Vec<Step>, setting: Setting) -> Self {
+        // The history holds tens of thousands.
+        steps.iter_mut().filter_map(Step::message_mut).for_each(|send| send.text.shrink_to_fit());
+        steps.shrink_to_fit();
         let triggers = steps.iter().map(|step| Trigger::of(step, setting.role.other(), setting.revision));
         Self {
             tag: serial.to_string().into(),

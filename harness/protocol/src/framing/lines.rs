@@ -1,6 +1,7 @@
 //! Newline framing, as stdio uses it.
 
 use super::TooLong;
+use crate::limits::KEPT_BYTES;
 
 /// Cuts a byte stream into lines. Only LF ends one; a CR before it stays in the line.
 #[derive(Debug)]
@@ -28,6 +29,8 @@ impl LineFramer {
                 self.hold(line)?;
                 each(&self.unfinished);
                 self.unfinished.clear();
+                // One long line must not cost its size for the rest of a connection.
+                self.unfinished.shrink_to(KEPT_BYTES);
             }
         }
         self.hold(&chunk[start..])

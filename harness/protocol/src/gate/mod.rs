@@ -15,12 +15,14 @@ use std::path::Path;
 use std::rc::Rc;
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 use wildmatch::WildMatch;
 
 pub use guard::{Guard, MADE_UP_HOST, MADE_UP_URL, MARK, made_up};
 
+use crate::limits::{KEPT_BYTES, LARGE_BYTES};
 use crate::settings::Settings;
 use crate::text::clip;
 use crate::wire::Message;
@@ -287,6 +289,12 @@ impl GatedStream {
     pub fn admit(&mut self, gate: &Gate, write: &[u8], author: Author) -> Result<(), Refused> {
         if lenient::starts_afresh(&self.unfinished, write) {
             self.unfinished.clear();
+            self.unfinished.shrink_to(KEPT_BYTES);
+        }
+        // Nothing can go on from a whole line of JSON, so a large one need not be copied.
+        let is_whole = || write.ends_with(b"}\n") && serde_json::from_slice::<IgnoredAny>(write).is_ok();
+        if self.unfinished.is_empty() && write.len() > LARGE_BYTES && is_whole() {
+            return gate.admit(write, author);
         }
         let sent = self.unfinished.len();
         self.unfinished.extend_from_slice(write);

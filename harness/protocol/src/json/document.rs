@@ -77,7 +77,14 @@ impl Document {
     #[inline]
     pub(super) fn empty(text: &str) -> Option<Self> {
         let nodes = Vec::with_capacity((text.len() / 5).clamp(8, 64));
-        (text.len() <= MAX_BYTES).then(|| Self { nodes, strings: text.into(), length: text.len() })
+        // Room for decoded strings, where that is cheaper than moving the text later.
+        let is_escaped =
+            (256..=16 << 10).contains(&text.len()) && memchr::memchr(b'\\', text.as_bytes()).is_some();
+        (text.len() <= MAX_BYTES).then(|| {
+            let mut strings = String::with_capacity(text.len() << usize::from(is_escaped));
+            strings.push_str(text);
+            Self { nodes, strings, length: text.len() }
+        })
     }
 
     /// The node for a string that a parser found in `source`, which it has either borrowed or decoded.

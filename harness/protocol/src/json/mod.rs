@@ -14,6 +14,7 @@ mod thorough;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
+use std::ops::Range;
 
 use rustc_hash::FxHasher;
 use serde::ser::{Serialize, Serializer};
@@ -154,15 +155,17 @@ impl<'a> Json<'a> {
         self.member(key.as_bytes())
     }
 
-    #[inline]
     fn member(self, key: &[u8]) -> Self {
         let mut found: &[Node] = &[];
         if let [Node::Object { .. }, members @ ..] = self.nodes {
             let mut rest = members;
             while let [Node::String { start, end }, value, ..] = rest {
                 let Some((nodes, after)) = rest[1..].split_at_checked(value.extent()) else { break };
-                let is_as_long = (end - start) as usize == key.len();
-                if is_as_long && self.strings.as_bytes().get(*start as usize..*end as usize) == Some(key) {
+                let (start, strings) = (*start as usize, self.strings.as_bytes());
+                // Both are much cheaper than comparing.
+                let may_be_it = *end as usize - start == key.len()
+                    && key.first().is_none_or(|it| strings.get(start) == Some(it));
+                if may_be_it && strings.get(start..*end as usize) == Some(key) {
                     found = nodes;
                 }
                 rest = after;
@@ -174,7 +177,8 @@ impl<'a> Json<'a> {
     /// The member at a path of keys separated by dots.
     #[inline]
     pub fn path(self, keys: &str) -> Self {
-        keys.as_bytes().split(|byte| *byte == b'.').fold(self, Self::member)
+        let mut keys = keys.as_bytes().split(|byte| *byte == b'.');
+        keys.try_fold(self, |at, key| at.exists().then(|| at.member(key))).unwrap_or(Json::MISSING)
     }
 
     pub fn at(self, index: usize) -> Self {
@@ -248,6 +252,26 @@ impl<'a> Json<'a> {
             rest = after;
             Some(Self { nodes, ..self })
         })
+    }
+}
+
+/// Where a value is in its document, so that it need not be looked for again.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Place(Range<u32>);
+
+impl Document {
+    /// `value` must be a part of it.
+    #[inline]
+    pub(crate) fn place_of(&self, value: Json<'_>) -> Place {
+        let Some(first) = value.nodes.first() else { return Place::default() };
+        let start = (std::ptr::from_ref(first).addr() - self.nodes.as_ptr().addr()) / size_of::<Node>();
+        Place(start as u32..(start + value.nodes.len()) as u32)
+    }
+
+    #[inline]
+    pub(crate) fn at(&self, Place(place): &Place) -> Json<'_> {
+        let nodes = self.nodes.get(place.start as usize..place.end as usize).unwrap_or_default();
+        Json { nodes, strings: &self.strings }
     }
 }
 

@@ -41,11 +41,13 @@ pub struct Findings {
 
 impl Findings {
     pub fn pass(&mut self, requirement: Req, proof: impl FnOnce() -> Vec<Evidence>) {
-        let finding = self.by_requirement.entry(requirement).or_default();
-        if finding.passes == 0 {
-            finding.proof = proof();
+        match self.by_requirement.get_mut(&requirement) {
+            Some(finding) if finding.passes > 0 => finding.passes += 1,
+            _ => {
+                let finding = self.by_requirement.entry(requirement).or_default();
+                (finding.passes, finding.proof) = (1, proof());
+            }
         }
-        finding.passes += 1;
     }
 
     /// Counts a breach. `complete` adds the evidence, and runs only if the breach is worth keeping.

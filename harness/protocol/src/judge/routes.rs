@@ -1,9 +1,9 @@
 //! Which rules a message is shown to. It is worked out once for each revision and transport.
 
-use super::{Reads, RuleEntry};
+use super::{Reads, RuleEntry, Seen};
 use crate::json::Type;
 use crate::wire::{Kind, Message};
-use crate::{Method, Revision, Role, Setting, Transport};
+use crate::{Json, Method, Revision, Role, Setting, Transport};
 
 /// What a well-formed message is. One that is none of these, or two, is shown to the rules of each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,8 +31,8 @@ impl Form {
 pub struct Routes {
     pub frames: Vec<u16>,
     pub http: Vec<u16>,
-    /// By method, with no known one last; then by sender; then by form.
-    messages: Vec<[[Vec<u16>; 4]; 2]>,
+    /// By method, with no known one last; then by sender; by form; and last by whether the use is plain.
+    messages: Vec<[[[Vec<u16>; 2]; 4]; 2]>,
 }
 
 impl Routes {
@@ -52,7 +52,9 @@ impl Routes {
                     continue;
                 }
                 Reads::Messages => Vec::from_iter(0..=Method::ALL.len()),
-                Reads::Methods(methods) => methods.iter().map(|method| *method as usize).collect(),
+                Reads::Methods(methods) | Reads::BeyondPlain(methods) => {
+                    methods.iter().map(|method| *method as usize).collect()
+                }
             };
             // A verdict is about the sender, so the other side's messages matter only to a rule that remembers.
             let senders =
@@ -61,15 +63,34 @@ impl Routes {
             {
                 let by_form = Form::OR_NONE.iter().zip(&mut routes.messages[method][sender as usize]);
                 let wanted = by_form.filter(|(form, _)| form.is_none_or(|form| rule.forms.contains(&form)));
-                wanted.for_each(|(_, route)| route.push(index));
+                for (_, [other, plain]) in wanted {
+                    other.push(index);
+                    plain.extend((!matches!(rule.reads, Reads::BeyondPlain(_))).then_some(index));
+                }
             }
         }
         routes
     }
 
     /// `method` is that of the message, or of the request that it answers.
-    pub fn of(&self, message: &Message, method: Option<Method>) -> &[u16] {
-        let by_sender = &self.messages[method.map_or(Method::ALL.len(), |method| method as usize)];
-        &by_sender[message.sender() as usize][Form::of(message).map_or(3, |form| form as usize)]
+    pub fn of(&self, seen: &Seen, method: Option<Method>) -> &[u16] {
+        let (by_sender, form) =
+            (&self.messages[method.map_or(Method::ALL.len(), |it| it as usize)], Form::of(seen));
+        let is_plain = matches!(method, Some(Method::CallTool | Method::GetPrompt | Method::ReadResource))
+            && matches!(form, Some(Form::Call | Form::Result))
+            && [seen.params(), seen.result()]
+                .into_iter()
+                .chain(seen.request().map(|it| it.params()))
+                .all(is_plain);
+        &by_sender[seen.sender() as usize][form.map_or(3, |form| form as usize)][usize::from(is_plain)]
     }
+}
+
+/// Whether params or a result have nothing of a task, or of a request for input.
+fn is_plain(payload: Json) -> bool {
+    payload.raw_entries().all(|(name, value)| match name.as_bytes() {
+        Some(b"resultType") => value == "complete",
+        Some(b"task" | b"taskId" | b"inputRequests" | b"inputResponses" | b"requestState") => false,
+        _ => true,
+    })
 }

@@ -65,6 +65,8 @@ pub enum Reads {
     Messages,
     /// Requests and notifications of these methods, and the responses to lawful requests among them.
     Methods(&'static [Method]),
+    /// The same, less the plain use of a tool, prompt or resource: one that involves no task, input or error.
+    BeyondPlain(&'static [Method]),
 }
 
 /// A message in its context. The conversation already takes it into account.
@@ -120,14 +122,22 @@ impl Checks<'_> {
     }
 
     pub fn pass(&mut self, requirement: impl Reqs) {
-        if let Some(requirement) = self.pick(&requirement) {
+        self.pass_first(requirement.as_slice());
+    }
+
+    pub fn fail(&mut self, requirement: impl Reqs, violation: impl Into<Violation>) {
+        self.fail_first(requirement.as_slice(), violation.into());
+    }
+
+    // These two are not generic, so that they are compiled once and with this crate's optimizations.
+    fn pass_first(&mut self, requirements: &[Req]) {
+        if let Some(requirement) = self.pick(&requirements) {
             self.findings.pass(requirement, || (self.evidence)(true));
         }
     }
 
-    pub fn fail(&mut self, requirement: impl Reqs, violation: impl Into<Violation>) {
-        let Some(requirement) = self.pick(&requirement) else { return };
-        let mut violation = violation.into();
+    fn fail_first(&mut self, requirements: &[Req], mut violation: Violation) {
+        let Some(requirement) = self.pick(&requirements) else { return };
         violation.warn_only |= requirement.level_in(self.setting.revision) != requirement.level;
         self.findings.breach(requirement, violation, |violation| {
             if violation.evidence.is_empty() {

@@ -116,7 +116,9 @@ impl Checker {
         for (key, member) in value.raw_entries() {
             let key = key.as_bytes().unwrap_or_default();
             let mut fields = fields_in(groups, self.revision).enumerate();
-            if let Some((index, field)) = fields.find(|(_, field)| field.name.as_bytes() == key) {
+            if let Some((index, field)) = fields.find(|(_, field)| {
+                field.name.as_bytes().first() == key.first() && field.name.as_bytes() == key
+            }) {
                 seen |= 1 << index;
                 self.value(&field.shape, member, &Path::Field(path, field.name));
             }

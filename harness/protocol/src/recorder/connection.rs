@@ -234,7 +234,7 @@ impl Judge {
         };
         let method = seen.method().filter(|method| !is_misused(method));
         let failures = out.findings.failures();
-        for rule in self.suite.routes(revision, self.talk.transport).of(message, method) {
+        for rule in self.suite.routes(revision, self.talk.transport).of(&seen, method) {
             self.rules[usize::from(*rule)].see(&seen, &mut out);
         }
         message.broke_a_rule.set(out.findings.failures() > failures);

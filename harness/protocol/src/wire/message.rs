@@ -1,12 +1,12 @@
 //! One JSON-RPC message, with its exact text.
 
 use std::borrow::Cow;
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 use std::time::Duration;
 
 use super::{Envelope, Id, Kind, Unpacked};
-use crate::json::{Document, Type};
+use crate::json::{Document, Place, Type};
 use crate::{Json, Method, Role};
 
 /// Names one thing that we sent, so that its answer can be found.
@@ -48,6 +48,15 @@ pub struct Message {
     pub(super) answers: Cell<Option<Method>>,
     pub(crate) broke_a_rule: Cell<bool>,
     document: Document,
+    /// Most rules begin with one of these.
+    places: OnceCell<Places>,
+}
+
+#[derive(Debug)]
+struct Places {
+    params: Place,
+    result: Place,
+    meta: Place,
 }
 
 impl Message {
@@ -62,6 +71,7 @@ impl Message {
             answers: Cell::new(None),
             broke_a_rule: Cell::new(false),
             document,
+            places: OnceCell::new(),
         }
     }
 
@@ -139,11 +149,11 @@ impl Message {
     }
 
     pub fn params(&self) -> Json<'_> {
-        self.member("params", self.envelope.params)
+        self.document.at(&self.places().params)
     }
 
     pub fn result(&self) -> Json<'_> {
-        self.member("result", self.envelope.result)
+        self.document.at(&self.places().result)
     }
 
     pub fn error(&self) -> Json<'_> {
@@ -156,7 +166,18 @@ impl Message {
 
     /// The `_meta` of its params or result.
     pub fn meta(&self) -> Json<'_> {
-        if self.is_response() { self.result() } else { self.params() }.get("_meta")
+        self.document.at(&self.places().meta)
+    }
+
+    #[inline]
+    fn places(&self) -> &Places {
+        self.places.get_or_init(|| {
+            let [params, result] =
+                [self.member("params", self.envelope.params), self.member("result", self.envelope.result)];
+            let meta = if self.is_response() { result } else { params }.get("_meta");
+            let [params, result, meta] = [params, result, meta].map(|value| self.document.place_of(value));
+            Places { params, result, meta }
+        })
     }
 
     fn member(&self, name: &str, found: Type) -> Json<'_> {

@@ -157,7 +157,7 @@ pub fn declared_questions(c: &Client) -> Vec<(Method, Value)> {
 /// The messages that hold a question for the client, or its answer.
 pub const ANSWERS: Reads = {
     use Method::*;
-    Reads::Methods(&[ListRoots, Elicit, CallTool, GetPrompt, ReadResource, GetTask, UpdateTask])
+    Reads::BeyondPlain(&[ListRoots, Elicit, CallTool, GetPrompt, ReadResource, GetTask, UpdateTask])
 };
 
 /// Makes a rule of a function that judges each result of a client, given the params of its question, in either era.

@@ -6,7 +6,7 @@ use super::base::*;
 /// Where questions turn up: as requests in the handshake era, and inside results after it.
 pub const QUESTIONS: Reads = {
     use Method::*;
-    Reads::Methods(&[
+    Reads::BeyondPlain(&[
         CreateMessage,
         Elicit,
         ListRoots,

@@ -116,11 +116,13 @@ fn holds_no_credential(m: &Seen, out: &mut Checks) {
     let text = m.text();
     let is_token_byte = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.".contains(byte);
     let found = CREDENTIALS.into_iter().find(|(start, length, _)| {
-        text.match_indices(start).any(|(at, _)| {
-            let rest = text.as_bytes()[at + start.len()..].iter().take(*length);
-            !text.as_bytes()[..at].last().is_some_and(is_token_byte)
-                && rest.take_while(|byte| is_token_byte(byte)).count() == *length
-        })
+        // The first search is the quicker, and nearly always the last.
+        text.contains(start)
+            && text.match_indices(start).any(|(at, _)| {
+                let rest = text.as_bytes()[at + start.len()..].iter().take(*length);
+                !text.as_bytes()[..at].last().is_some_and(is_token_byte)
+                    && rest.take_while(|byte| is_token_byte(byte)).count() == *length
+            })
     });
     match found {
         Some((.., what)) => out.fail(

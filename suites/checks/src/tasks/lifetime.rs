@@ -36,7 +36,7 @@ pub fn register(suite: &mut Suite) {
         TaskChanged,
         Cancelled,
     ];
-    suite.rule(judges, Reads::Methods(reads), Lifetimes::default()).needs(NEEDS);
+    suite.rule(judges, Reads::BeyondPlain(reads), Lifetimes::default()).needs(NEEDS);
 }
 
 /// By the role that runs them, then by id.

@@ -10,12 +10,18 @@ pub const NEEDS: &str = "a tool that runs as a task; allow one with --call";
 
 pub fn register(suite: &mut Suite) {
     use tasks::*;
-    let reads = Reads::Methods(METHODS);
+    let reads = Reads::BeyondPlain(METHODS);
     suite.rule([TIMESTAMPS, TTL_REPORTED, EXT_SHAPE], reads, bookkeeping).needs(NEEDS);
     suite
         .rule([FAILED_HAS_MESSAGE, EXT_FAILED_HAS_MESSAGE], reads, failure_is_explained)
         .needs("a task that fails");
-    suite.rule([RESULT_HAS_RELATED_META, NO_REDUNDANT_META, RELATED_META], reads, related_meta).needs(NEEDS);
+    suite
+        .rule(
+            [RESULT_HAS_RELATED_META, NO_REDUNDANT_META, RELATED_META],
+            Reads::Methods(METHODS),
+            related_meta,
+        )
+        .needs(NEEDS);
     suite
         .rule([EXT_GET_PAYLOAD, EXT_NOTIFICATION_PAYLOAD, EXT_TOOL_ERROR_IS_COMPLETED], reads, payload)
         .needs(NEEDS);

@@ -11,7 +11,7 @@ pub const WRONGLY_CANCELLED: &str =
 
 pub fn register(suite: &mut Suite) {
     use tasks::*;
-    let reads = Reads::Methods(METHODS);
+    let reads = Reads::BeyondPlain(METHODS);
     suite
         .rule([AUGMENT_ONLY_IF_DECLARED, TOOL_TASK_NEEDS_CAPABILITY], reads, augments_with_leave)
         .needs(NEEDS);
@@ -25,7 +25,7 @@ pub fn register(suite: &mut Suite) {
     suite
         .rule(LIST_CURSOR_OPAQUE, Reads::Methods(&[Method::ListTasks]), Cursors::default())
         .needs("a peer that pages through tasks/list");
-    let answering = Reads::Methods(&[
+    let answering = Reads::BeyondPlain(&[
         Method::CallTool,
         Method::GetTask,
         Method::TaskChanged,
