@@ -18,7 +18,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHasher;
 use serde::ser::{Serialize, Serializer};
-use serde_json::{Number, Value};
+use serde_json::{Map, Number, Value};
 use strum::Display;
 
 pub use document::{Document, MAX_DEPTH};
@@ -241,7 +241,17 @@ impl<'a> Json<'a> {
 
     /// An owned copy. What is missing or unread becomes `null`.
     pub fn to_value(self) -> Value {
-        serde_json::to_value(self).unwrap_or_default()
+        match self.type_of() {
+            Type::String => self.as_str().into(),
+            Type::Array => self.items().map(Self::to_value).collect(),
+            Type::Object => {
+                // Collecting would sort them in a list of its own first.
+                let mut members = Map::new();
+                self.entries().for_each(|(name, value)| drop(members.insert(name.into(), value.to_value())));
+                members.into()
+            }
+            _ => serde_json::to_value(self).unwrap_or_default(),
+        }
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use super::{Reads, RuleEntry, Seen};
 use crate::json::Type;
 use crate::wire::{Kind, Message};
-use crate::{Json, Method, Revision, Role, Setting, Transport};
+use crate::{Method, Revision, Role, Setting, Transport};
 
 /// What a well-formed message is. One that is none of these, or two, is shown to the rules of each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +17,7 @@ pub enum Form {
 impl Form {
     const OR_NONE: [Option<Self>; 4] = [Some(Self::Call), Some(Self::Result), Some(Self::Error), None];
 
-    fn of(message: &Message) -> Option<Self> {
+    pub(super) fn of(message: &Message) -> Option<Self> {
         match (message.kind(), message.envelope.result, message.envelope.error) {
             (Kind::Request | Kind::Notification, ..) => Some(Self::Call),
             (Kind::Response, Type::Object, Type::Missing) => Some(Self::Result),
@@ -76,21 +76,6 @@ impl Routes {
     pub fn of(&self, seen: &Seen, method: Option<Method>) -> &[u16] {
         let (by_sender, form) =
             (&self.messages[method.map_or(Method::ALL.len(), |it| it as usize)], Form::of(seen));
-        let is_plain = matches!(method, Some(Method::CallTool | Method::GetPrompt | Method::ReadResource))
-            && matches!(form, Some(Form::Call | Form::Result))
-            && [seen.params(), seen.result()]
-                .into_iter()
-                .chain(seen.request().map(|it| it.params()))
-                .all(is_plain);
-        &by_sender[seen.sender() as usize][form.map_or(3, |form| form as usize)][usize::from(is_plain)]
+        &by_sender[seen.sender() as usize][form.map_or(3, |form| form as usize)][usize::from(seen.is_plain)]
     }
-}
-
-/// Whether params or a result have nothing of a task, or of a request for input.
-fn is_plain(payload: Json) -> bool {
-    payload.raw_entries().all(|(name, value)| match name.as_bytes() {
-        Some(b"resultType") => value == "complete",
-        Some(b"task" | b"taskId" | b"inputRequests" | b"inputResponses" | b"requestState") => false,
-        _ => true,
-    })
 }

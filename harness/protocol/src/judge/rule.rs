@@ -8,7 +8,7 @@ use super::routes::Routes;
 use super::{Findings, Form, Reqs, Violation};
 use crate::report::Evidence;
 use crate::wire::{Conversation, Exchange, Item, Message, Pairing, Stamp, Step};
-use crate::{Method, Req, Revision, Role, Setting, Transport};
+use crate::{Json, Method, Req, Revision, Role, Setting, Transport};
 
 /// A passive check. One is made per connection; what it remembers must be bounded.
 ///
@@ -75,11 +75,32 @@ pub struct Seen<'a> {
     pub pairing: &'a Pairing,
     pub talk: &'a Conversation,
     pub revision: Revision,
+    /// Whether it is a plain use, as in [`Reads::BeyondPlain`].
+    pub is_plain: bool,
 }
 
 crate::deref!(Seen<'_> => Message: message);
 
 impl<'a> Seen<'a> {
+    pub(crate) fn new(
+        message: &'a Rc<Message>,
+        pairing: &'a Pairing,
+        talk: &'a Conversation,
+        revision: Revision,
+    ) -> Self {
+        let mut seen = Self { message, pairing, talk, revision, is_plain: false };
+        seen.is_plain =
+            matches!(seen.method(), Some(Method::CallTool | Method::GetPrompt | Method::ReadResource))
+                && match Form::of(message) {
+                    Some(Form::Call) => is_plain(message.params()),
+                    Some(Form::Result) => {
+                        is_plain(message.result()) && seen.request().is_some_and(|it| is_plain(it.params()))
+                    }
+                    _ => false,
+                };
+        seen
+    }
+
     /// The request that this response answers, unless we broke that on purpose.
     pub fn request(&self) -> Option<&'a Rc<Message>> {
         self.pairing.request().filter(|request| request.stamp.lawful)
@@ -94,6 +115,15 @@ impl<'a> Seen<'a> {
     pub fn is_result_of(&self, method: Method) -> bool {
         self.is_result() && self.method() == Some(method)
     }
+}
+
+/// Whether params or a result have nothing of a task, or of a request for input.
+fn is_plain(payload: Json) -> bool {
+    payload.raw_entries().all(|(name, value)| match name.as_bytes() {
+        Some(b"resultType") => value == "complete",
+        Some(b"task" | b"taskId" | b"inputRequests" | b"inputResponses" | b"requestState") => false,
+        _ => true,
+    })
 }
 
 /// Where a rule puts its verdicts.

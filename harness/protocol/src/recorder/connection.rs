@@ -216,7 +216,7 @@ impl Judge {
 
     fn judge_message(&mut self, message: &Rc<Message>, pairing: &Pairing) {
         let Some(revision) = self.talk.revision else { return };
-        let seen = Seen { message, pairing, talk: &self.talk, revision };
+        let seen = Seen::new(message, pairing, &self.talk, revision);
         let exchange = || pairing.request().into_iter().chain([message]);
         let mut out = Checks {
             findings: &mut self.findings[message.sender() as usize][revision as usize],

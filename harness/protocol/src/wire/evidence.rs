@@ -45,14 +45,15 @@ impl Message {
 
     /// The envelope alone, which is evidence enough for a pass.
     pub fn brief(&self) -> Evidence {
-        let id = self.id.as_ref().map(|id| format!("\"id\":{id},")).unwrap_or_default();
-        let body = match self.method_name() {
-            _ if self.is_error() => format!("\"error\":{{\"code\":{},…}}", self.error().get("code")),
-            Some(name) if !self.is_response() => format!("\"method\":{:?},…", clip(&name, 60)),
-            _ if self.is_response() => "\"result\":…".into(),
-            _ => "…".into(),
+        let mut text = String::with_capacity(48) + "{";
+        _ = self.id.iter().try_for_each(|id| write!(text, "\"id\":{id},"));
+        _ = match self.method_name() {
+            _ if self.is_error() => write!(text, "\"error\":{{\"code\":{},…}}", self.error().get("code")),
+            Some(name) if !self.is_response() => write!(text, "\"method\":{:?},…", clip(&name, 60)),
+            _ if self.is_response() => text.write_str("\"result\":…"),
+            _ => text.write_str("…"),
         };
-        Evidence::sent(&self.stamp, format!("{{{id}{body}}}"))
+        Evidence::sent(&self.stamp, text + "}")
     }
 
     fn may_be_private(&self) -> bool {

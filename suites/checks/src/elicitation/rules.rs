@@ -123,7 +123,7 @@ struct Ids(FxHashMap<u64, Option<u64>>);
 impl Rule for Ids {
     fn see(&mut self, m: &Seen, out: &mut Checks) {
         let digest = |text: Json| text.as_str().map(|text| FxBuildHasher.hash_one(text));
-        if self.0.len() >= MAX_IDS {
+        if m.is_plain || self.0.len() >= MAX_IDS {
             return;
         }
         for page in pages(m) {

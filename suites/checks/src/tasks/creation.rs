@@ -34,7 +34,7 @@ impl Rule for Creation {
     fn see(&mut self, m: &Seen, out: &mut Checks) {
         self.0.learn(m);
         let Some((request, method)) = m.request().zip(m.method()) else { return };
-        let Some(capability) = augmenting(method) else { return };
+        let Some(capability) = augmenting(method).filter(|_| !m.is_plain) else { return };
         let declared = m.talk.capabilities(m.sender()).is_some_and(|all| is_declared(all.path(capability)));
         // A tool that forbids tasks only should refuse to be called as one.
         let runs_as_task = method != Method::CallTool

@@ -11,7 +11,7 @@ pub fn listed<'a>(m: &'a Seen) -> impl Iterator<Item = (&'a str, Json<'a>)> {
 /// The name of the tool, if this is the result that completes a call of it.
 pub fn completed<'a>(m: &Seen<'a>) -> Option<&'a str> {
     let request = m.request().filter(|_| m.is_result_of(Method::CallTool))?;
-    request.params().get("name").as_str().filter(|_| is_final(m.result()))
+    request.params().get("name").as_str().filter(|_| m.is_plain || is_final(m.result()))
 }
 
 /// Whether a result ends the call, and neither asks for input nor stands for a task.
