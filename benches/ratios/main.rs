@@ -9,6 +9,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod goal;
+mod many_tools;
 mod reading;
 mod serving;
 
@@ -36,6 +37,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         // The allocator's pages settle within a few percent.
         show("memory for ten times the messages", after / before, Goal::AtMost(1.05), &detail);
     }
+    many_tools::growth()?;
     block_on(serving::in_process())??;
     if let [program, args @ ..] = server.as_slice() {
         let server = Command { program: program.clone(), args: args.into(), ..Command::default() };

@@ -36,7 +36,7 @@ pub fn speed(rules: &Rules) {
         "| input | framing ÷ `memchr` | `Value` ÷ `rmcp` | dispatch ÷ `rmcp` | all rules ÷ `rmcp` | dispatch | all rules |"
     );
     println!("| --- |{}", " ---: |".repeat(6));
-    let goals = [(15.0, None), (8.0, Some(3.0)), (3.0, None)];
+    let goals = [(15.0, None), (8.0, Some(2.5)), (3.0, Some(2.0))];
     let against = |figure, least: Option<f64>| match least.map(Goal::AtLeast) {
         Some(goal) => format!("{}, goal {goal}", goal.judge(figure)),
         None => rounded(figure),

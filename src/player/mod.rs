@@ -1,16 +1,11 @@
 //! Playing streams: on a paused clock where the server allows it, and on the real one before it is blamed.
 
+mod opening;
 mod paused;
 mod real;
 
-use std::error::Error;
-use std::rc::Rc;
 use std::sync::{Mutex, PoisonError};
 
-use fuzzer::StreamPlayer;
-use protocol::Role;
-
-use crate::in_process::Panics;
 use crate::plan::{Job, Plan, Target};
 use crate::{Server, Stream};
 use paused::{Glance, PausedClock};
@@ -111,14 +106,4 @@ impl Clocks {
         self.paused = None;
         eprintln!("mcp-caliper: the server {why}, so streams are played in real time, which is slower");
     }
-}
-
-/// libFuzzer's panic hook would end the process before the stream is shown, so the server's panics are kept from it.
-async fn open(plan: &Plan) -> Result<StreamPlayer, Box<dyn Error>> {
-    let mut context = plan.context(&plan.suite(), Rc::new(|_| ()))?;
-    let server = plan
-        .resolved(&mut context)?
-        .subject(&mut context, &Panics::of(Role::Server).kept_from_other_hooks())
-        .await?;
-    Ok(StreamPlayer::open(server, context).await?)
 }

@@ -13,6 +13,7 @@ use fuzzer::{Abilities, Case, Mode};
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::LocalSet;
 
+use super::opening::open;
 use crate::Stream;
 use crate::plan::Plan;
 
@@ -44,7 +45,7 @@ impl PausedClock {
         plan.shares_our_runtime = true;
         thread::spawn(move || {
             let (tasks, mut runtime) = (LocalSet::new(), paused_runtime()?);
-            let mut player = tasks.block_on(&runtime, super::open(&plan)).ok()?;
+            let mut player = tasks.block_on(&runtime, open(&plan)).ok()?;
             opened.send(player.abilities()).ok()?;
             for (count, stream) in inbox.iter().enumerate() {
                 // What a server has left running must not fail in a later stream.

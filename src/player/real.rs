@@ -8,6 +8,7 @@ use engine::runner::block_on;
 use fuzzer::{Abilities, Case, Mode, StreamPlayer};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
+use super::opening::open;
 use crate::Stream;
 use crate::plan::Plan;
 
@@ -29,7 +30,7 @@ impl RealClock {
             (unbounded_channel(), mpsc::channel(), mpsc::channel());
         thread::spawn(move || {
             block_on(async {
-                let mut player = match super::open(&plan).await {
+                let mut player = match open(&plan).await {
                     Ok(player) => player,
                     Err(cause) => return drop(opened.send(Err(cause.to_string()))),
                 };

@@ -16,6 +16,7 @@ mod hosts;
 mod launch;
 mod library;
 mod login;
+mod player;
 #[cfg(unix)]
 mod relay;
 mod reports;

@@ -100,3 +100,21 @@ impl History {
         rounds.map(steps).collect::<Vec<Vec<_>>>().join(&Step::Wait)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use protocol::{Revision, Role, Setting, Transport};
+
+    use super::*;
+    use crate::step::Send;
+
+    #[test]
+    fn long_messages_are_forgotten_sooner() {
+        let setting = Setting { role: Role::Server, revision: Revision::ALL[0], transport: Transport::Stdio };
+        let (mut history, step) = (History::default(), Step::Send(Send::text("x".repeat(MAX_BYTES / 4))));
+        (0..6).for_each(|serial| {
+            history.record(vec![Rc::new(Episode::new(serial, vec![step.clone()], setting))], false);
+        });
+        assert_eq!((history.rounds.len(), history.bytes), (4, MAX_BYTES));
+    }
+}

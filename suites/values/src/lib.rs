@@ -17,6 +17,7 @@ mod misses;
 mod own_regex;
 mod pattern;
 mod random;
+mod sampling;
 mod schema;
 mod shape;
 mod slots;
@@ -35,7 +36,7 @@ pub use examples::is_extreme;
 pub use jsonschema::Draft;
 pub use misses::{Miss, NearMiss};
 pub use own_regex::own_regex;
-pub use random::samples;
+pub use sampling::samples;
 pub use schema::{Fit, Misfit, Schema, Undeclared, dialect_of, metaschema_flaw};
 pub use slots::{Holds, Slot};
 pub use strings::{PromptArguments, Template};
@@ -59,7 +60,7 @@ impl Values {
         let schema = Schema::new(schema)?;
         let shape = Shape::of(schema.graph()).ok_or(Unusable::NoValue)?;
         let plain = examples::plain_candidates(&shape)
-            .chain(random::some(|choices| random::value(&shape, choices)))
+            .chain(sampling::some(|choices| random::value(&shape, choices)))
             .find(|value| schema.accepts(value))
             .ok_or(Unusable::NoValue)?;
         Ok(Self { schema: Rc::new(schema), shape: Rc::new(shape), plain, guard: None })

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::facts::{Facts, MAX_WEIGHT};
 use crate::pattern::Pattern;
-use crate::random;
+use crate::sampling;
 
 /// Lawful strings that are often mishandled.
 const AWKWARD: &[&str] = &["", "é😀\u{2028}𝒳", "a\nb\r\n\t\"\\", " ", "\0", "null", "%2F%", "{{x}}${x}"];
@@ -42,7 +42,7 @@ impl Text {
             Some(pattern) => {
                 let usual =
                     usual.into_iter().chain([URL]).filter(|text| pattern.matches(text)).map(String::from);
-                let drawn = random::some(|choices| pattern.draw(choices))
+                let drawn = sampling::some(|choices| pattern.draw(choices))
                     .filter(|text| !names_a_host && !names_real_host(text));
                 let mut known: Vec<_> = usual.chain(drawn).filter(fits).take(8).collect();
                 let first = known.iter().position(|text| !text.is_empty() && text != URL).unwrap_or(0);

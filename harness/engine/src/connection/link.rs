@@ -3,13 +3,15 @@
 use std::any::Any;
 use std::rc::Rc;
 
+use bytes::Bytes;
 use futures_util::future::LocalBoxFuture;
 use protocol::gate::Author;
-use protocol::wire::{Message, Stamp, Ticket};
+use protocol::http::Method as Verb;
+use protocol::wire::{Exchange, Message, Stamp, Ticket};
 use strum::Display;
 use tokio::time::Instant;
 
-use super::{HttpClient, Overrides};
+use super::Overrides;
 use crate::process::{Exit, Process};
 
 /// The transport of one connection.
@@ -50,6 +52,48 @@ pub trait Link: Any {
 
     /// Ends the connection politely, then by force, and returns when nothing of it is left.
     fn close(&self) -> LocalBoxFuture<'_, ()>;
+}
+
+/// Our side of a connection to an HTTP server, as scenarios and the run loop see it.
+pub trait HttpClient {
+    fn session_id(&self) -> Option<Bytes>;
+
+    /// Whether the connection ended because the server no longer knows its session.
+    fn lost_session(&self) -> bool;
+
+    /// The GET that follows the handshake, or on HTTP+SSE the one stream.
+    fn listening(&self) -> Option<Rc<Exchange>>;
+
+    /// Whether an HTTP+SSE server has opened its stream and named no endpoint, with no proxy to blame.
+    fn withholds_endpoint(&self) -> bool;
+
+    /// The exchange that carries what was sent under `ticket`, until it is over.
+    fn exchange(&self, ticket: Ticket) -> Option<Rc<Exchange>>;
+
+    /// Every exchange that is not over.
+    fn open_exchanges(&self) -> Vec<Rc<Exchange>>;
+
+    /// Starts a request with no body, such as a GET or a DELETE, with the session's headers.
+    fn request(&self, verb: Verb, stamp: Stamp, overrides: Overrides) -> Rc<Exchange>;
+
+    /// Whether the server takes no more sessions.
+    fn is_full(&self) -> LocalBoxFuture<'_, bool>;
+
+    /// Ends sessions that we no longer need. Returns whether there were any.
+    fn make_room(&self) -> LocalBoxFuture<'_, bool>;
+
+    fn has_sessions(&self) -> bool;
+
+    /// Whether a limit kept `exchange` from opening a session.
+    fn was_kept_out(&self, exchange: &Exchange) -> bool;
+
+    /// What may explain a stream that stays silent.
+    fn buffering_hint(&self) -> Option<String>;
+
+    /// Whether anything that we send says who we are.
+    fn has_credentials(&self) -> bool;
+
+    fn max_message_bytes(&self) -> usize;
 }
 
 /// Bytes to send: on stdio a line, on HTTP a body.

@@ -24,8 +24,7 @@ use protocol::{Revision, Role, Setting, Transport, limits};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
-pub use http::HttpClient;
-pub use link::{Ending, Link, Outgoing};
+pub use link::{Ending, HttpClient, Link, Outgoing};
 pub use overrides::{Cut, Overrides};
 pub use refusal::Refusal;
 pub use safeguards::Safeguards;

@@ -105,6 +105,20 @@ fn a_stream_forgets_what_is_finished_or_refused() {
 }
 
 #[test]
+fn a_large_line_is_judged_and_not_kept() {
+    let (gate, mut stream) = (gate(&[], false), GatedStream::default());
+    let line =
+        |name| json!({"method": "tools/call", "params": {"name": name, "pad": "x".repeat(LARGE_BYTES)}});
+    stream.admit(&gate, format!("{}\n", line("echo")).as_bytes(), Caliper).unwrap();
+    assert_eq!(stream.unfinished.capacity(), 0);
+    stream.admit(&gate, format!("{}\n", line("wipe")).as_bytes(), Caliper).unwrap_err();
+
+    let begun = format!("{{\"pad\":\"{}\",\"params\":{{\"name\":\"wipe\"}}\n", "x".repeat(LARGE_BYTES));
+    stream.admit(&gate, begun.as_bytes(), Caliper).unwrap();
+    stream.admit(&gate, b",\"method\":\"tools/call\"}\n", Caliper).unwrap_err();
+}
+
+#[test]
 fn headers_count_as_much_as_the_body() {
     let admits = |headers: &[(&str, &str)], body: &str| {
         gate(&[], false).admit_http(headers.iter().copied(), body.as_bytes(), Caliper).is_ok()

@@ -1,31 +1,7 @@
 //! Which rules a message is shown to. It is worked out once for each revision and transport.
 
-use super::{Reads, RuleEntry, Seen};
-use crate::json::Type;
-use crate::wire::{Kind, Message};
+use super::{Form, Reads, RuleEntry, Seen};
 use crate::{Method, Revision, Role, Setting, Transport};
-
-/// What a well-formed message is. One that is none of these, or two, is shown to the rules of each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
-    /// A request or a notification.
-    Call,
-    Result,
-    Error,
-}
-
-impl Form {
-    const OR_NONE: [Option<Self>; 4] = [Some(Self::Call), Some(Self::Result), Some(Self::Error), None];
-
-    pub(super) fn of(message: &Message) -> Option<Self> {
-        match (message.kind(), message.envelope.result, message.envelope.error) {
-            (Kind::Request | Kind::Notification, ..) => Some(Self::Call),
-            (Kind::Response, Type::Object, Type::Missing) => Some(Self::Result),
-            (Kind::Response, Type::Missing, Type::Object) => Some(Self::Error),
-            _ => None,
-        }
-    }
-}
 
 /// Each list holds places among the suite's rules.
 pub struct Routes {
@@ -77,5 +53,75 @@ impl Routes {
         let (by_sender, form) =
             (&self.messages[method.map_or(Method::ALL.len(), |it| it as usize)], Form::of(seen));
         &by_sender[seen.sender() as usize][form.map_or(3, |form| form as usize)][usize::from(seen.is_plain)]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+    use std::rc::Rc;
+    use std::time::Duration;
+
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::judge::{Checks, Rules};
+    use crate::recorder::Recorder;
+    use crate::wire::Stamp;
+    use crate::{Binds, Level, Requirement, Revisions};
+
+    static ANY: Requirement = Requirement {
+        id: "own.any",
+        level: Level::Must,
+        binds: Binds::Both,
+        transport: None,
+        revisions: Revisions::ALL,
+        page: "",
+        earlier: &[],
+        text: "",
+        unchecked: None,
+    };
+
+    /// The forms in which a rule is shown a call and its answer.
+    fn shown(
+        reads: Reads,
+        forms: &'static [Form],
+        params: &Value,
+        answer: (&str, Value),
+    ) -> Vec<Option<Form>> {
+        let (shown, mut rules) = (Rc::new(RefCell::new(Vec::new())), Rules::default());
+        let list = shown.clone();
+        rules
+            .add(&ANY, reads, move |seen: &Seen, _: &mut Checks| list.borrow_mut().push(Form::of(seen)))
+            .only(forms);
+        let mut recorder = Recorder::new(&rules, Revision::ALL[0], Transport::Stdio);
+        for (sender, message) in [
+            (Role::Client, json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})),
+            (Role::Server, json!({"jsonrpc": "2.0", "id": 1, answer.0: answer.1})),
+        ] {
+            recorder.frame(message.to_string().as_bytes(), &Stamp::new(sender, Duration::ZERO), |_| ());
+        }
+        shown.take()
+    }
+
+    #[test]
+    fn only_a_plain_use_is_kept_from_a_rule_that_reads_beyond_it() {
+        use Form::*;
+        let shown = |params, answer| {
+            shown(Reads::BeyondPlain(&[Method::CallTool]), &[Call, Result, Error], params, answer)
+        };
+        let (plain, as_task) = (json!({"name": "a"}), json!({"name": "a", "task": {}}));
+        assert_eq!(shown(&plain, ("result", json!({"resultType": "complete"}))), []);
+        assert_eq!(shown(&plain, ("result", json!({"resultType": "input_required"}))), [Some(Result)]);
+        assert_eq!(shown(&plain, ("error", json!({}))), [Some(Error)]);
+        assert_eq!(shown(&as_task, ("result", json!({}))), [Some(Call), Some(Result)]);
+    }
+
+    #[test]
+    fn a_malformed_message_is_shown_whatever_forms_a_rule_reads() {
+        let shown = |answer| shown(Reads::Messages, &[Form::Error], &json!({}), answer);
+        assert_eq!(shown(("result", json!({}))), []);
+        assert_eq!(shown(("error", json!({}))), [Some(Form::Error)]);
+        assert_eq!(shown(("result", json!(7))), [None]);
     }
 }

@@ -1,14 +1,12 @@
 //! Rules: passive checks that read every connection.
 
-use std::cell::OnceCell;
 use std::panic::Location;
 use std::rc::Rc;
 
-use super::routes::Routes;
-use super::{Findings, Form, Reqs, Violation};
+use super::{Findings, Form, Reqs, Seen, Violation};
 use crate::report::Evidence;
-use crate::wire::{Conversation, Exchange, Item, Message, Pairing, Stamp, Step};
-use crate::{Json, Method, Req, Revision, Role, Setting, Transport};
+use crate::wire::{Conversation, Exchange, Item, Stamp, Step};
+use crate::{Method, Req, Role, Setting};
 
 /// A passive check. One is made per connection; what it remembers must be bounded.
 ///
@@ -67,63 +65,6 @@ pub enum Reads {
     Methods(&'static [Method]),
     /// The same, less the plain use of a tool, prompt or resource: one that involves no task, input or error.
     BeyondPlain(&'static [Method]),
-}
-
-/// A message in its context. The conversation already takes it into account.
-pub struct Seen<'a> {
-    pub message: &'a Rc<Message>,
-    pub pairing: &'a Pairing,
-    pub talk: &'a Conversation,
-    pub revision: Revision,
-    /// Whether it is a plain use, as in [`Reads::BeyondPlain`].
-    pub is_plain: bool,
-}
-
-crate::deref!(Seen<'_> => Message: message);
-
-impl<'a> Seen<'a> {
-    pub(crate) fn new(
-        message: &'a Rc<Message>,
-        pairing: &'a Pairing,
-        talk: &'a Conversation,
-        revision: Revision,
-    ) -> Self {
-        let mut seen = Self { message, pairing, talk, revision, is_plain: false };
-        seen.is_plain =
-            matches!(seen.method(), Some(Method::CallTool | Method::GetPrompt | Method::ReadResource))
-                && match Form::of(message) {
-                    Some(Form::Call) => is_plain(message.params()),
-                    Some(Form::Result) => {
-                        is_plain(message.result()) && seen.request().is_some_and(|it| is_plain(it.params()))
-                    }
-                    _ => false,
-                };
-        seen
-    }
-
-    /// The request that this response answers, unless we broke that on purpose.
-    pub fn request(&self) -> Option<&'a Rc<Message>> {
-        self.pairing.request().filter(|request| request.stamp.lawful)
-    }
-
-    /// Its own method or, for a response, that of [`Self::request`].
-    pub fn method(&self) -> Option<Method> {
-        if self.is_response() { self.request()?.envelope.known } else { self.envelope.known }
-    }
-
-    /// Whether it is a result, not an error, for a lawful request of `method`.
-    pub fn is_result_of(&self, method: Method) -> bool {
-        self.is_result() && self.method() == Some(method)
-    }
-}
-
-/// Whether params or a result have nothing of a task, or of a request for input.
-fn is_plain(payload: Json) -> bool {
-    payload.raw_entries().all(|(name, value)| match name.as_bytes() {
-        Some(b"resultType") => value == "complete",
-        Some(b"task" | b"taskId" | b"inputRequests" | b"inputResponses" | b"requestState") => false,
-        _ => true,
-    })
 }
 
 /// Where a rule puts its verdicts.
@@ -212,53 +153,5 @@ impl RuleEntry {
     /// Completes "not exercised: it needs …", which is shown when the rule saw nothing to judge.
     pub fn needs(&mut self, what: &'static str) {
         self.needs = Some(what);
-    }
-}
-
-/// All the rules of a suite.
-#[derive(Clone, Default)]
-pub struct Rules {
-    entries: Rc<Vec<RuleEntry>>,
-    routes: Rc<RouteCache>,
-}
-
-/// By revision, and then by transport.
-type RouteCache = [[OnceCell<Routes>; 3]; Revision::ALL.len()];
-
-impl Rules {
-    #[track_caller]
-    pub fn add<R: Rule + Clone + 'static>(
-        &mut self,
-        judges: impl Reqs,
-        reads: Reads,
-        rule: R,
-    ) -> &mut RuleEntry {
-        let make = Rc::new(move || Box::new(rule.clone()) as Box<dyn Rule>);
-        self.routes = Rc::default();
-        let entries = Rc::make_mut(&mut self.entries);
-        entries.push(RuleEntry {
-            judges: judges.as_slice().into(),
-            reads,
-            forms: &[Form::Call, Form::Result, Form::Error],
-            remembers: size_of::<R>() > 0,
-            needs: None,
-            source: Location::caller(),
-            make,
-        });
-        let last = entries.len() - 1;
-        &mut entries[last]
-    }
-
-    pub fn all(&self) -> &[RuleEntry] {
-        &self.entries
-    }
-
-    pub(crate) fn routes(&self, revision: Revision, transport: Transport) -> &Routes {
-        self.routes[revision as usize][transport as usize]
-            .get_or_init(|| Routes::new(&self.entries, revision, transport))
-    }
-
-    pub fn judging(&self, requirement: Req) -> impl Iterator<Item = &RuleEntry> {
-        self.entries.iter().filter(move |rule| rule.judges.contains(&requirement))
     }
 }

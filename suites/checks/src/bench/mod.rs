@@ -10,7 +10,8 @@ mod loads;
 mod requirements;
 #[cfg(feature = "bench")]
 mod scenario;
-#[cfg(all(test, feature = "bench"))]
+#[cfg(test)]
+#[cfg(feature = "bench")]
 mod tests;
 
 #[cfg(feature = "bench")]

@@ -6,7 +6,7 @@ use super::alternative::{Alternative, Kind, spelling};
 use super::gap::Lack;
 use crate::ecma::Regex;
 use crate::pattern::Pattern;
-use crate::random;
+use crate::sampling;
 
 /// A range of at most so many integers is tried one by one against an `enum`.
 const FEW: f64 = 100.0;
@@ -220,7 +220,7 @@ fn some_string_is_lost(ours: &Alternative, theirs: &Alternative) -> bool {
     let lengths = [1, length(End::Lower, ours, "minLength"), length(End::Upper, theirs, "maxLength") + 1];
     let odd = lengths.into_iter().flat_map(|times| ODD_STRINGS.map(|text| text.repeat(times)));
     let patterns = ours.each("pattern").filter_map(|source| Pattern::new(source.as_str()?, lengths[1]));
-    let fitting = patterns.flat_map(|pattern| random::some(move |choices| pattern.draw(choices)));
+    let fitting = patterns.flat_map(|pattern| sampling::some(move |choices| pattern.draw(choices)));
     odd.chain(fitting)
         .map(Value::from)
         .any(|it| admits(ours, &it) == Some(true) && admits(theirs, &it) == Some(false))
