@@ -68,7 +68,9 @@ impl StreamPlayer {
         let (mut choices, most) = (Choices::Bytes(bytes), length_allowed(bytes));
         let (is_of_calls, index) = (choices.below(2) == 0, choices.below(self.targets.len()));
         let (target, recipes) = &mut self.targets[index];
-        let app = target.application().filter(|_| is_of_calls);
+        let only = &self.context.options.selection.only;
+        let wants_only_calls = !only.is_empty() && only.iter().all(|glob| glob.starts_with("app."));
+        let app = target.application().filter(|_| is_of_calls || wants_only_calls);
         match app.map(|app| recipes.sequence(&app, &mut choices, most + 2)).filter(|steps| !steps.is_empty())
         {
             Some(mut steps) => {

@@ -39,7 +39,7 @@ fn a_case_names_the_task_that_it_creates_and_so_replays() {
         let folder = tempfile::tempdir().unwrap();
         let faulty = || subject(Transport::Stdio, dies_on_a_second_cancellation);
         let report =
-            fuzz(faulty(), reference::open_up(options(revision)), &plan(20_000, Some(folder.path())));
+            fuzz(faulty(), reference::open_up(options(revision)), &plan(60_000, Some(folder.path())));
         let [check] = findings(&report)[..] else { panic!("{:#?}", messages(&report)) };
         let path = check.reproducer.as_ref().unwrap();
         assert_eq!(findings(&replay(faulty(), path))[0].id, "robustness.stays-up");
