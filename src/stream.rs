@@ -6,6 +6,20 @@
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stream(pub(crate) Vec<u8>);
 
+impl Stream {
+    /// The body of a `fuzz_mutator!`, whose last argument is `libfuzzer_sys::fuzzer_mutate`. It aims most mutations at
+    /// one argument of one call, so that the constants in a handler's comparisons are found much sooner.
+    pub fn mutate(
+        data: &mut [u8],
+        size: usize,
+        max_size: usize,
+        seed: u32,
+        engine: impl FnMut(&mut [u8], usize, usize) -> usize,
+    ) -> usize {
+        fuzzer::mutate(data, size, max_size, seed, engine)
+    }
+}
+
 #[cfg(feature = "proptest")]
 impl Stream {
     /// Streams for `proptest!`.

@@ -20,7 +20,7 @@ mod suspects;
 mod trace;
 
 pub use application::Application;
-pub use explore::{Budget, Explorer, Recipes};
+pub use explore::{Budget, Explorer, Field, Recipes};
 pub use player::{IDLE_SESSION, Patience, Player, Symptom};
 pub use requirements::*;
 pub use suspects::{Retarget, Suspects};

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod experience;
+mod field;
 mod moves;
 mod planning;
 mod pool;
@@ -22,6 +23,7 @@ use planning::Aim;
 use pool::Pool;
 use sequence::{Sequence, is_quick};
 
+pub use field::Field;
 pub use recipes::Recipes;
 pub use sequence::{Budget, Explorer};
 

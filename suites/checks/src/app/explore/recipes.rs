@@ -5,20 +5,18 @@
 
 use std::collections::BTreeSet;
 
-use protocol::model::{Choices, hard};
+use protocol::model::Choices;
 use protocol::sequence::{Step, literal, names_in};
 use values::learned::{Meaning, Purpose};
-use values::{Holds, Slot, is_harmless};
+use values::{Slot, is_harmless};
 
 use super::arguments::may_be_sent;
+use super::field::Field;
 use crate::app::{Application, Trace};
 use crate::prelude::*;
 
 /// The most steps that one call may need before it.
 const MAX_SOURCES: usize = 5;
-/// A number or a text takes this many bytes whatever is made of them, so that a change moves no later choice.
-const NUMBER_BYTES: usize = 8;
-const TEXT_BYTES: usize = 12;
 
 /// One way to call each operation, in the order of the tour.
 #[derive(Default)]
@@ -57,15 +55,20 @@ impl Recipes {
         self.0.iter().filter(|it| it.has_worked()).map(|it| it.trace.played[it.call].operation.to_string())
     }
 
-    /// Up to `most` calls, each after the steps that it needs. It is empty if no handler may run.
-    pub fn sequence(&self, app: &Application, choices: &mut Choices<'_>, most: usize) -> Vec<Step> {
+    /// Up to `most` calls, each after the steps that it needs. It is empty if no handler may run. The first field of
+    /// `bytes` chooses the calls, and each other one an argument.
+    pub fn sequence(&self, app: &Application, bytes: &[u8], most: usize) -> Vec<Step> {
+        let (calls, arguments) = bytes.split_at(bytes.len().min(Field::BYTES));
+        // Its first two bytes have chosen the kind of stream and the revision.
+        let (mut choices, mut arguments) =
+            (Choices::Bytes(calls.get(2..).unwrap_or_default()), Choices::Bytes(arguments));
         let (mut steps, mut made) = (Vec::new(), Vec::new());
-        for _ in 0..choices.weighted(&[(8, 1), (4, 2), (2, 3), (1, 6), (1, most)]).min(most) {
+        for _ in 0..choices.weighted(&[(8, 1), (4, 2), (2, 3), (1, 6), (1, Field::BYTES - 3)]).min(most) {
             let Some(Recipe { trace, sources, call }) = choices.pick(&self.0) else { break };
             let missing = sources.iter().filter(|source| !made.contains(&(Rc::as_ptr(trace), **source)));
             for place in missing.chain([call]).copied().collect::<Vec<_>>() {
                 made.push((Rc::as_ptr(trace), place));
-                steps.push(vary(app, trace, place, choices));
+                steps.push(vary(app, trace, place, &mut arguments));
             }
         }
         let used: FxHashSet<_> = steps.iter().flat_map(Step::uses).collect();
@@ -89,7 +92,7 @@ fn vary(app: &Application, trace: &Trace, place: usize, choices: &mut Choices<'_
             .arguments
             .pointer(&slot.pointer)
             .is_some_and(|template| names_in(template).iter().any(|name| trace.saved.contains_key(name)));
-        if let Some(value) = choose(slot, purpose, is_learned, !operation.reads(), choices)
+        if let Some(value) = choose(slot, purpose, is_learned, !operation.reads(), &Field::read(choices))
             .filter(|it| is_harmless(it, &slot.name))
         {
             let mut changed = step.arguments.clone();
@@ -102,50 +105,15 @@ fn vary(app: &Application, trace: &Trace, place: usize, choices: &mut Choices<'_
     step
 }
 
-/// `None` leaves the argument as it was. Bytes are taken as they are, so that a fuzzer which watches the handler's
-/// comparisons finds their operands in its input.
-fn choose(
-    slot: &Slot,
-    purpose: &Purpose,
-    is_learned: bool,
-    writes: bool,
-    choices: &mut Choices<'_>,
-) -> Option<Value> {
-    if matches!(purpose.meaning, Meaning::Host | Meaning::Pace) {
-        return None;
-    }
-    let way = choices.below(16);
-    let edge = || slot.edges.get(way % slot.edges.len().max(1)).cloned();
-    match &slot.holds {
+/// `None` leaves the argument as it was.
+fn choose(slot: &Slot, purpose: &Purpose, is_learned: bool, writes: bool, field: &Field) -> Option<Value> {
+    match purpose.meaning {
+        Meaning::Host | Meaning::Pace => None,
         // Most other ids name nothing, and end the call at its first line.
-        _ if is_learned => edge().filter(|_| way >= 14),
-        Holds::Choice(values) => choices.pick(values).filter(|_| way > 0).cloned(),
-        Holds::Number => {
-            let bytes = choices.bytes::<NUMBER_BYTES>();
-            let whole = i64::from_le_bytes(bytes);
-            Some(match way {
-                0 => return None,
-                1..=4 => json!(bytes[0]),
-                5 | 6 => json!(whole as u16),
-                7..=10 => json!(whole as u32),
-                11 => json!(whole as i32),
-                12 => json!(whole),
-                13 => json!(f64::from(whole as i16) / 8.0),
-                _ => Choices::Bytes(&bytes).pick(&slot.edges)?.clone(),
-            })
-        }
-        Holds::Text => {
-            let bytes = choices.bytes::<TEXT_BYTES>();
-            // Guided by coverage, text could come to name a real file, or to be a command that does something.
-            let may_do_harm = matches!(purpose.meaning, Meaning::Code | Meaning::Sql)
-                || (writes && purpose.meaning == Meaning::Path);
-            match way {
-                0 | 1 => None,
-                2..=11 if may_do_harm => None,
-                2..=11 => Some(String::from_utf8_lossy(bytes.split(|byte| *byte == 0).next()?).into()),
-                12 | 13 => Some(hard::text(&mut Choices::Bytes(&bytes)).into()),
-                _ => Choices::Bytes(&bytes).pick(&slot.edges).cloned(),
-            }
-        }
+        _ if is_learned => field.edge(slot),
+        // Guided by coverage, text could come to name a real file, or to be a command that does something.
+        Meaning::Code | Meaning::Sql => field.value(slot, false),
+        Meaning::Path => field.value(slot, !writes),
+        _ => field.value(slot, true),
     }
 }
