@@ -71,7 +71,7 @@ impl StreamPlayer {
         let only = &self.context.options.selection.only;
         let wants_only_calls = !only.is_empty() && only.iter().all(|glob| glob.starts_with("app."));
         let app = target.application().filter(|_| is_of_calls || wants_only_calls);
-        match app.map(|app| recipes.sequence(&app, bytes, most + 2)).filter(|steps| !steps.is_empty()) {
+        match app.map(|app| recipes.sequence(&app, bytes, most + 1)).filter(|steps| !steps.is_empty()) {
             Some(mut steps) => {
                 if most >= LONG_STREAM && steps.iter().any(|step| matches!(step.target, Target::Tool(_))) {
                     steps.insert(0, sequence::Step::new(Target::Request(Method::ListTools), json!({})));
