@@ -110,6 +110,8 @@ pub struct Outgoing {
     pub author: Author,
     /// Whether a large answer is handed over whole even past the budget, as a comparison needs.
     pub wants_whole_answer: bool,
+    /// What the recorder reads in place of `bytes`, for an unlawful probe whose bulk means nothing. It saves a copy.
+    pub abridged: Option<Vec<u8>>,
 }
 
 impl Outgoing {
@@ -122,6 +124,7 @@ impl Outgoing {
             http: None,
             author: Author::Caliper,
             wants_whole_answer: false,
+            abridged: None,
         }
     }
 

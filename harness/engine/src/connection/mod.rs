@@ -166,7 +166,7 @@ impl Connection {
     pub fn send(&self, mut outgoing: Outgoing, scenario: Option<Rc<str>>) -> Result<Sent, Refused> {
         let is_stream = self.setting().transport == Transport::Stdio;
         if is_stream && outgoing.terminated {
-            outgoing.bytes.push(b'\n');
+            outgoing.abridged.iter_mut().chain([&mut outgoing.bytes]).for_each(|bytes| bytes.push(b'\n'));
         }
         let (gate, author) = (&self.safeguards.gate, outgoing.author);
         match (is_stream, &outgoing.http) {
@@ -177,10 +177,11 @@ impl Connection {
         let (ticket, stamp) = (Ticket(self.tickets.get()), self.departure(outgoing.lawful, scenario));
         let mut messages = Vec::new();
         let collect = |observed: Observed| messages.extend(observed.map(|(message, _)| message.clone()));
+        let recorded = outgoing.abridged.as_ref().unwrap_or(&outgoing.bytes);
         match is_stream {
             // The limit on length protects us from the subject; what we send is ours to choose.
-            true => drop(self.recorder().stream(&outgoing.bytes, &stamp, collect)),
-            false => self.recorder().frame(&outgoing.bytes, &stamp, collect),
+            true => drop(self.recorder().stream(recorded, &stamp, collect)),
+            false => self.recorder().frame(recorded, &stamp, collect),
         }
         messages.iter().for_each(|message| self.show_watchers(message));
         self.sent.set(self.sent.get() + messages.len().max(usize::from(outgoing.terminated)) as u64);

@@ -199,7 +199,7 @@ async fn write(mut writer: impl AsyncWrite + Unpin, queue: Rc<Queue>) {
     let mut batch = Vec::new();
     loop {
         batch.clear();
-        batch.shrink_to(limits::KEPT_BYTES);
+        batch.shrink_to(limits::LARGE_BYTES);
         std::mem::swap(&mut batch, &mut queue.bytes.borrow_mut());
         if !batch.is_empty() {
             if write_in_pieces(&mut writer, &batch, queue.cuts.take()).await.is_err() {

@@ -100,7 +100,8 @@ async fn deep_nesting(s: &Server) -> Verdict {
         let nested = format!("{}0{}", open.repeat(depth), close.repeat(depth));
         if nested.len() > 1 << 16 {
             // Or its length would be taken for its depth.
-            let (what, flat) = (format!("a request of {} kB", nested.len() / 1000), string_of(nested.len()));
+            let what = format!("a request of {} kB", nested.len() / 1000);
+            let flat = format!("\"{}\"", "x".repeat(nested.len()));
             outlives(s, &what, carrying(s, flat))
                 .await
                 .map_err(|stop| stop.blaming(robustness::LONG_MESSAGE))?;
@@ -114,7 +115,7 @@ async fn deep_nesting(s: &Server) -> Verdict {
 async fn long_messages(s: &Server) -> Verdict {
     for kilobytes in [70, 1_100, 4_300] {
         let what = format!("a request of {kilobytes} kB");
-        let request = Outgoing::unlawful(carrying(s, string_of(kilobytes * 1000)));
+        let request = padded(s, kilobytes * 1000);
         let reply = survives(s, &what, request).await?;
         ensure(reply.is_some(), || {
             Violation::new(format!("{what} got no response")).key(what).unconfirmed()
@@ -123,11 +124,15 @@ async fn long_messages(s: &Server) -> Verdict {
     Ok(())
 }
 
-/// A JSON string, made without a copy: the longest one sets the peak of our memory.
-fn string_of(letters: usize) -> Vec<u8> {
-    let mut json = vec![b'x'; letters + 2];
-    (json[0], json[letters + 1]) = (b'"', b'"');
-    json
+/// A cheap request that carries so many letters. The longest sets the peak of our memory, so it is never copied.
+fn padded(s: &Server, letters: usize) -> Outgoing {
+    let note = format!("x, {letters} times");
+    let abridged = carrying(s, format!("\"{note}\""));
+    let (mut bytes, at) =
+        (abridged.clone(), String::from_utf8_lossy(&abridged).find(&note).unwrap_or_default());
+    bytes.reserve_exact(letters);
+    bytes.splice(at..at + note.len(), std::iter::repeat_n(b'x', letters));
+    Outgoing { abridged: Some(abridged), ..Outgoing::unlawful(bytes) }
 }
 
 async fn calls_before_end_of_input(s: &Server) -> Verdict {

@@ -41,7 +41,7 @@ pub struct Purpose {
     /// The kinds of record that it may name.
     pub nouns: Vec<String>,
     pub(super) words: Vec<String>,
-    pub(super) described: Vec<String>,
+    pub described: Vec<String>,
 }
 
 impl Purpose {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::{Regex, escape};
+use regex::{Match, Regex, escape};
 
 use super::{Form, Vocabulary};
 use crate::own_regex;
@@ -12,6 +12,9 @@ const MAX_LINES: usize = 200;
 /// Of one line.
 const MAX_BYTES: usize = 5000;
 const MAX_VALUES: usize = 60;
+/// In characters. They are not in the patterns, where each repeat of `\w` would cost some 50 kB.
+const MAX_LABEL: usize = 31;
+const MAX_CHOICE: usize = 41;
 
 /// A value in a text.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +30,7 @@ static IN_A_LINE: LazyLock<[Regex; 6]> = LazyLock::new(|| {
         // `page token: abc`, `**Id:** 7`, `id=7`, `'name': 'users'`
         r#"(?<label>(?:[A-Za-z]+ )?[A-Za-z][\w-]*)[*'"`]*(?::[*]* +|=)[*'"`#]*(?<value>[\w/.~][^\s,;'"`)\]|*]*[\w/=]|[\w/])"#,
         // `Title: two words`
-        r"^[\s*•-]*(?<label>[A-Za-z][\w -]{0,30}?)[*]*:[*]* +(?<value>\w.*\S)",
+        r"^[\s*•-]*(?<label>[A-Za-z][\w -]*?)[*]*:[*]* +(?<value>\w.*\S)",
         // `[FILE] a name`, `- a name`, `1. a name`
         r"^\s*(?:\[(?<label>\w+)\]|[*•-]|[0-9]+[.)]) +(?<value>[\w/.~].*\S|\w)",
         // `'a name'`, `**a name**`
@@ -58,7 +61,11 @@ pub fn spans(text: &str) -> Vec<Span> {
                 spans.push(Span { value, label: label.unwrap_or_default() });
             }
         };
-        for found in IN_A_LINE.iter().flat_map(|pattern| pattern.captures_iter(line)) {
+        let is_sentence = |label: Match| {
+            label.as_str().matches(' ').count() > 1 && label.as_str().chars().count() > MAX_LABEL
+        };
+        let found = IN_A_LINE.iter().flat_map(|pattern| pattern.captures_iter(line));
+        for found in found.filter(|found| !found.name("label").is_some_and(is_sentence)) {
             found.name("value").inspect(|value| add(value.range(), found.name("label").map(|it| it.range())));
         }
         let mut previous = None;
@@ -93,13 +100,14 @@ pub fn choices(text: &str) -> Vec<Span> {
         )
     });
     static BETWEEN: LazyLock<Regex> = LazyLock::new(|| own_regex(r",? (?:or|and) |[,|]|$"));
-    static CHOICE: LazyLock<Regex> = LazyLock::new(|| own_regex(r"[\w/](?:[\w /:+-]|\.\w){0,40}"));
+    static CHOICE: LazyLock<Regex> = LazyLock::new(|| own_regex(r"[\w/](?:[\w /:+-]|\.\w)*"));
     let offer = OFFER.captures(text).and_then(|found| found.name("list").or(found.name("quoted")));
     let Some(offer) = offer.filter(|offer| offer.end() <= MAX_BYTES) else { return Vec::new() };
     let (mut spans, mut start) = (Vec::new(), offer.start());
     for between in BETWEEN.find_iter(offer.as_str()).take(MAX_VALUES) {
         if let Some(choice) = CHOICE.find_at(&text[..offer.start() + between.start()], start) {
-            let value = choice.start()..choice.start() + choice.as_str().trim_end().len();
+            let kept: String = choice.as_str().chars().take(MAX_CHOICE).collect();
+            let value = choice.start()..choice.start() + kept.trim_end().len();
             spans.push(Span { value, label: 0..0 });
         }
         start = offer.start() + between.end();

@@ -109,9 +109,10 @@ impl Sequence<'_, '_, '_> {
     /// The same value from the first step that had it, so that a case needs no step that only passes it on.
     fn earliest(&self, operation: &Operation, slot: usize, entry: Entry) -> Entry {
         let suited =
-            self.pool.entries.iter().filter(|(source, _)| self.affinity(operation, slot, **source) >= GOOD);
+            self.candidates(operation, slot).filter(|source| self.affinity(operation, slot, *source) >= GOOD);
         let same = suited
-            .flat_map(|(_, entries)| entries)
+            .filter_map(|source| self.pool.entries.get(&source))
+            .flatten()
             .filter(|it| it.value == entry.value && it.step <= entry.step);
         same.min_by_key(|it| (it.step, matches!(it.origin, Origin::Found(_)))).cloned().unwrap_or(entry)
     }

@@ -3,6 +3,7 @@
 use values::Holds;
 use values::learned::{Field, Form, GOOD, Meaning, affinity};
 
+use super::source_index::SourceIndex;
 use crate::app::operation::Operation;
 use crate::prelude::*;
 
@@ -62,6 +63,7 @@ impl Score {
 #[derive(Default)]
 pub struct Experience {
     pub sources: Vec<Source>,
+    pub index: SourceIndex,
     numbers: FxHashMap<(usize, bool), FxHashMap<Field, usize>>,
     affinities: RefCell<FxHashMap<(Place, usize), u32>>,
     scores: FxHashMap<(Place, Way), Score>,
@@ -69,6 +71,10 @@ pub struct Experience {
     made_up: FxHashMap<Place, Score>,
     /// The prefixes of the ids that have worked, by what the slot is about. All tools share this.
     prefixes: FxHashMap<Vec<String>, FxHashSet<String>>,
+    /// Whether each slot has taken a learned value, and whether it has refused any value.
+    signs_of_links: FxHashMap<Place, (bool, bool)>,
+    /// Whether any slot has done both.
+    pub has_links: bool,
     /// For each operation, the ways of its latest call that worked.
     pub last_worked: FxHashMap<usize, Vec<(usize, Way)>>,
 }
@@ -84,6 +90,7 @@ impl Experience {
         let numbers = self.numbers.entry((operation.index, is_ours)).or_default();
         if !numbers.contains_key(field) && self.sources.len() < MAX_SOURCES {
             numbers.insert(field.clone(), self.sources.len());
+            self.index.add(self.sources.len(), operation, field);
             self.sources.push(Source {
                 operation: operation.clone(),
                 field: field.clone(),
@@ -150,18 +157,13 @@ impl Experience {
         for score in made_up.into_iter().chain([self.scores.entry((place, way)).or_default()]) {
             (score.worked, score.tried) = (score.worked + u32::from(worked), score.tried + 1);
         }
+        let (has_taken, has_refused) = self.signs_of_links.entry(place).or_default();
+        *has_taken |= worked && way.source().is_some();
+        *has_refused |= !worked;
+        self.has_links |= *has_taken && *has_refused;
         let prefix = way.source().map(|source| &self.sources[source].field.prefix);
         if let Some(prefix) = prefix.filter(|it| worked && !it.is_empty() && purpose.meaning == Meaning::Id) {
             self.prefixes.entry(purpose.nouns.clone()).or_default().insert(prefix.clone());
         }
-    }
-
-    /// Whether any slot has taken a learned value, and refused another value.
-    pub fn has_links(&self) -> bool {
-        let refusing: FxHashSet<_> =
-            self.scores.iter().filter(|(_, it)| it.worked < it.tried).map(|((place, _), _)| place).collect();
-        self.scores.iter().any(|((place, way), score)| {
-            way.source().is_some() && score.worked > 0 && refusing.contains(place)
-        })
     }
 }

@@ -12,6 +12,7 @@ mod pool;
 mod probes;
 mod recipes;
 mod sequence;
+mod source_index;
 mod vary;
 
 use protocol::model::Choices;
@@ -45,7 +46,7 @@ impl<'a> Explorer<'a> {
 
     /// Whether the server has shown that it keeps data, so that sequences have something to find.
     pub fn has_found_state(&self) -> bool {
-        self.experience.has_links()
+        self.experience.has_links
             || self.app.operations.iter().any(|it| !it.reads() && it.record.borrow().worked > 0)
     }
 

@@ -187,9 +187,12 @@ impl Sequence<'_, '_, '_> {
     fn next_page(&mut self, step: usize) -> Option<Step> {
         let (operation, mut next) = (self.played(step).operation.clone(), self.played(step).step.again());
         let slot = operation.slots.iter().position(|(_, purpose)| purpose.meaning == Meaning::Cursor)?;
-        let suited =
-            self.pool.entries.iter().filter(|(source, _)| self.affinity(&operation, slot, **source) >= GOOD);
-        let mut own = suited.flat_map(|(source, entries)| entries.iter().map(|entry| (*source, entry)));
+        let suited = self
+            .candidates(&operation, slot)
+            .filter(|source| self.affinity(&operation, slot, *source) >= GOOD);
+        let entries =
+            |source| self.pool.entries.get(&source).into_iter().flatten().map(move |entry| (source, entry));
+        let mut own = suited.flat_map(entries);
         let (source, entry) =
             own.find(|(_, entry)| entry.step == step).map(|(source, it)| (source, it.clone()))?;
         self.fill_with(&operation, slot, Way::Learned(source), entry, &mut next.arguments).then_some(next)

@@ -17,6 +17,8 @@ const UNLIKELY: f64 = 10.0;
 const MAX_CHAIN: usize = 3;
 /// How often a refused call is sent again, with another value for the argument that its error names.
 const REPAIRS: usize = 2;
+/// With more operations than this, a slot is offered only the sources that are related to it by a word.
+const MANY_OPERATIONS: usize = 200;
 
 /// Which values a call is to get.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,8 +125,9 @@ impl Sequence<'_, '_, '_> {
             if !(ours.is_required && (purpose.is_a_reference() || experience.needs_real_values(place))) {
                 continue;
             }
-            let suited =
-                (0..experience.sources.len()).map(|source| (self.affinity(operation, slot, source), source));
+            let suited = self
+                .candidates(operation, slot)
+                .map(|source| (self.affinity(operation, slot, source), source));
             let weigh = |(affinity, source)| {
                 (f64::from(affinity) * experience.promise(place, Way::Learned(source)), source)
             };
@@ -167,11 +170,12 @@ impl Sequence<'_, '_, '_> {
         // Some values work only together, as the two ends of a range do.
         let usual = self.explorer.experience.last_worked.get(&operation.index).cloned();
         let usual = usual.filter(|_| aim == Aim::Best || self.choices().one_in(3)).unwrap_or_default();
-        let (mut date, latest) = (None, self.pool.sources_of_the_latest());
+        let mut date = None;
         for (slot, (ours, purpose)) in operation.slots.iter().enumerate() {
             let arguments = &mut planned.step.arguments;
             let mut ways = self.ways(operation, slot, arguments.pointer(&ours.pointer).is_some());
-            let has_the_latest = |way: &Way| matches!(way, Way::Learned(source) if latest.contains(source));
+            let has_the_latest =
+                |way: &Way| matches!(way, Way::Learned(source) if self.pool.has_the_latest(*source));
             let least = ways.iter().map(|(weight, _)| weight / 30.0).fold(0.0, f64::max);
             let about_the_latest: Vec<_> =
                 ways.iter().filter(|it| it.0 >= least && has_the_latest(&it.1)).copied().collect();
@@ -201,6 +205,19 @@ impl Sequence<'_, '_, '_> {
             }
         }
         planned
+    }
+
+    /// The sources that are worth weighing for a slot, in the order in which they were found.
+    pub(super) fn candidates(
+        &self,
+        operation: &Operation,
+        slot: usize,
+    ) -> impl Iterator<Item = usize> + use<> {
+        let experience = &self.explorer.experience;
+        match self.explorer.app.explored > MANY_OPERATIONS {
+            true => experience.index.related(operation, slot).into_iter(),
+            false => Vec::from_iter(0..experience.sources.len()).into_iter(),
+        }
     }
 
     /// 0 if the source's values may not go there.
@@ -247,8 +264,9 @@ impl Sequence<'_, '_, '_> {
         ways.extend(
             (0..count).map(|nth| (guess / if nth == 0 { 2.0 } else { 2.0 * count as f64 }, Way::Guess(nth))),
         );
-        let sources =
-            self.pool.entries.keys().map(|source| (self.affinity(operation, slot, *source), *source));
+        let at_hand =
+            self.candidates(operation, slot).filter(|source| self.pool.entries.contains_key(source));
+        let sources = at_hand.map(|source| (self.affinity(operation, slot, source), source));
         let sources: Vec<_> = sources.filter(|(affinity, _)| *affinity > 0).collect();
         let unlikely: u32 = sources.iter().map(|(affinity, _)| affinity).filter(|it| **it < GOOD).sum();
         for (affinity, source) in sources {

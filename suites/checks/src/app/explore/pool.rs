@@ -106,8 +106,11 @@ impl Pool {
 
     /// The sources that have the record which was last created or used.
     pub fn sources_of_the_latest(&self) -> Vec<usize> {
-        let has_it = |entries: &[Entry]| entries.iter().any(|entry| Some(&entry.value) == self.focus.front());
-        self.entries.iter().filter(|(_, entries)| has_it(entries)).map(|(source, _)| *source).collect()
+        self.entries.keys().copied().filter(|source| self.has_the_latest(*source)).collect()
+    }
+
+    pub fn has_the_latest(&self, source: usize) -> bool {
+        self.entries.get(&source).into_iter().flatten().any(|entry| Some(&entry.value) == self.focus.front())
     }
 
     /// Whether `text`, such as a URI, names a record that is in focus.
