@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::value::RawValue;
 
 use super::{Id, Kind, Message, meta_key};
+use crate::json::Place;
 use crate::report::Identity;
 use crate::text::clip;
 use crate::{Era, Json, Method, Revision, Role, Transport};
@@ -88,8 +89,8 @@ struct Side {
     /// The ids of requests that the transport turned away, and that may be sent again.
     refused: FxHashSet<Id>,
     forgot_requests: bool,
-    /// The message that holds its capabilities.
-    declaration: Option<Rc<Message>>,
+    /// The message that holds its capabilities, and where.
+    declaration: Option<(Rc<Message>, Place)>,
     sent_unlawful: bool,
     sent_unlawful_token: bool,
     sent_empty_batch: bool,
@@ -135,18 +136,22 @@ impl Conversation {
 
     /// What `role` has declared, if it has. In 2026-07-28 a client's are those of its latest request.
     pub fn capabilities(&self, role: Role) -> Option<Json<'_>> {
-        let message = self.sides[role as usize].declaration.as_ref()?;
+        let (message, place) = self.sides[role as usize].declaration.as_ref()?;
+        Some(message.document.at(place)).filter(|declared| declared.is_object())
+    }
+
+    fn declare(&mut self, role: Role, message: &Rc<Message>) {
         let declared = match (role, message.is(Method::Initialize)) {
             (Role::Server, _) => message.result().get("capabilities"),
             (Role::Client, true) => message.params().get("capabilities"),
             (Role::Client, false) => message.meta().get(meta_key::CLIENT_CAPABILITIES),
         };
-        declared.is_object().then_some(declared)
+        self.sides[role as usize].declaration = Some((message.clone(), message.document.place_of(declared)));
     }
 
     /// The `initialize` or `server/discover` result for a server, the opening request for a client.
     pub fn declaration(&self, role: Role) -> Option<&Rc<Message>> {
-        self.sides[role as usize].declaration.as_ref()
+        self.sides[role as usize].declaration.as_ref().map(|(message, _)| message)
     }
 
     /// What `role` calls itself, if it has said.
@@ -296,13 +301,13 @@ impl Conversation {
                 let offered = revision_of(message.params().get("protocolVersion"), Era::Handshake);
                 let assumed = self.revision.filter(|revision| !revision.is_stateless());
                 self.revision = offered.or(assumed).or(Some(Era::Handshake.newest()));
-                self.sides[sender as usize].declaration = Some(message.clone());
+                self.declare(sender, message);
             }
             _ if sender == Role::Client && message.is_request() && !self.negotiated => {
                 let asked = revision_of(message.meta().get(meta_key::PROTOCOL_VERSION), Era::Stateless);
                 if asked.is_some() {
                     self.revision = asked;
-                    self.sides[sender as usize].declaration = Some(message.clone());
+                    self.declare(sender, message);
                 } else if message.stamp.lawful && !message.is(Method::Discover) {
                     self.revision = self.assumed.or(self.revision);
                 }
@@ -319,11 +324,11 @@ impl Conversation {
         if request.is(Method::Initialize) {
             self.negotiated = true;
             self.revision = revision_of(response.result().get("protocolVersion"), Era::Handshake);
-            self.sides[Role::Client as usize].declaration = Some(request.clone());
+            self.declare(Role::Client, request);
         } else if !request.is(Method::Discover) || self.negotiated {
             return;
         }
-        self.sides[Role::Server as usize].declaration = Some(response.clone());
+        self.declare(Role::Server, response);
     }
 }
 

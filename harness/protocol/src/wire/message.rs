@@ -47,7 +47,7 @@ pub struct Message {
     /// For a response, the method of its request. It decides how much of it evidence may show.
     pub(super) answers: Cell<Option<Method>>,
     pub(crate) broke_a_rule: Cell<bool>,
-    document: Document,
+    pub(super) document: Document,
     /// Most rules begin with one of these.
     places: OnceCell<Places>,
 }

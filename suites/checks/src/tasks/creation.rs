@@ -9,7 +9,7 @@ use crate::prelude::*;
 pub fn register(suite: &mut Suite) {
     use Method::*;
     use tasks::*;
-    let reads = Reads::Methods(&[CallTool, CreateMessage, Elicit, ListTools, ToolsChanged]);
+    let reads = Reads::BeyondPlain(&[CallTool, CreateMessage, Elicit, ListTools, ToolsChanged]);
     suite
         .rule([CAPABILITY_DECLARED, CREATE_RETURNS_TASK, STARTS_WORKING], reads, Creation::default())
         .needs(NEEDS);
@@ -34,7 +34,7 @@ impl Rule for Creation {
     fn see(&mut self, m: &Seen, out: &mut Checks) {
         self.0.learn(m);
         let Some((request, method)) = m.request().zip(m.method()) else { return };
-        let Some(capability) = augmenting(method).filter(|_| !m.is_plain) else { return };
+        let Some(capability) = augmenting(method) else { return };
         let declared = m.talk.capabilities(m.sender()).is_some_and(|all| is_declared(all.path(capability)));
         // A tool that forbids tasks only should refuse to be called as one.
         let runs_as_task = method != Method::CallTool

@@ -18,7 +18,7 @@ pub fn register(suite: &mut Suite) {
     suite
         .rule(
             [RESULT_HAS_RELATED_META, NO_REDUNDANT_META, RELATED_META],
-            Reads::Methods(METHODS),
+            Reads::BeyondPlain(METHODS),
             related_meta,
         )
         .needs(NEEDS);
@@ -31,7 +31,7 @@ pub fn register(suite: &mut Suite) {
 }
 
 pub fn is_about_a_task(m: &Seen, method: Method) -> bool {
-    METHODS.contains(&method) && (augmenting(method).is_none() || state::created(m).is_some())
+    !m.is_plain && METHODS.contains(&method) && (augmenting(method).is_none() || state::created(m).is_some())
 }
 
 /// Where the shape rule files a mismatch in a message about a task: nowhere, if a rule here reports it.
