@@ -28,7 +28,7 @@ impl std::fmt::Display for Goal {
 }
 
 pub fn rounded(figure: f64) -> String {
-    format!("{figure:.0$}", if figure < 2.0 { 2 } else { 1 })
+    format!("{figure:.0$}", if figure < 4.0 { 2 } else { 1 })
 }
 
 pub fn show(what: &str, figure: f64, goal: Goal, detail: &str) {
