@@ -6,6 +6,7 @@ pub mod connection;
 pub mod diagnosis;
 pub mod http;
 pub mod launch;
+mod memory;
 #[cfg(feature = "http")]
 pub mod oauth;
 pub mod peer;
@@ -16,5 +17,6 @@ mod timing;
 pub mod transport;
 mod unreachable;
 
+pub use memory::release_free_memory;
 pub use timing::Timing;
 pub use unreachable::Unreachable;

@@ -80,8 +80,11 @@ impl Job for Fuzzing<'_> {
         let (results, options) = (&self.results, &self.context.options);
         let mut findings = results.findings.take();
         findings.extend(results.unfinished.take().filter(|finding| !finding.symptom.violation.unconfirmed));
-        let inputs =
-            results.inputs.take().into_iter().map(|steps| Case::new(run.subject.role, run.revision, steps));
+        let inputs = results
+            .inputs
+            .take()
+            .into_iter()
+            .map(|steps| Case::new(run.subject.role, run.revision, steps.to_vec()));
         if let Err(error) = save(&mut findings, inputs, options, self.plan) {
             report.error = Some(format!("cannot save {error}"));
         }
@@ -93,6 +96,7 @@ impl Job for Fuzzing<'_> {
         run.notes.extend(results.notes.take());
         run.fuzzed_seconds = Some((time * 1000.0).round() / 1000.0);
         report.runs.push(with_findings(run, finding::checks(&findings), options));
+        engine::release_free_memory();
     }
 }
 

@@ -24,7 +24,7 @@ const SHARES: [(Cost, u32); 5] =
 
 #[derive(Debug, Default)]
 pub struct Guide {
-    kept: Vec<Vec<Step>>,
+    kept: Vec<Rc<[Step]>>,
     outlines: FxHashMap<u64, Vec<u64>>,
     shunned: FxHashSet<Class>,
     shunned_kinds: FxHashSet<Kind>,
@@ -38,15 +38,16 @@ impl Guide {
         self.kept.len()
     }
 
-    /// Whether the episode drew a new kind of answer, and is now built on.
-    pub fn consider(&mut self, episode: &Rc<Episode>, answer: Signature) -> bool {
+    /// The episode's steps, if it drew a new kind of answer and is now built on.
+    pub fn consider(&mut self, episode: &Rc<Episode>, answer: Signature) -> Option<Rc<[Step]>> {
         if self.outlines.len() >= MAX_FAMILIES {
-            return false;
+            return None;
         }
         let outlines = self.outlines.entry(answer.family).or_default();
         let is_new = outlines.len() < MAX_OUTLINES && !outlines.contains(&answer.outline);
         outlines.extend(is_new.then_some(answer.outline));
-        is_new && self.keep(&episode.steps)
+        let is_kept = is_new && self.keep(&episode.steps);
+        self.kept.last().filter(|_| is_kept).cloned()
     }
 
     /// Only what is cheap to play is kept, since its variants go into the pipeline.
@@ -59,8 +60,9 @@ impl Guide {
         };
         let is_cheap = (1..=MAX_KEPT_STEPS).contains(&steps.len())
             && steps.iter().map(size).sum::<Option<usize>>().is_some_and(|size| size <= MAX_KEPT_BYTES);
-        let is_kept = is_cheap && self.kept.len() < MAX_KEPT && !self.kept.iter().any(|kept| kept == steps);
-        self.kept.extend(is_kept.then(|| steps.to_vec()));
+        let is_kept =
+            is_cheap && self.kept.len() < MAX_KEPT && !self.kept.iter().any(|kept| **kept == *steps);
+        self.kept.extend(is_kept.then(|| steps.into()));
         is_kept
     }
 

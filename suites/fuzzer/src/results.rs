@@ -1,6 +1,7 @@
 //! How far a search may go, and what it has come up with.
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::time::Duration;
 
 use engine::runner::{Context, Event, Searched};
@@ -36,7 +37,7 @@ pub struct Results {
     /// The finding that is being worked on.
     pub unfinished: RefCell<Option<Finding>>,
     /// Episodes that drew a new kind of answer.
-    pub inputs: RefCell<Vec<Vec<Step>>>,
+    pub inputs: RefCell<Vec<Rc<[Step]>>>,
     pub notes: RefCell<Vec<String>>,
     /// The time and the messages of the search proper.
     pub searched: Cell<(Duration, u64)>,

@@ -154,6 +154,9 @@ impl<'a, A: FuzzTarget> Search<'a, A> {
             self.round_size =
                 if took < Timing::FUZZ_ROUND { size * 5 / 4 + 1 } else { size * 4 / 5 }.clamp(8, MAX_ROUND);
         }
+        if cost == Cost::Heavy {
+            engine::release_free_memory();
+        }
         // An empty round, or one on a paused clock, must not look free.
         self.guide.charge(cost, took.max(least).max(Duration::from_millis(2)));
         Ok(())
@@ -177,9 +180,7 @@ impl<'a, A: FuzzTarget> Search<'a, A> {
         }
         self.history.record(round, overlap);
         for (episode, answer) in &played.answers {
-            if self.guide.consider(episode, *answer) {
-                self.results.inputs.borrow_mut().push(episode.steps.clone());
-            }
+            self.results.inputs.borrow_mut().extend(self.guide.consider(episode, *answer));
         }
         self.examine_all(played.symptoms).await?;
         self.show_progress(None);

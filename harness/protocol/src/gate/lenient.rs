@@ -50,7 +50,7 @@ pub fn called(bytes: &[u8], routed: Handlers) -> Called {
     if !routed.any() && !has_trace_of_handler(bytes) {
         return called;
     }
-    let text = bytes.utf8_chunks().map(|chunk| chunk.valid()).collect::<String>().replace('\0', "");
+    let text: String = bytes.utf8_chunks().flat_map(|chunk| chunk.valid().split('\0')).collect();
     read(&text, routed, &mut called);
     if text.trim().contains(['\n', '\r']) {
         text.split(['\n', '\r']).for_each(|line| read(line, routed, &mut called));
@@ -199,10 +199,11 @@ fn is_in_word(c: char) -> bool {
 impl Tokens<'_> {
     /// The rest of a string, or `None` if it never ends.
     fn string(&mut self, quote: char) -> Option<String> {
-        let mut units = Vec::new();
+        // Escapes in a row may be the halves of one character.
+        let (mut text, mut units) = (String::new(), Vec::new());
         loop {
             let c = match self.0.next()? {
-                c if c == quote => return Some(String::from_utf16_lossy(&units)),
+                c if c == quote => return Some(text + &String::from_utf16_lossy(&units)),
                 '\\' => match self.0.next()? {
                     'u' => {
                         let digits =
@@ -219,7 +220,10 @@ impl Tokens<'_> {
                 },
                 c => c,
             };
-            units.extend_from_slice(c.encode_utf16(&mut [0; 2]));
+            if !units.is_empty() {
+                text += &String::from_utf16_lossy(&std::mem::take(&mut units));
+            }
+            text.push(c);
         }
     }
 }
