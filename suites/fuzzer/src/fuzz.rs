@@ -96,7 +96,6 @@ impl Job for Fuzzing<'_> {
         run.notes.extend(results.notes.take());
         run.fuzzed_seconds = Some((time * 1000.0).round() / 1000.0);
         report.runs.push(with_findings(run, finding::checks(&findings), options));
-        engine::release_free_memory();
     }
 }
 
@@ -104,6 +103,8 @@ impl Fuzzing<'_> {
     async fn search_a_server(&self, run: Rc<ServerRun>, bounds: Bounds) -> Result<(), Unreachable> {
         let Self { context, plan, results } = self;
         let mut target = ServerTarget::open(run, true).await?;
+        // Only now are the last revision's connections gone, with all the requests that they remembered.
+        engine::release_free_memory();
         let Some(app) = target.application() else {
             return Search::new(&mut target, bounds, context, results).run(&plan.seeds).await;
         };
