@@ -12,6 +12,8 @@ use crate::Timing;
 
 /// The most refusals that any list here keeps.
 const KEPT: usize = 64;
+/// The runner takes each scenario's notes as it ends. The fuzzer names every few messages anew, and takes none.
+const MAX_SCENARIOS: usize = 1024;
 
 /// How long one request waits for a refusal to pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,7 +111,11 @@ impl Throttle {
     }
 
     pub(super) fn note(&self, scenario: Option<Rc<str>>, refusal: Refusal) {
-        keep(&mut self.hindrances.borrow_mut().entry(scenario).or_default().unhandled, refusal);
+        let mut hindrances = self.hindrances.borrow_mut();
+        if hindrances.len() >= MAX_SCENARIOS {
+            hindrances.clear();
+        }
+        keep(&mut hindrances.entry(scenario).or_default().unhandled, refusal);
     }
 
     /// Says that `refusal`, if any, was not taken for an answer, and what came of it.
@@ -146,5 +152,19 @@ impl Throttle {
 fn keep<T>(list: &mut Vec<T>, item: T) {
     if list.len() < KEPT {
         list.push(item);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn notes_that_nobody_takes_do_not_pile_up() {
+        let (throttle, refusal) = (Throttle::default(), Refusal::of(None, None, Some(400)).unwrap());
+        let name = |serial: usize| Some(Rc::from(serial.to_string()));
+        (0..=3 * MAX_SCENARIOS).for_each(|serial| throttle.note(name(serial), refusal.clone()));
+        assert!(throttle.hindrances.borrow().len() <= MAX_SCENARIOS);
+        assert!(throttle.has_refused(&name(3 * MAX_SCENARIOS), |_| true));
     }
 }
