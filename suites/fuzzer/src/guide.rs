@@ -46,12 +46,11 @@ impl Guide {
         let outlines = self.outlines.entry(answer.family).or_default();
         let is_new = outlines.len() < MAX_OUTLINES && !outlines.contains(&answer.outline);
         outlines.extend(is_new.then_some(answer.outline));
-        let is_kept = is_new && self.keep(&episode.steps);
-        self.kept.last().filter(|_| is_kept).cloned()
+        is_new.then(|| self.keep(&episode.steps))?
     }
 
     /// Only what is cheap to play is kept, since its variants go into the pipeline.
-    pub fn keep(&mut self, steps: &[Step]) -> bool {
+    pub fn keep(&mut self, steps: &[Step]) -> Option<Rc<[Step]>> {
         let size = |step: &Step| match step {
             Step::Send(send) if send.cuts.is_empty() => {
                 Some(send.text.len() + send.fill.as_ref().map_or(0, |fill| fill.size()))
@@ -62,8 +61,9 @@ impl Guide {
             && steps.iter().map(size).sum::<Option<usize>>().is_some_and(|size| size <= MAX_KEPT_BYTES);
         let is_kept =
             is_cheap && self.kept.len() < MAX_KEPT && !self.kept.iter().any(|kept| **kept == *steps);
-        self.kept.extend(is_kept.then(|| steps.into()));
-        is_kept
+        let kept = is_kept.then(|| Rc::from(steps));
+        self.kept.extend(kept.clone());
+        kept
     }
 
     /// Two kept episodes. The latest are picked most, as they have been varied least.

@@ -78,7 +78,8 @@ impl<'a, A: FuzzTarget> Search<'a, A> {
     async fn search(&mut self, corpus: &[Case]) -> Result<(), Unreachable> {
         let setting = self.target.setting();
         let corpus = corpus.iter().filter(|case| case.is_for(setting) && case.sequence.is_empty());
-        let (kept, others): (Vec<_>, Vec<_>) = corpus.partition(|case| self.guide.keep(&case.steps));
+        let (kept, others): (Vec<_>, Vec<_>) =
+            corpus.partition(|case| self.guide.keep(&case.steps).is_some());
         for steps in self.target.simplest_episodes() {
             self.play_given([steps]).await?;
         }

@@ -302,7 +302,7 @@ impl Connection {
             if let Some(request) = pairing.request() {
                 self.safeguards.learn(request, &message);
                 if let Some(refusal) = Refusal::of(Some(request), Some(&message), http_status) {
-                    self.safeguards.throttle.note(request.stamp.scenario.clone(), refusal);
+                    self.safeguards.throttle.note(&request.stamp.scenario, refusal);
                 }
             }
             let ticket = self.ticket_answered_by(&message, &pairing);

@@ -12,8 +12,6 @@ use crate::Timing;
 
 /// The most refusals that any list here keeps.
 const KEPT: usize = 64;
-/// The runner takes each scenario's notes as it ends. The fuzzer names every few messages anew, and takes none.
-const MAX_SCENARIOS: usize = 1024;
 
 /// How long one request waits for a refusal to pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +50,7 @@ pub struct Throttle {
     lasting: RefCell<Vec<(Refusal, Persistence)>>,
     /// Those that a request without a handler got too, so that they are not those of a backend.
     general: RefCell<Vec<Refusal>>,
+    /// Only of scenarios between `begin` and `end`. The fuzzer names every few messages anew, and reads no notes.
     hindrances: RefCell<FxHashMap<Option<Rc<str>>, Hindrance>>,
     first_wait: Cell<Option<Instant>>,
     /// The earliest time for the next repeat, so that those who wait do not all come back at once.
@@ -110,24 +109,27 @@ impl Throttle {
         }
     }
 
-    pub(super) fn note(&self, scenario: Option<Rc<str>>, refusal: Refusal) {
-        let mut hindrances = self.hindrances.borrow_mut();
-        if hindrances.len() >= MAX_SCENARIOS {
-            hindrances.clear();
+    /// Starts to note what holds up `scenario`.
+    pub fn begin(&self, scenario: Option<Rc<str>>) {
+        self.hindrances.borrow_mut().insert(scenario, Hindrance::default());
+    }
+
+    pub(super) fn note(&self, scenario: &Option<Rc<str>>, refusal: Refusal) {
+        if let Some(hindrance) = self.hindrances.borrow_mut().get_mut(scenario) {
+            keep(&mut hindrance.unhandled, refusal);
         }
-        keep(&mut hindrances.entry(scenario).or_default().unhandled, refusal);
     }
 
     /// Says that `refusal`, if any, was not taken for an answer, and what came of it.
     pub fn handle(
         &self,
-        scenario: Option<Rc<str>>,
+        scenario: &Option<Rc<str>>,
         refusal: Option<&Refusal>,
         outcome: impl FnOnce(&mut Hindrance),
     ) {
         self.was_met.set(true);
         let mut hindrances = self.hindrances.borrow_mut();
-        let hindrance = hindrances.entry(scenario).or_default();
+        let Some(hindrance) = hindrances.get_mut(scenario) else { return };
         if let Some(at) = hindrance.unhandled.iter().position(|it| Some(it) == refusal) {
             hindrance.unhandled.swap_remove(at);
         }
@@ -143,8 +145,8 @@ impl Throttle {
         self.hindrances.borrow().get(scenario).is_some_and(|hindrance| hindrance.was_stopped)
     }
 
-    /// What has held up `scenario` since the last call.
-    pub fn take(&self, scenario: &Option<Rc<str>>) -> Hindrance {
+    /// What has held up `scenario` since it began.
+    pub fn end(&self, scenario: &Option<Rc<str>>) -> Hindrance {
         self.hindrances.borrow_mut().remove(scenario).unwrap_or_default()
     }
 }
@@ -160,11 +162,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn notes_that_nobody_takes_do_not_pile_up() {
+    fn notes_are_kept_only_while_their_scenario_runs() {
         let (throttle, refusal) = (Throttle::default(), Refusal::of(None, None, Some(400)).unwrap());
-        let name = |serial: usize| Some(Rc::from(serial.to_string()));
-        (0..=3 * MAX_SCENARIOS).for_each(|serial| throttle.note(name(serial), refusal.clone()));
-        assert!(throttle.hindrances.borrow().len() <= MAX_SCENARIOS);
-        assert!(throttle.has_refused(&name(3 * MAX_SCENARIOS), |_| true));
+        let (running, other) = (Some(Rc::from("running")), Some(Rc::from("other")));
+        let hold_up = |scenario| {
+            throttle.note(scenario, refusal.clone());
+            throttle.handle(scenario, None, |hindrance| hindrance.was_delayed = true);
+        };
+        throttle.begin(running.clone());
+        hold_up(&running);
+        hold_up(&other);
+        assert!(throttle.has_refused(&running, |_| true));
+        assert!(throttle.end(&running).was_delayed);
+        hold_up(&running);
+        assert!(throttle.hindrances.borrow().is_empty());
     }
 }

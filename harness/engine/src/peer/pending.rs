@@ -188,7 +188,7 @@ impl<'a> Pending<'a> {
         };
         let goes_on = peer.await_room(refusal, sent.envelope.known, self.repeats).await?;
         let handled = (!self.is_observed).then_some(refusal);
-        peer.throttle().handle(peer.scenario.clone(), handled, |hindrance| hindrance.was_delayed |= goes_on);
+        peer.throttle().handle(&peer.scenario, handled, |hindrance| hindrance.was_delayed |= goes_on);
         if !goes_on {
             return if self.is_observed { Ok(false) } else { skip(Skip::RateLimited) };
         }

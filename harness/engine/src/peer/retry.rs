@@ -67,7 +67,7 @@ impl Peer {
 
     /// Gives up a request that may get through when its scenario runs by itself.
     pub(crate) fn stopped_by_limit(&self, refusal: Option<&Refusal>) -> Stop {
-        self.throttle().handle(self.scenario.clone(), refusal, |hindrance| hindrance.was_stopped = true);
+        self.throttle().handle(&self.scenario, refusal, |hindrance| hindrance.was_stopped = true);
         Stop::Skip(Skip::RateLimited)
     }
 }

@@ -42,7 +42,7 @@ pub(super) async fn attempt(lane: &Rc<Lane>, scenario: &Scenario<Server>, round:
     }
     let attempt = Attempt::new(lane, Some(scenario.name.clone()), round == Round::Confirming);
     let throttle = &run.launcher.safeguards.throttle;
-    throttle.take(&attempt.scenario);
+    throttle.begin(attempt.scenario.clone());
     let outcome = async {
         let server = Server::new(attempt.start(scenario.needs).await?, attempt.clone());
         server.record(scenario.judges.clone(), (scenario.script)(&server).await)?;
@@ -68,7 +68,7 @@ pub(super) async fn attempt(lane: &Rc<Lane>, scenario: &Scenario<Server>, round:
     let is_unproven = |(requirement, violation)| attempt.is_unproven(requirement, violation, scenario.leaves);
     let blames = matches!(outcome, Err(Stop::Lost(_))) || findings.violations().next().is_some();
     let is_misled = blames && throttle.has_refused(&attempt.scenario, |refusal| throttle.knows(refusal));
-    let Hindrance { was_delayed, was_stopped, .. } = throttle.take(&attempt.scenario);
+    let Hindrance { was_delayed, was_stopped, .. } = throttle.end(&attempt.scenario);
     let give_up = |reason: &Skip| {
         run.skip_all(scenario, reason);
         None
