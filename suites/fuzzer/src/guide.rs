@@ -40,7 +40,8 @@ impl Guide {
 
     /// The episode's steps, if it drew a new kind of answer and is now built on.
     pub fn consider(&mut self, episode: &Rc<Episode>, answer: Signature) -> Option<Rc<[Step]>> {
-        if self.outlines.len() >= MAX_FAMILIES {
+        // Each late note would also keep a page of memory from being given back.
+        if self.kept.len() >= MAX_KEPT || self.outlines.len() >= MAX_FAMILIES {
             return None;
         }
         let outlines = self.outlines.entry(answer.family).or_default();
@@ -111,5 +112,27 @@ impl Guide {
     pub fn charge(&mut self, cost: Cost, time: Duration) {
         let account = SHARES.iter().zip(&mut self.spent).filter(|((of, _), _)| *of == cost);
         account.for_each(|(_, spent)| *spent += time);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use protocol::{Revision, Role, Setting, Transport};
+
+    use super::*;
+    use crate::step::Send;
+
+    #[test]
+    fn answers_are_remembered_only_while_there_is_room_for_their_inputs() {
+        let setting = Setting { role: Role::Server, revision: Revision::ALL[0], transport: Transport::Stdio };
+        let mut guide = Guide::default();
+        for serial in 0..MAX_KEPT as u64 + 10 {
+            let steps = vec![Step::Send(Send::text(serial.to_string()))];
+            guide.consider(
+                &Episode::new(serial, steps, setting).into(),
+                Signature { family: serial, outline: 0 },
+            );
+        }
+        assert_eq!((guide.kept(), guide.outlines.len()), (MAX_KEPT, MAX_KEPT));
     }
 }
