@@ -51,6 +51,10 @@ impl Server {
         client_id(id: impl Into<String>) => plan.http.login.client_id = Some(id.into());
         /// The secret of that client.
         client_secret(secret: impl Into<String>) => plan.http.login.client_secret = Some(secret.into());
+        /// The file of that client's private key in PEM, to log in with a signed JWT in place of a secret.
+        client_key(path: impl Into<PathBuf>) => plan.http.login.client_key = Some(path.into());
+        /// The `kid` under which the authorization server knows that key.
+        client_key_id(id: impl Into<String>) => plan.http.login.client_key_id = Some(id.into());
         /// Logs in only at this authorization server.
         issuer(url: impl Into<String>) => plan.http.login.issuer = Some(url.into());
         /// The scopes to ask for, with spaces between them.

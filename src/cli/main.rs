@@ -87,7 +87,7 @@ fn completions(shell: clap_complete::Shell) -> Result<ExitCode, Error> {
 }
 
 async fn serve_reference(port: Option<u16>) -> Result<ExitCode, Error> {
-    let server = reference::Server::new(reference::Config::default());
+    let server = reference::Server::new(reference::Config::with_extensions());
     if let Some(port) = port {
         let listener = tokio::net::TcpListener::bind((std::net::Ipv4Addr::LOCALHOST, port)).await?;
         Rc::new(reference::http::HttpServer::new(server, ())).listen(listener).await?;

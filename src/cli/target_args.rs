@@ -59,6 +59,12 @@ struct LoginArgs {
     /// The secret of that client
     #[arg(long, value_name = "SECRET", env = "MCP_CALIPER_CLIENT_SECRET", hide_env_values = true)]
     client_secret: Option<String>,
+    /// That client's private key in PEM, to log in with a signed JWT in place of a secret
+    #[arg(long, value_name = "FILE", requires = "client_id")]
+    client_key: Option<PathBuf>,
+    /// The `kid` under which the authorization server knows that key
+    #[arg(long, value_name = "KID", requires = "client_key")]
+    client_key_id: Option<String>,
     /// Log in only at this authorization server [default: the first that the server lists]
     #[arg(long, value_name = "URL", requires = "url")]
     issuer: Option<String>,
@@ -135,6 +141,8 @@ impl TargetArgs {
             as_user: login.login,
             client_id: login.client_id,
             client_secret: login.client_secret,
+            client_key: login.client_key,
+            client_key_id: login.client_key_id,
             issuer: login.issuer,
             scope: login.scope,
             redirect_port: login.redirect_port,

@@ -1,6 +1,10 @@
 //! From the options for a server behind a URL to a target that the engine can reach and log in to.
 
+use std::fmt::Display;
+use std::rc::Rc;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
+use engine::oauth::jwt::Key;
 use engine::oauth::{self, Access, Browser, Client, Flow, Identity, Samples, Scopes, bearer_token};
 use engine::runner::{Context, Event};
 use engine::transport::http::{HttpTarget, Source, url_with_port};
@@ -73,7 +77,7 @@ impl Login {
             let secret = self.client_secret.clone().filter(|_| id.is_some());
             oauth::Login::OAuth(Box::new(Client::new(
                 flow,
-                Identity { id, secret, issuer, document: None },
+                Identity { id, secret, key: self.key()?, issuer, document: None },
                 scopes,
             )))
         } else {
@@ -86,8 +90,18 @@ impl Login {
         Ok(Access::new(login, secrets.clone()).with_samples(samples).probing_issuer(self.probe_issuer))
     }
 
+    fn key(&self) -> Result<Option<Rc<Key>>, String> {
+        let Some(path) = &self.client_key else { return Ok(None) };
+        let unusable = |cause: &dyn Display| format!("--client-key {}: {cause}", path.display());
+        let pem = std::fs::read_to_string(path).map_err(|cause| unusable(&cause))?;
+        let mut key = Key::from_pem(&pem).map_err(|cause| unusable(&cause))?;
+        key.id.clone_from(&self.client_key_id);
+        Ok(Some(Rc::new(key)))
+    }
+
     fn flow(&self, context: &Context) -> Result<Option<Flow>, String> {
-        Ok(match (self.as_user, &self.client_id, &self.client_secret) {
+        let can_prove = self.client_secret.is_some() || self.client_key.is_some();
+        Ok(match (self.as_user, &self.client_id, can_prove) {
             (true, ..) => {
                 let events = context.events.clone();
                 let prompt =
@@ -95,8 +109,10 @@ impl Login {
                 let browser = Browser::attended(self.redirect_port.unwrap_or(0), prompt);
                 Some(Flow::AuthorizationCode(browser.map_err(|cause| format!("--redirect-port: {cause}"))?))
             }
-            (false, Some(_), Some(_)) => Some(Flow::ClientCredentials),
-            (false, Some(_), None) => return Err("--client-id needs --login or --client-secret".into()),
+            (false, Some(_), true) => Some(Flow::ClientCredentials),
+            (false, Some(_), false) => {
+                return Err("--client-id needs --login, --client-secret or --client-key".into());
+            }
             (false, None, _) => None,
         })
     }

@@ -1,5 +1,7 @@
 //! How we log in to a protected server.
 
+use std::path::PathBuf;
+
 #[derive(Clone, Default)]
 pub struct Login {
     pub token: Option<String>,
@@ -7,6 +9,9 @@ pub struct Login {
     pub as_user: bool,
     pub client_id: Option<String>,
     pub client_secret: Option<String>,
+    /// The file of its private key.
+    pub client_key: Option<PathBuf>,
+    pub client_key_id: Option<String>,
     pub issuer: Option<String>,
     pub scope: Option<String>,
     pub redirect_port: Option<u16>,

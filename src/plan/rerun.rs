@@ -103,8 +103,14 @@ impl Plan {
     #[cfg(feature = "http")]
     fn login_flags(&self) -> Vec<String> {
         let login = &self.http.login;
-        let named =
-            [("--client-id", &login.client_id), ("--issuer", &login.issuer), ("--scope", &login.scope)];
+        let key = login.client_key.as_ref().map(|path| path.to_string_lossy().into_owned());
+        let named = [
+            ("--client-id", &login.client_id),
+            ("--client-key", &key),
+            ("--client-key-id", &login.client_key_id),
+            ("--issuer", &login.issuer),
+            ("--scope", &login.scope),
+        ];
         let named =
             named.into_iter().filter_map(|(flag, value)| Some(format!("{flag} {}", quote(value.as_ref()?))));
         let secret = |(flag, _): (&str, _)| {

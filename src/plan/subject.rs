@@ -45,7 +45,7 @@ impl Plan {
             }
             Target::Reference => {
                 context.options = reference::open_up(std::mem::take(&mut context.options));
-                Rc::new(reference::stdio_subject(reference::Config::default(), || ()))
+                Rc::new(reference::stdio_subject(reference::Config::with_extensions(), || ()))
             }
             Target::Stdio(serve) => Rc::new(in_process::Stdio {
                 serve: serve.clone(),

@@ -72,6 +72,15 @@ pub const OWN_CLAUSES: &[&str] = &[
     "tools.validate-inputs",
 ];
 
+/// Views and skills are the author's work, but for these clauses about the methods that serve them.
+pub const SDK_CLAUSES: &[&str] = &[
+    "skills.declaration",
+    "skills.directory-answered",
+    "skills.directory-unknown-code",
+    "skills.get-unknown-code",
+    "skills.list-answered",
+];
+
 impl Layer {
     /// The layer of a built-in check. The id is enough, so that a report from before there were layers has them too.
     #[doc(hidden)]
@@ -79,6 +88,7 @@ impl Layer {
         match id.split_once('.').map_or(id, |(area, _)| area) {
             "host" => Self::Host,
             "app" | "advice" | "bench" | "in-process" => Self::Application,
+            "apps" | "skills" if role == Role::Server && !SDK_CLAUSES.contains(&id) => Self::Application,
             _ if role == Role::Server && OWN_CLAUSES.contains(&id) => Self::Application,
             _ => Self::Protocol,
         }

@@ -196,7 +196,8 @@ fn methods_and_senders_are_those_of_the_published_schemas() {
     let folder = published();
     for revision in Revisions::ALL.iter() {
         let schema = Schema::of(revision, &folder);
-        let in_core = |method: &&Method| !(revision.is_stateless() && method.as_str().contains("tasks"));
+        let is_of_tasks = |method: &Method| revision.is_stateless() && method.as_str().contains("tasks");
+        let in_core = |method: &&Method| !is_of_tasks(method) && !method.is_of_skills();
         let ours = Method::ALL.iter().filter(in_core).filter(|method| method.revisions().contains(revision));
         let methods = schema.methods();
         let names: BTreeSet<_> = ours.clone().map(|method| method.as_str()).collect();

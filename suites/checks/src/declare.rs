@@ -41,11 +41,11 @@ macro_rules! requirements {
                     binds: protocol::Binds::$binds,
                     transport: requirements!(@transport $transport),
                     revisions: protocol::Revisions::$revisions $(($(protocol::Revision::$bound),+))?,
-                    page: if $page.as_bytes()[0] == b'#' { concat!($base, $page) } else { $page },
+                    page: requirements!(@link $base $page),
                     earlier: &[$(protocol::EarlierText {
                         until: protocol::Revision::$until,
                         level: requirements!(@option $(protocol::Level::$weaker)?),
-                        page: $earlier,
+                        page: requirements!(@link $base $earlier),
                     }),*],
                     text: concat!($($text),+).trim_ascii(),
                     unchecked: requirements!(@option $($unchecked)?),
@@ -56,6 +56,7 @@ macro_rules! requirements {
 
         pub(crate) static AREA: &[Req] = &[$($($name,)+)+];
     };
+    (@link $base:literal $link:literal) => { if $link.as_bytes()[0] == b'#' { concat!($base, $link) } else { $link } };
     (@transport Any) => { None };
     (@transport $transport:ident) => { Some(protocol::Transport::$transport) };
     (@option) => { None };

@@ -7,6 +7,7 @@ mod declare;
 
 pub mod advice;
 pub mod app;
+pub mod apps;
 pub mod auth;
 pub mod bench;
 pub mod caching;
@@ -36,6 +37,7 @@ pub mod robustness;
 pub mod roots;
 pub mod sampling;
 pub mod session;
+pub mod skills;
 pub mod sse;
 pub mod stdio;
 pub mod subscribe;

@@ -10,7 +10,7 @@ pub fn all() -> impl Iterator<Item = Req> {
     let areas = areas! {
         app host jsonrpc robustness meta lifecycle version capability stdio http session resume sse ping cancel
         progress mrtr subscribe auth discover tools resources prompts completion logging pagination caching
-        roots sampling elicitation tasks advice bench
+        roots sampling elicitation tasks apps skills advice bench
     };
     areas.into_iter().flatten().copied()
 }

@@ -41,7 +41,8 @@ pub fn suite() -> Suite {
         tasks::ids, caching::server, mrtr::rules, elicitation::capabilities, capability::missing,
         mrtr::server, mrtr::state,
         sampling::server, roots::server, elicitation::rules, elicitation::server, lifecycle::timeouts,
-        meta::schemas,
+        meta::schemas, apps::tools, apps::views, apps::fallback, apps::client, skills::entries, skills::methods,
+        skills::files, skills::directories,
     }
     #[cfg(feature = "http")]
     register! { &mut suite =>
@@ -50,8 +51,9 @@ pub fn suite() -> Suite {
         http::reused_ids, http::streams, resume::rules, http::routing, http::broadcast, http::disconnects,
         resume::server, resume::replay, http::buffering, sse::server, auth::server::discovery,
         auth::server::tokens, auth::server::scopes, auth::server::issuer, auth::server::issuer_flows,
+        auth::server::issuer_extensions,
         auth::client::discovery, auth::client::registration, auth::client::requests, auth::client::responses,
-        auth::client::scopes, auth::client::tokens,
+        auth::client::scopes, auth::client::tokens, auth::client::credentials, auth::client::enterprise,
     }
     register! { &mut suite => app::server }
     // Those that mostly wait for a client come first.
@@ -63,7 +65,7 @@ pub fn suite() -> Suite {
         session::client, http::client_mirroring, jsonrpc::client, ping::client, cancel::client, roots::client,
         sampling::client, elicitation::client, mrtr::client, pagination::client, caching::client,
         subscribe::client, meta::client, meta::client_icons, completion::client, resources::client,
-        tools::client,
+        tools::client, skills::client,
     }
     crate::common::saved_inventory::register(&mut suite);
     suite

@@ -23,5 +23,6 @@ pub use server::instance::{Config, Features, Server};
 pub use server::intercept::{self, Flow, Interceptor};
 pub use server::session::ServerSession;
 pub use server::wire::{Output, Sink, Wire};
+pub use server::{skills, views};
 pub use stdio::{Ending, serve_stdio};
 pub use subject::{open_up, stdio_subject};

@@ -135,7 +135,7 @@ fn the_users_data_is_in_no_report_or_case_and_the_case_still_replays() {
     let reports = check_and_fuzz(server.clone(), &sandbox.path(""));
     assert!(reports.iter().all(has_found_it));
     let shown = [sandbox.read_all(""), reports[0].to_string(), reports[1].to_string()].concat();
-    assert!(!shown.contains(PRIVATE) && shown.contains("stands for a URI from resources/list"), "{shown}");
+    assert!(!shown.contains(PRIVATE) && shown.contains("stands for a URI that the server lists"), "{shown}");
     assert!(has_found_it(&server.clone().replay(sandbox.path("fuzz/findings"))));
 
     // A baseline may have the URI itself as its key.

@@ -33,17 +33,26 @@ impl Safeguards {
 
     /// Takes note of what an answer lists: what may be called, and what may not be shown.
     pub(super) fn learn(&self, request: &Message, response: &Message) {
-        use Method::{ListPrompts, ListResourceTemplates, ListResources, ListTools};
+        use Method::*;
         self.gate.learn(request, response);
-        if matches!(
-            request.envelope.known,
-            Some(ListTools | ListPrompts | ListResources | ListResourceTemplates)
-        ) {
-            let uris =
-                response.result().get("resources").items().map(|it| (Learned::Resource, it.get("uri")));
-            for (kind, value) in uris.chain([(Learned::Cursor, response.result().get("nextCursor"))]) {
-                value.as_str().inspect(|value| self.secrets.learn(kind, value, !self.gate.is_disposable()));
-            }
+        let Some(
+            ListTools
+            | ListPrompts
+            | ListResources
+            | ListResourceTemplates
+            | ListSkills
+            | GetSkill
+            | ReadDirectory,
+        ) = request.envelope.known
+        else {
+            return;
+        };
+        let result = response.result();
+        let skills = result.get("skills").items().chain([result.get("skill")]);
+        let resources = skills.chain([result]).flat_map(|it| it.get("resources").items().chain([it]));
+        let uris = resources.map(|it| (Learned::Resource, it.get("uri")));
+        for (kind, value) in uris.chain([(Learned::Cursor, result.get("nextCursor"))]) {
+            value.as_str().inspect(|value| self.secrets.learn(kind, value, !self.gate.is_disposable()));
         }
     }
 }

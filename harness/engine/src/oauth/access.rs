@@ -14,7 +14,8 @@ use super::{AUTHORIZATION, Agent, Challenge, Client, Error, Grant, Scopes, beare
 use crate::http::Credentials;
 use crate::transport::Admission;
 
-const HOW_TO_LOG_IN: &str = "log in with --login, --token, --header, or --client-id and --client-secret";
+const HOW_TO_LOG_IN: &str =
+    "log in with --login, --token, --header, or --client-id with --client-secret or --client-key";
 
 #[derive(Default)]
 pub enum Login {

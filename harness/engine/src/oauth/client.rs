@@ -3,6 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use super::enterprise::{JWT_BEARER, SignOn};
+use super::jwt::Key;
 use super::{Agent, Browser, Challenge, Error, Params, Provider, Registration, Scopes, Tokens};
 
 const MAX_STEP_UPS: usize = 3;
@@ -10,6 +12,7 @@ const MAX_STEP_UPS: usize = 3;
 pub enum Flow {
     AuthorizationCode(Browser),
     ClientCredentials,
+    Enterprise(SignOn),
 }
 
 /// What a client knows of itself beforehand. With none of it, it registers dynamically.
@@ -17,6 +20,8 @@ pub enum Flow {
 pub struct Identity {
     pub id: Option<String>,
     pub secret: Option<String>,
+    /// Used in place of the secret.
+    pub key: Option<Rc<Key>>,
     /// The URL of a client ID metadata document.
     pub document: Option<String>,
     /// The one authorization server to deal with. The default is the first that the server lists.
@@ -109,7 +114,10 @@ impl Client {
             .as_ref()
             .filter(|_| metadata.says("client_id_metadata_document_supported"));
         match (self.identity.id.as_ref().or(document), &self.flow) {
-            (Some(id), _) => Ok(provider.preregistered(id, self.identity.secret.as_deref())),
+            (Some(id), _) => Ok(match &self.identity.key {
+                Some(key) => Registration::with_key(id, key.clone()),
+                None => provider.preregistered(id, self.identity.secret.as_deref()),
+            }),
             (None, Flow::AuthorizationCode(browser)) if metadata.url("registration_endpoint").is_some() => {
                 provider.register(&browser.redirect_uri, scopes).await
             }
@@ -131,6 +139,10 @@ impl Client {
             Flow::ClientCredentials => {
                 let form = Params::default().with_any("scope", scopes.param());
                 (provider.tokens(&registration, "client_credentials", form).await?, None)
+            }
+            Flow::Enterprise(sign_on) => {
+                let form = Params::default().with("assertion", sign_on.grant_for(&provider, &scopes).await?);
+                (provider.tokens(&registration, JWT_BEARER, form).await?, None)
             }
             Flow::AuthorizationCode(browser) => {
                 let redirect_uri = registration.redirect_uri.as_ref().unwrap_or(&browser.redirect_uri);

@@ -5,8 +5,17 @@ use std::fmt;
 use url::{Url, form_urlencoded};
 
 /// Parameters whose values never show in evidence.
-const CONFIDENTIAL: [&str; 7] =
-    ["access_token", "client_assertion", "client_secret", "code", "code_verifier", "refresh_token", "token"];
+const CONFIDENTIAL: [&str; 9] = [
+    "access_token",
+    "assertion",
+    "client_assertion",
+    "client_secret",
+    "code",
+    "code_verifier",
+    "refresh_token",
+    "subject_token",
+    "token",
+];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Params(Vec<(String, String)>);

@@ -5,6 +5,7 @@ use protocol::text::clip;
 use serde_json::{Value, json};
 use url::Url;
 
+use super::credentials::Proof;
 use super::discovery::{
     Metadata, OAUTH_METADATA, Search, at_origin, canonical, covers, issuer_metadata_urls,
 };
@@ -176,8 +177,7 @@ impl Provider {
         grant_type: &str,
         form: Params,
     ) -> Result<Tokens, Error> {
-        let form = form.with("grant_type", grant_type).with("resource", &self.resource);
-        let response = self.authenticated(client, &form).await?;
+        let response = self.ask_for_tokens(client, grant_type, form).await?;
         let text =
             |member| Metadata(&response.json).text(member).filter(|text| !text.is_empty()).map(String::from);
         // A token goes into a header as it is.
@@ -190,16 +190,23 @@ impl Provider {
     }
 
     /// Sends `form` with each of the client's proofs until one is taken. If none is, the first refusal counts.
-    async fn authenticated(&self, client: &Registration, form: &Params) -> Result<Fetched, Error> {
+    pub async fn ask_for_tokens(
+        &self,
+        client: &Registration,
+        grant_type: &str,
+        form: Params,
+    ) -> Result<Fetched, Error> {
+        let form = form.with("grant_type", grant_type).with("resource", &self.resource);
         let mut first_refusal = None;
         for proof in client.proofs {
             let mut headers = Headers::default().with(header::CONTENT_TYPE, FORM).with(header::ACCEPT, JSON);
             let (url, mut form) = (self.endpoint("token_endpoint")?, form.clone());
-            client.prove(*proof, &mut headers, &mut form, &self.agent.secrets);
+            client.prove(*proof, &mut headers, &mut form, self);
             let response = self.agent.send(Method::POST, url, headers, form.encode()).await?;
             self.keep_secret(&response, ["access_token", "refresh_token", "id_token"]);
             let blames_the_client = response.head.status == StatusCode::UNAUTHORIZED
-                || matches!(response.json["error"].as_str(), Some("invalid_client" | "invalid_request"));
+                || matches!(response.json["error"].as_str(), Some("invalid_client" | "invalid_request"))
+                || (*proof == Proof::AssertionForIssuer && response.json["error"] == "invalid_grant");
             if !blames_the_client {
                 return Ok(response);
             }

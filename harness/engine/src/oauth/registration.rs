@@ -21,7 +21,13 @@ impl Provider {
             (Some(_), true) => &[Proof::SecretInForm],
             (Some(_), false) => &[Proof::Basic, Proof::SecretInForm, Proof::BasicAndId],
         };
-        Registration { id: id.into(), secret: secret.map(String::from), redirect_uri: None, proofs }
+        Registration {
+            id: id.into(),
+            secret: secret.map(String::from),
+            key: None,
+            redirect_uri: None,
+            proofs,
+        }
     }
 
     /// Registers a client that may ask for `scopes`. Where loopback is refused by its address, it is named.

@@ -106,6 +106,12 @@ impl Peer {
         declared.is_some_and(|declared| declared.is_object() || declared.is_true())
     }
 
+    /// Whether the subject has declared what we need in order to send it `method`.
+    pub fn serves(&self, method: Method) -> bool {
+        let (talk, gate) = (self.connection.talk(), method.gate(self.role().other(), self.revision()));
+        gate.is_none_or(|gate| talk.capabilities(self.role()).is_some_and(|declared| gate.is_open(declared)))
+    }
+
     pub fn watch(&self) -> Watch {
         self.connection.watch()
     }

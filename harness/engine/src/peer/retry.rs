@@ -47,6 +47,8 @@ impl Peer {
             Some(
                 Method::CallTool
                     | Method::ReadResource
+                    | Method::GetSkill
+                    | Method::ReadDirectory
                     | Method::GetPrompt
                     | Method::Complete
                     | Method::Listen

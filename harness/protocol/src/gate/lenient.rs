@@ -20,7 +20,7 @@ pub enum Name {
 pub struct Handlers {
     pub tool: bool,
     pub prompt: bool,
-    /// A resource or a completion.
+    /// A resource, a skill or a completion.
     pub other: bool,
 }
 
@@ -28,9 +28,15 @@ impl Handlers {
     pub fn add_method(&mut self, method: &str) {
         self.tool |= spells(method, "TOOLSCALL");
         self.prompt |= spells(method, "PROMPTSGET");
-        self.other |= ["RESOURCESREAD", "RESOURCESSUBSCRIBE", "RESOURCESUNSUBSCRIBE", "COMPLETIONCOMPLETE"]
-            .iter()
-            .any(|word| spells(method, word));
+        let others = [
+            "RESOURCESREAD",
+            "RESOURCESSUBSCRIBE",
+            "RESOURCESUNSUBSCRIBE",
+            "RESOURCESDIRECTORYREAD",
+            "SKILLSGET",
+            "COMPLETIONCOMPLETE",
+        ];
+        self.other |= others.iter().any(|word| spells(method, word));
     }
 
     pub fn any(self) -> bool {
@@ -73,7 +79,7 @@ pub fn last_message_start(bytes: &[u8]) -> usize {
 
 /// Whether a part of such a method is there, or something that could hide one.
 fn has_trace_of_handler(bytes: &[u8]) -> bool {
-    const PARTS: [&[u8]; 4] = [b"call", b"prompt", b"ces/", b"completion"];
+    const PARTS: [&[u8]; 5] = [b"call", b"prompt", b"ces/", b"completion", b"kills"];
     let suspect = |at: usize| match &bytes[at..] {
         [b'\\', escape, ..] => matches!(escape, b'u' | b'/'),
         [_, next, ..] if *next == 0 => true,
@@ -81,7 +87,10 @@ fn has_trace_of_handler(bytes: &[u8]) -> bool {
             PARTS.iter().any(|part| rest.get(..part.len()).is_some_and(|it| it.eq_ignore_ascii_case(part)))
         }
     };
-    memchr::memchr3_iter(b'c', b'C', b'\\', bytes).chain(memchr::memchr2_iter(b'p', b'P', bytes)).any(suspect)
+    memchr::memchr3_iter(b'c', b'p', b'k', bytes)
+        .chain(memchr::memchr3_iter(b'C', b'P', b'K', bytes))
+        .chain(memchr::memchr_iter(b'\\', bytes))
+        .any(suspect)
         || simdutf8::basic::from_utf8(bytes).is_err()
 }
 

@@ -1,7 +1,7 @@
 //! The params and the result of each method.
 
 use super::Method;
-use super::shape::Shape::{self, Any, Boolean, ByKey, ByTag, Capped, Choice, List, Map, Object};
+use super::shape::Shape::{self, Any, Boolean, ByKey, ByTag, ByType, Capped, Choice, List, Map, Object};
 use super::shape::{Fields, Number, Tagged, Text, case, may, need};
 use super::types::*;
 use crate::Revision::{self, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28};
@@ -16,10 +16,13 @@ pub fn params(method: Method, revision: Revision) -> Shape {
         }
         Cancelled => CANCELLED,
         Progress => PROGRESS,
-        ListTools | ListResources | ListResourceTemplates | ListPrompts | ListTasks => PAGE_REQUEST,
+        ListTools | ListResources | ListResourceTemplates | ListPrompts | ListTasks | ListSkills => {
+            PAGE_REQUEST
+        }
+        ReadDirectory => Object(&[REQUEST, RESOURCE_URI, CURSOR]),
         CallTool => CALL_TOOL,
         ReadResource => Object(&[REQUEST, RETRY, RESOURCE_URI]),
-        Subscribe | Unsubscribe => Object(&[REQUEST, RESOURCE_URI]),
+        Subscribe | Unsubscribe | GetSkill => Object(&[REQUEST, RESOURCE_URI]),
         ResourceUpdated => Object(&[NOTIFICATION, RESOURCE_URI]),
         GetPrompt => GET_PROMPT,
         Complete => COMPLETE,
@@ -60,6 +63,9 @@ pub fn result(method: Method, revision: Revision) -> Shape {
         GetTask if revision.is_stateless() => DETAILED_TASK_RESULT,
         GetTask | CancelTask if !revision.is_stateless() => Object(&[RESULT, TASK, TASK_STATUS]),
         ListTasks => TASKS_PAGE,
+        ListSkills => SKILLS_PAGE,
+        GetSkill => SKILL_RESULT,
+        ReadDirectory => DIRECTORY_PAGE,
         _ => Object(&[RESULT]),
     }
 }
@@ -105,7 +111,8 @@ const CACHEABLE: Fields = &[
     need("cacheScope", Choice(&["public", "private"])).since(V2026_07_28),
 ];
 
-const PAGE_REQUEST: Shape = Object(&[REQUEST, &[may("cursor", TEXT)]]);
+const CURSOR: Fields = &[may("cursor", TEXT)];
+const PAGE_REQUEST: Shape = Object(&[REQUEST, CURSOR]);
 const PAGE: Fields = &[may("nextCursor", TEXT)];
 const AS_TASK: Fields = &[may("task", Object(&[&[may("ttl", AMOUNT)]])).only(V2025_11_25)];
 
@@ -315,3 +322,43 @@ macro_rules! detailed_task {
 
 const DETAILED_TASK_RESULT: Shape = detailed_task!(RESULT);
 const TASK_CHANGED: Shape = detailed_task!(NOTIFICATION);
+
+// The skills extension
+
+const SKILL_FILE: Shape =
+    Object(&[RESOURCE_URI, &[need("digest", TEXT), need("size", Shape::Number(Number::Count))]]);
+const SKILL: Shape = Object(&[
+    RESOURCE_URI,
+    &[
+        need("frontmatter", Object(&[&[need("name", NAME), need("description", TEXT)]])),
+        need("resources", ByType(&[List(&SKILL_FILE), Choice(&["dynamic"])])),
+    ],
+]);
+const SKILLS_PAGE: Shape = Object(&[RESULT, PAGE, CACHEABLE, &[need("skills", List(&SKILL))]]);
+const SKILL_RESULT: Shape = Object(&[RESULT, CACHEABLE, &[need("skill", SKILL)]]);
+const DIRECTORY_PAGE: Shape = Object(&[RESULT, PAGE, &[need("resources", List(&RESOURCE))]]);
+
+// MCP Apps, whose settings are in `_meta.ui`
+
+pub const TOOL_UI: Shape =
+    Object(&[&[may("resourceUri", URI), may("visibility", List(&Choice(&["model", "app"])))]]);
+
+const ORIGINS: Shape = List(&TEXT);
+const VIEW_CSP: Shape = Object(&[&[
+    may("connectDomains", ORIGINS),
+    may("resourceDomains", ORIGINS),
+    may("frameDomains", ORIGINS),
+    may("baseUriDomains", ORIGINS),
+]]);
+const VIEW_PERMISSIONS: Shape = Object(&[&[
+    may("camera", OBJECT),
+    may("microphone", OBJECT),
+    may("geolocation", OBJECT),
+    may("clipboardWrite", OBJECT),
+]]);
+pub const VIEW_UI: Shape = Object(&[&[
+    may("csp", VIEW_CSP),
+    may("permissions", VIEW_PERMISSIONS),
+    may("domain", TEXT),
+    may("prefersBorder", Boolean),
+]]);

@@ -5,10 +5,6 @@ use std::fmt;
 use crate::Revision::{self, V2025_03_26, V2025_06_18, V2025_11_25};
 use crate::{Binds, Json, Revisions, Role};
 
-/// The key of the tasks extension under `capabilities.extensions`.
-pub const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
-const TASKS_EXTENSION_PATH: &str = "extensions.io.modelcontextprotocol/tasks";
-
 const ALL: Revisions = Revisions::ALL;
 const HANDSHAKE: Revisions = Revisions::HANDSHAKE;
 const STATELESS: Revisions = Revisions::STATELESS;
@@ -86,6 +82,9 @@ methods! {
     TaskStatus "notifications/tasks/status" from Both in CORE_TASKS;
     UpdateTask "tasks/update" from Client in STATELESS;
     TaskChanged "notifications/tasks" from Server in STATELESS;
+    ListSkills "skills/list" from Client in ALL;
+    GetSkill "skills/get" from Client in ALL;
+    ReadDirectory "resources/directory/read" from Client in ALL;
 }
 
 /// A capability that must have been declared before a method is used.
@@ -100,7 +99,10 @@ impl Gate {
     /// Whether `capabilities`, those of [`Gate::declared_by`], declare it.
     pub fn is_open(self, capabilities: Json<'_>) -> bool {
         let declared = match self.path.strip_prefix("extensions.") {
-            Some(extension) => capabilities.get("extensions").get(extension),
+            Some(rest) => match rest.rsplit_once('.').filter(|(id, _)| id.contains('/')) {
+                Some((id, setting)) => capabilities.get("extensions").get(id).get(setting),
+                None => capabilities.get("extensions").get(rest),
+            },
             None => capabilities.path(self.path),
         };
         declared.is_object() || declared.is_true()
@@ -110,6 +112,11 @@ impl Gate {
 impl Method {
     pub fn is_request(self) -> bool {
         !self.as_str().starts_with("notifications/")
+    }
+
+    /// Whether the skills extension defines it. That is written for 2026-07-28, but SDKs serve it in both eras.
+    pub fn is_of_skills(self) -> bool {
+        matches!(self, Self::ListSkills | Self::GetSkill | Self::ReadDirectory)
     }
 
     /// Whether `sender` may send it as a JSON-RPC message in `revision`.
@@ -146,8 +153,10 @@ impl Method {
             Self::GetTask | Self::CancelTask | Self::UpdateTask | Self::TaskChanged
                 if revision.is_stateless() =>
             {
-                TASKS_EXTENSION_PATH
+                "extensions.io.modelcontextprotocol/tasks"
             }
+            Self::ListSkills | Self::GetSkill => "extensions.io.modelcontextprotocol/skills",
+            Self::ReadDirectory => "extensions.io.modelcontextprotocol/skills.directoryRead",
             Self::GetTask | Self::TaskResult | Self::TaskStatus => "tasks",
             Self::CancelTask => "tasks.cancel",
             Self::ListTasks => "tasks.list",

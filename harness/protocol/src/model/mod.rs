@@ -6,6 +6,7 @@
 mod check;
 mod choices;
 mod error;
+mod extensions;
 pub mod generate;
 pub mod hard;
 mod messages;
@@ -16,7 +17,8 @@ mod types;
 pub use check::MAX_ERRORS;
 pub use choices::Choices;
 pub use error::{Problem, ShapeError};
-pub use method::{Gate, Method, TASKS_EXTENSION};
+pub use extensions::*;
+pub use method::{Gate, Method};
 
 use crate::{Json, Revision, Role};
 
@@ -52,4 +54,14 @@ pub fn check_result(method: Method, revision: Revision, result: Json<'_>) -> Vec
 pub fn check_error(revision: Revision, error: Json<'_>) -> Vec<ShapeError> {
     let shape = error.get("code").as_i64().and_then(|code| messages::error_data(code, revision));
     shape.map_or_else(Vec::new, |shape| check::check(&shape, revision, error.get("data"), "error.data"))
+}
+
+/// Where the `_meta.ui` of a tool breaks the types of MCP Apps.
+pub fn check_tool_ui(revision: Revision, ui: Json<'_>) -> Vec<ShapeError> {
+    check::check(&messages::TOOL_UI, revision, ui, "_meta.ui")
+}
+
+/// The same for a view.
+pub fn check_view_ui(revision: Revision, ui: Json<'_>) -> Vec<ShapeError> {
+    check::check(&messages::VIEW_UI, revision, ui, "_meta.ui")
 }

@@ -40,7 +40,7 @@ impl Learned {
     /// Says where the values of this kind come from, if `stand_in` is one of them.
     pub(super) fn explain(stand_in: &str) -> Option<String> {
         let kinds = [
-            (Self::Resource, "a URI from resources/list"),
+            (Self::Resource, "a URI that the server lists"),
             (Self::Cursor, "a nextCursor of a list"),
             (Self::Value, "a value from an answer"),
         ];

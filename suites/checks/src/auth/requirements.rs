@@ -416,4 +416,53 @@ requirements! {
     /// Refresh tokens stay confidential in transit.
     CLIENT_REFRESH_CONFIDENTIAL = "auth.client-refresh-confidential", Must, Client, Http, STATELESS,
         "#refresh-tokens";
+
+    page "https://github.com/modelcontextprotocol/ext-auth/blob/main/specification/draft/oauth-client-credentials.mdx";
+
+    /// With client credentials, a client that has a secret sends its id and that secret, in one way.
+    CREDENTIALS_SECRET = "auth.credentials-secret", Must, Client, Http, since(V2025_06_18),
+        "#client-authentication-methods";
+
+    /// A client that has a key sends a JWT as RFC 7523 describes: signed, about itself, for the authorization
+    /// server, and not expired.
+    CREDENTIALS_ASSERTION = "auth.credentials-assertion", Must, Client, Http, since(V2025_06_18),
+        "#client-authentication-methods";
+
+    /// A client secret goes only to the token endpoint, and never in a URL.
+    CREDENTIALS_CONFIDENTIAL = "auth.credentials-confidential", Must, Client, Http, since(V2025_06_18),
+        "#security-considerations";
+
+    /// A client with client credentials does not register dynamically.
+    CREDENTIALS_NO_REGISTRATION = "auth.credentials-no-registration", Should, Client, Http,
+        since(V2025_06_18), "#overview";
+
+    /// For client credentials, the metadata lists client_secret_basic, or private_key_jwt with its algorithms.
+    AS_CREDENTIALS_METADATA = "auth.as-credentials-metadata", Must, Server, Http, since(V2025_06_18),
+        "#server-metadata-requirements";
+
+    page "https://github.com/modelcontextprotocol/ext-auth/blob/main/specification/stable/enterprise-managed-authorization.mdx";
+
+    /// A client exchanges its user's ID token at the identity provider, and asks for an ID-JAG.
+    ENTERPRISE_EXCHANGE = "auth.enterprise-exchange", Must, Client, Http, since(V2025_06_18),
+        "#4-token-exchange";
+
+    /// In that exchange, audience is the authorization server's issuer, and resource, if given, is the server.
+    ENTERPRISE_AUDIENCE = "auth.enterprise-audience", Must, Client, Http, since(V2025_06_18),
+        "#4-token-exchange";
+
+    /// The client takes the ID-JAG to the authorization server as a JWT bearer grant, with its own credentials.
+    ENTERPRISE_GRANT = "auth.enterprise-grant", Must, Client, Http, since(V2025_06_18),
+        "#5-access-token-request";
+
+    /// A client signs its user on at the identity provider, by OpenID Connect or SAML.
+    ENTERPRISE_SIGN_ON = "auth.enterprise-sign-on", Must, Client, Http, since(V2025_06_18),
+        "#3-user-authentication", because("the driver is handed an ID token, and our issuer speaks no SAML");
+
+    /// An authorization server that takes ID-JAGs refuses one from an identity provider that it does not know.
+    AS_ENTERPRISE_VALIDATED = "auth.as-enterprise-validated", Must, Server, Http, since(V2025_06_18),
+        "#51-processing-rules";
+
+    /// It checks the type, audience and client of an ID-JAG, and restricts its token to the resource in it.
+    AS_ENTERPRISE_CLAIMS = "auth.as-enterprise-claims", Must, Server, Http, since(V2025_06_18),
+        "#51-processing-rules", because("it takes a grant from an identity provider that the server trusts");
 }

@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 
 use protocol::Method::{
-    CallTool, GetPrompt, ListPrompts, ListResourceTemplates, ListResources, ListTools, ReadResource,
+    CallTool, GetPrompt, ListPrompts, ListResourceTemplates, ListResources, ListSkills, ListTools,
+    ReadResource,
 };
 
 use crate::prelude::*;
 
-const LISTS: &[Method] = &[ListTools, ListResources, ListResourceTemplates, ListPrompts];
+const LISTS: &[Method] = &[ListTools, ListResources, ListResourceTemplates, ListPrompts, ListSkills];
 const HINTS: [&str; 2] = ["ttlMs", "cacheScope"];
 const MAX_CURSORS: usize = 64;
 

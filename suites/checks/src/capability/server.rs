@@ -1,6 +1,6 @@
 //! Capability negotiation: what may be used, and what must be tolerated.
 
-use protocol::model::TASKS_EXTENSION;
+use protocol::model::is_known_extension;
 
 use crate::common::requests::{control, ordinary};
 use crate::meta::keys::Key;
@@ -118,7 +118,7 @@ pub fn is_left_to_tasks(m: &Seen) -> bool {
 
 /// Whether `capabilities` has an extension whose types of result we do not know.
 pub fn has_unknown_extension(capabilities: Json) -> bool {
-    capabilities.get("extensions").entries().any(|(id, _)| id != TASKS_EXTENSION)
+    capabilities.get("extensions").entries().any(|(id, _)| !is_known_extension(id))
 }
 
 fn extensions_need_both_sides(m: &Seen, out: &mut Checks) {
@@ -133,7 +133,7 @@ fn extensions_need_both_sides(m: &Seen, out: &mut Checks) {
         }
     } else if has_unknown_extension(theirs)
         && !is_left_to_tasks(m)
-        && !offered.any(|id| id != TASKS_EXTENSION && ours.get(id).exists())
+        && !offered.any(|id| !is_known_extension(id) && ours.get(id).exists())
     {
         out.fail(
             capability::EXTENSION_FALLBACK,

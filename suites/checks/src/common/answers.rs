@@ -6,6 +6,7 @@
 use engine::connection::Responder;
 use engine::peer::{plain_answer, response_to};
 use engine::runner::ClientSide;
+use protocol::model::{APPS_EXTENSION, VIEW_TYPE};
 use values::Values;
 
 use super::base::*;
@@ -17,8 +18,17 @@ const MAX_QUESTIONS: usize = 32;
 
 pub const CLIENT_SIDE: ClientSide = ClientSide { capabilities, responder };
 
-/// Every client capability of `revision` that lets a server ask us something.
+/// What we declare. A server may list its views only to a client that offers to show them.
 pub fn capabilities(revision: Revision) -> Value {
+    let mut capabilities = for_questions(revision);
+    if apps::VIEW_EXISTS.revisions.contains(revision) {
+        capabilities["extensions"] = json!({APPS_EXTENSION: {"mimeTypes": [VIEW_TYPE]}});
+    }
+    capabilities
+}
+
+/// Every client capability of `revision` that lets a server ask us something.
+pub fn for_questions(revision: Revision) -> Value {
     let roots = if revision.is_stateless() { json!({}) } else { json!({"listChanged": true}) };
     match revision {
         _ if revision >= Revision::V2025_11_25 => {

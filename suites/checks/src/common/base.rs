@@ -1,9 +1,9 @@
 //! The names that nearly every rule and scenario needs, apart from those of this folder.
 
 pub use crate::{
-    advice, app, auth, bench, caching, cancel, capability, completion, discover, elicitation, host, http,
-    jsonrpc, lifecycle, logging, meta, mrtr, pagination, ping, progress, prompts, resources, resume,
-    robustness, roots, sampling, session, sse, stdio, subscribe, tasks, tools, version,
+    advice, app, apps, auth, bench, caching, cancel, capability, completion, discover, elicitation, host,
+    http, jsonrpc, lifecycle, logging, meta, mrtr, pagination, ping, progress, prompts, resources, resume,
+    robustness, roots, sampling, session, skills, sse, stdio, subscribe, tasks, tools, version,
 };
 pub use engine::Timing;
 pub use engine::connection::Outgoing;

@@ -21,13 +21,17 @@ pub enum List {
     Resources,
     Templates,
     Prompts,
+    Skills,
 }
 
 /// One value per list, so that a list that hangs blocks only its own checks.
 struct Once<const LIST: usize>(Rc<Listing>);
 
 impl List {
+    /// Those of the core protocol.
     pub const ALL: [Self; 4] = [Self::Tools, Self::Resources, Self::Templates, Self::Prompts];
+    pub const WITH_EXTENSIONS: [Self; 5] =
+        [Self::Tools, Self::Resources, Self::Templates, Self::Prompts, Self::Skills];
 
     pub const fn method(self) -> Method {
         match self {
@@ -35,6 +39,7 @@ impl List {
             Self::Resources => Method::ListResources,
             Self::Templates => Method::ListResourceTemplates,
             Self::Prompts => Method::ListPrompts,
+            Self::Skills => Method::ListSkills,
         }
     }
 
@@ -43,6 +48,7 @@ impl List {
             Self::Tools => "tools",
             Self::Resources | Self::Templates => "resources",
             Self::Prompts => "prompts",
+            Self::Skills => "skills",
         }
     }
 
@@ -58,14 +64,17 @@ impl List {
     pub fn key_of(self, item: Json<'_>) -> Option<&str> {
         let key = match self {
             Self::Tools | Self::Prompts => "name",
-            Self::Resources => "uri",
+            Self::Resources | Self::Skills => "uri",
             Self::Templates => "uriTemplate",
         };
         item.get(key).as_str()
     }
 
     pub fn page<'a>(self, peer: &'a Peer, cursor: Option<&str>) -> Request<'a> {
-        let request = peer.request(self.method());
+        let request = match self {
+            Self::Skills => crate::skills::request(peer, self.method()),
+            _ => peer.request(self.method()),
+        };
         match cursor {
             Some(cursor) => request.param("cursor", cursor),
             None => request,
@@ -75,7 +84,8 @@ impl List {
     /// The run's listing. It is empty if the server does not declare the capability.
     pub async fn listing(self, s: &Server) -> Verdict<Rc<Listing>> {
         async fn once<const LIST: usize>(s: &Server) -> Verdict<Rc<Listing>> {
-            let walked = s.once(async |s| Ok(Once::<LIST>(List::ALL[LIST].first_walk(s).await?.into())));
+            let walked =
+                s.once(async |s| Ok(Once::<LIST>(List::WITH_EXTENSIONS[LIST].first_walk(s).await?.into())));
             Ok(walked.await?.0.clone())
         }
         match self {
@@ -83,6 +93,7 @@ impl List {
             Self::Resources => once::<1>(s).await,
             Self::Templates => once::<2>(s).await,
             Self::Prompts => once::<3>(s).await,
+            Self::Skills => once::<4>(s).await,
         }
     }
 
@@ -91,12 +102,12 @@ impl List {
         fn once<const LIST: usize>(run: &ServerRun) -> Option<Rc<Listing>> {
             Some(run.worked_out::<Once<LIST>>()?.0.clone())
         }
-        [once::<0>, once::<1>, once::<2>, once::<3>][self as usize](run)
+        [once::<0>, once::<1>, once::<2>, once::<3>, once::<4>][self as usize](run)
     }
 
     /// As [`Self::listing`], but skips the scenario if the capability is not declared.
     pub async fn declared(self, s: &Server) -> Verdict<Rc<Listing>> {
-        if !s.declares(self.capability()) {
+        if !s.serves(self.method()) {
             return skip(format!("the server does not declare {}", self.capability()));
         }
         self.listing(s).await
@@ -124,7 +135,7 @@ impl List {
     }
 
     async fn first_walk(self, s: &Server) -> Verdict<Listing> {
-        if !s.declares(self.capability()) {
+        if !s.serves(self.method()) {
             return Ok(Listing { list: self, pages: Vec::new(), end: End::Complete });
         }
         let listing = self.walk(s).await?;

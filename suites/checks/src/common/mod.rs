@@ -3,6 +3,7 @@
 pub mod answers;
 pub(crate) mod asking;
 pub(crate) mod base;
+pub(crate) mod contents;
 pub(crate) mod defects;
 pub(crate) mod dialogue;
 pub(crate) mod exchanges;

@@ -7,6 +7,7 @@ use super::conditions::{Answer, Call, Condition, has_lone_surrogate};
 use super::observations::Observations;
 use super::observed::Observed;
 use super::spot::{Found, Spot, found};
+use crate::apps::tool::AppTool;
 use crate::common::inventory::MAX_PAGES;
 use crate::prelude::*;
 use crate::tools::messages::{completed, listed};
@@ -91,7 +92,12 @@ impl Traffic {
             observed.pages.entry(clip(next, 4096).into()).or_insert(page + 1);
         }
         let envelope = m.brief();
-        listed(m).for_each(|(name, tool)| observed.add_tool(name, tool, page, envelope.ms));
+        // A host that shows views keeps some tools from the model.
+        let per_request = Some(request.meta().get(meta_key::CLIENT_CAPABILITIES)).filter(|it| it.exists());
+        let has_views = per_request.or(m.talk.capabilities(Role::Client)).is_some_and(apps::are_offered);
+        let shown =
+            listed(m).filter(|(_, tool)| !has_views || AppTool::of(*tool).is_none_or(|it| it.is_for_model));
+        shown.for_each(|(name, tool)| observed.add_tool(name, tool, page, envelope.ms));
         observed.listing.get_or_insert(envelope);
         drop(observed);
         let answer = Answer::new(m, Method::ListTools, None);

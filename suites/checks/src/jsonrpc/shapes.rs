@@ -10,8 +10,14 @@ pub fn register(suite: &mut Suite) {
     let opening = [lifecycle::INITIALIZE_PARAMS, lifecycle::INITIALIZE_RESULT, discover::SHAPE];
     let offered = [tools::SHAPE, resources::SHAPE, prompts::SHAPE, completion::SHAPE, logging::SHAPE];
     let asked = [roots::SHAPE, sampling::SHAPE, elicitation::SHAPE];
-    let general =
-        [jsonrpc::MATCHES_SCHEMA, pagination::SHAPE, caching::SHAPE, tasks::SHAPE, tasks::EXT_SHAPE];
+    let general = [
+        jsonrpc::MATCHES_SCHEMA,
+        pagination::SHAPE,
+        caching::SHAPE,
+        tasks::SHAPE,
+        tasks::EXT_SHAPE,
+        skills::SHAPE,
+    ];
     let members = [caching::HINTS_PRESENT, caching::TTL_NON_NEGATIVE, completion::MAX_VALUES];
     suite.rule(
         [&opening[..], &offered, &asked, &general, &members].concat(),
@@ -22,6 +28,10 @@ pub fn register(suite: &mut Suite) {
 
 fn matches_the_schema(m: &Seen, out: &mut Checks) {
     let Some(method) = m.method().filter(|method| method.revisions().contains(m.revision)) else { return };
+    // Without the extension, a server may have a method of that name for something else.
+    if method.is_of_skills() && !m.talk.capabilities(Role::Server).is_some_and(skills::are_declared) {
+        return;
+    }
     // A payload of the wrong type is the envelope's fault, and is reported as that.
     let errors = match (m.envelope.params, m.envelope.result) {
         _ if m.is_error() => model::check_error(m.revision, m.error()),
@@ -97,6 +107,7 @@ fn area(method: Method, sender: Role) -> Req {
         ListRoots | RootsChanged => roots::SHAPE,
         CreateMessage => sampling::SHAPE,
         Elicit | ElicitationComplete => elicitation::SHAPE,
+        ListSkills | GetSkill | ReadDirectory => skills::SHAPE,
         _ => jsonrpc::MATCHES_SCHEMA,
     }
 }
@@ -113,6 +124,7 @@ fn specific(m: &Seen, error: &ShapeError) -> Option<Vec<Req>> {
         }
         ("result.resultType", _) => jsonrpc::RESULT_TYPE_PRESENT,
         ("result.nextCursor" | "params.cursor", _) => pagination::SHAPE,
+        ("result.ttlMs" | "result.cacheScope", _) if m.method()?.is_of_skills() => return None,
         ("result.ttlMs" | "result.cacheScope", _) if m.result().get("taskId").exists() => return None,
         ("result.ttlMs" | "result.cacheScope", Problem::Missing) => caching::HINTS_PRESENT,
         ("result.ttlMs", Problem::OutOfRange { .. }) => caching::TTL_NON_NEGATIVE,

@@ -33,7 +33,7 @@ fn item(list: List, page: usize, nth: usize) -> Value {
     };
     match list {
         List::Tools => tool(json!({"name": name})),
-        List::Resources => json!({"name": name, "uri": format!("test://pages/{name}")}),
+        List::Resources | List::Skills => json!({"name": name, "uri": format!("test://pages/{name}")}),
         List::Templates => json!({"name": name, "uriTemplate": format!("test://pages/{name}/{{id}}")}),
         List::Prompts => json!({"name": name}),
     }
@@ -44,7 +44,7 @@ fn usage(list: List) -> (Method, Value) {
     match list {
         List::Tools => (Method::CallTool, json!({"content": []})),
         List::Prompts => (Method::GetPrompt, json!({"messages": []})),
-        List::Resources | List::Templates => (Method::ReadResource, json!({"contents": []})),
+        List::Resources | List::Templates | List::Skills => (Method::ReadResource, json!({"contents": []})),
     }
 }
 

@@ -152,7 +152,7 @@ fn cursor_after(page: &Reply) -> Option<&str> {
 
 /// The lists that have a first page.
 async fn served(s: &Server) -> Verdict<Vec<Rc<Listing>>> {
-    let mut listings = try_join_all(List::ALL.map(|list| list.listing(s))).await?;
+    let mut listings = try_join_all(List::WITH_EXTENSIONS.map(|list| list.listing(s))).await?;
     listings.retain(|listing| !listing.pages.is_empty());
     if listings.is_empty() { skip("the server lists no tools, resources or prompts") } else { Ok(listings) }
 }

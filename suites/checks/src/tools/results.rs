@@ -4,6 +4,7 @@ use protocol::json::Document;
 use values::formats;
 
 use super::messages::{about, completed};
+use crate::apps::tool::AppTools;
 use crate::prelude::*;
 
 pub fn register(suite: &mut Suite) {
@@ -21,7 +22,11 @@ pub fn register(suite: &mut Suite) {
         .only(&[Form::Result])
         .needs("a tool that embeds a resource");
     suite
-        .rule(tools::STRUCTURED_TEXT_FALLBACK, calls, structure_is_also_text)
+        .rule(
+            tools::STRUCTURED_TEXT_FALLBACK,
+            Reads::Methods(&[Method::ListTools, Method::CallTool]),
+            StructureAsText::default(),
+        )
         .only(&[Form::Result])
         .needs("a tool that returns structuredContent");
 }
@@ -78,6 +83,18 @@ fn embedding_is_declared(m: &Seen, out: &mut Checks) {
         out.check(tools::EMBEDDED_NEEDS_RESOURCES, declared.get("resources").exists(), || {
             about(tool, "embeds a resource, but the resources capability is not declared")
         });
+    }
+}
+
+/// MCP Apps has `structuredContent` for the view and `content` for the model, so its tools are left to that.
+#[derive(Clone, Default)]
+struct StructureAsText(AppTools);
+
+impl Rule for StructureAsText {
+    fn see(&mut self, m: &Seen, out: &mut Checks) {
+        if self.0.see(m).is_none() {
+            structure_is_also_text(m, out);
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use engine::runner::{Options, ServerRun};
 use protocol::gate::Guard;
-use protocol::secrets::Secrets;
+use protocol::secrets::{Learned, Secrets};
 use protocol::settings::TextArguments;
 use protocol::wire::Message;
 use protocol::{Json, Method};
@@ -14,6 +14,7 @@ use values::{PromptArguments, Template, Values, samples};
 
 /// How many of each kind of thing we remember.
 const MAX_ITEMS: usize = 64;
+const FILES_PER_SKILL: usize = 4;
 const SAMPLES: usize = 32;
 
 #[derive(Debug, Default)]
@@ -25,6 +26,11 @@ pub struct Inventory {
     pub templates: Vec<Offer>,
     pub uris: Vec<String>,
     pub cursors: Vec<String>,
+    /// The methods of the skills extension that the server declares.
+    pub extension_methods: Vec<Method>,
+    /// The URIs of skills, and of the directories that they are in.
+    pub skills: Vec<String>,
+    pub directories: Vec<String>,
 }
 
 /// A tool, prompt or URI template.
@@ -61,9 +67,14 @@ impl Inventory {
         let given = |table: &BTreeMap<String, TextArguments>, name: &str| {
             table.get(name).map(|given| given.arguments.clone()).unwrap_or_default()
         };
-        remember(&mut self.cursors, result.get("nextCursor"), secrets);
+        remember(&mut self.cursors, result.get("nextCursor").as_str(), secrets);
         match method {
             Method::ListTools => {
+                for tool in result.get("tools").items() {
+                    let view =
+                        tool.path("_meta.ui.resourceUri").as_str().filter(|uri| uri.starts_with("ui://"));
+                    remember(&mut self.uris, view, secrets);
+                }
                 let allowed =
                     |tool: &Json<'_>| tool.get("name").as_str().is_some_and(|name| gate.allows(name));
                 offer(&mut self.tools, result.get("tools").items().filter(allowed), "name", |name, tool| {
@@ -105,7 +116,18 @@ impl Inventory {
                 result
                     .get("resources")
                     .items()
-                    .for_each(|resource| remember(&mut self.uris, resource.get("uri"), secrets));
+                    .for_each(|resource| remember(&mut self.uris, resource.get("uri").as_str(), secrets));
+            }
+            Method::ListSkills => {
+                for skill in result.get("skills").items() {
+                    let uri = skill.get("uri").as_str();
+                    let root = uri.and_then(|uri| uri.strip_suffix("/SKILL.md"));
+                    root.inspect(|root| secrets.learn(Learned::Resource, root, !gate.is_disposable()));
+                    remember(&mut self.skills, uri, secrets);
+                    remember(&mut self.directories, root, secrets);
+                    let files = skill.get("resources").items().take(FILES_PER_SKILL);
+                    files.for_each(|file| remember(&mut self.uris, file.get("uri").as_str(), secrets));
+                }
             }
             _ => {}
         }
@@ -140,11 +162,8 @@ impl Inventory {
 }
 
 /// Keeps the stand-in of a private value, so that no step holds the value or a mutation of it.
-fn remember(known: &mut Vec<String>, value: Json<'_>, secrets: &Secrets) {
-    let shown = value
-        .as_str()
-        .filter(|text| known.len() < MAX_ITEMS && text.len() < 4096)
-        .map(|it| secrets.shown(it));
+fn remember(known: &mut Vec<String>, value: Option<&str>, secrets: &Secrets) {
+    let shown = value.filter(|text| known.len() < MAX_ITEMS && text.len() < 4096).map(|it| secrets.shown(it));
     known.extend(shown.filter(|text| !known.contains(text)));
 }
 

@@ -95,9 +95,10 @@ impl ServerTarget {
     async fn read_lists(&mut self, peer: &Peer) -> Verdict {
         use Method::*;
 
-        for method in [ListTools, ListPrompts, ListResources, ListResourceTemplates] {
-            let gate = method.gate(peer.role().other(), peer.revision());
-            if !gate.is_some_and(|gate| peer.declares(gate.path)) {
+        self.inventory.extension_methods =
+            [ListSkills, GetSkill, ReadDirectory].into_iter().filter(|it| peer.serves(*it)).collect();
+        for method in [ListTools, ListPrompts, ListResources, ListResourceTemplates, ListSkills] {
+            if !peer.serves(method) {
                 continue;
             }
             let mut request = peer.request(method);

@@ -16,6 +16,7 @@ const OLD: Revision = Revision::V2025_11_25;
 pub fn trials() -> Vec<Trial> {
     vec![
         Trial::test("launches::a-default-run-makes-few-and-one-at-a-time", default_run),
+        Trial::test("launches::extensions-cost-a-server-without-them-none", without_extensions),
         Trial::test("launches::one-id-takes-at-most-three", one_id),
         Trial::test("launches::jobs-allows-copies-and-changes-no-verdict", with_jobs),
         Trial::test("launches::a-crash-is-confirmed-with-one-copy-at-a-time", crashes),
@@ -57,6 +58,17 @@ fn default_run() -> Result<(), Failed> {
         assert_eq!((report.runs.len(), count.most_at_once.get()), (2, 1));
         assert!(count.launches.get() <= 2 * most, "{} launches", count.launches.get());
     }
+    Ok(())
+}
+
+fn without_extensions() -> Result<(), Failed> {
+    let launches = |skip: &[&str]| {
+        let selection =
+            Selection { skip: skip.iter().map(ToString::to_string).collect(), ..Selection::default() };
+        counted(Config::default(), Options { selection, ..Options::default() }, || ())
+            .map(|(count, _)| count.launches.get())
+    };
+    assert_eq!(launches(&[])?, launches(&["apps.*", "skills.*"])?);
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use checks::{bench, host, requirements, suite};
 use libtest_mimic::Trial;
-use protocol::layer::OWN_CLAUSES;
+use protocol::layer::{OWN_CLAUSES, SDK_CLAUSES};
 use protocol::{Era, Req, Role};
 
 use crate::mutant::Mutant;
@@ -21,7 +21,10 @@ pub fn trials(faults: &[Mutant], variants: &[Mutant]) -> Vec<Trial> {
         Trial::test("ledger::a-requirement-has-a-check-or-a-reason", || complain(misfiled())),
         Trial::test("ledger::an-id-leads-to-its-code", || complain(in_another_folder())),
         Trial::test("ledger::a-layer-names-only-requirements", || {
-            let unknown = OWN_CLAUSES.iter().filter(|id| requirements::all().all(|it| it.id != **id));
+            let unknown = OWN_CLAUSES
+                .iter()
+                .chain(SDK_CLAUSES)
+                .filter(|id| requirements::all().all(|it| it.id != **id));
             complain(unknown.map(|id| format!("no requirement has the id {id}")))
         }),
         Trial::test("ledger::names-are-unique", move || {

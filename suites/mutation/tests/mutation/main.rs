@@ -87,6 +87,7 @@ fn correct_servers() -> Vec<(&'static str, Config, Revision)> {
     let (old, new) = (Revisions::HANDSHAKE, Revisions::STATELESS);
     let mut servers: Vec<_> =
         Revisions::ALL.iter().map(|revision| ("full", Config::default(), revision)).collect();
+    servers.extend(Revisions::ALL.iter().map(|revision| ("extended", Config::with_extensions(), revision)));
     servers.extend([old, new].map(|era| ("one-era", Config::speaking(era), era.last)));
     servers.extend([old, new].map(|era| ("bare", Config::offering(Features::NONE), era.last)));
     servers
@@ -109,6 +110,8 @@ fn correct_http_servers() -> Vec<(&'static str, Transport, Config, http::Options
         // From 2025-11-25, a stream should begin with an event id.
         ("spare", Transport::Http, Config::speaking(old), spare, Revision::V2025_06_18),
         ("streaming", Transport::Http, Config::speaking(new), streaming, new.last),
+        ("extended", Transport::Http, Config::with_extensions(), usual, old.last),
+        ("extended", Transport::Http, Config::with_extensions(), usual, new.last),
         ("full", Transport::Sse, Config::speaking(old), usual, old.first),
     ]);
     servers

@@ -2,6 +2,8 @@
 
 use engine::http::{self, Client, Connector};
 use engine::launch::{Net, Variables};
+use engine::oauth::enterprise::SignOn;
+use engine::oauth::jwt::Key;
 use engine::oauth::{self, Access, Browser, Flow, Identity, Login, Web};
 use futures_util::stream;
 use protocol::limits;
@@ -30,10 +32,21 @@ pub(super) fn client(
     let identity = Identity {
         id: given("client_id"),
         secret: given("client_secret"),
+        key: given("private_key_pem").and_then(|pem| Key::from_pem(&pem).ok()).map(Rc::new),
         issuer: given("issuer"),
         document: Some(DOCUMENT.into()),
     };
-    let client = oauth::Client::new(Flow::AuthorizationCode(Browser::unattended()), identity, None);
+    let flow = match given("idp_id_token") {
+        Some(id_token) => {
+            let token_endpoint = given("idp_token_endpoint")?.parse().ok()?;
+            Flow::Enterprise(SignOn { token_endpoint, client_id: given("idp_client_id")?, id_token })
+        }
+        None if given("name").is_some_and(|name| name.contains("client-credentials")) => {
+            Flow::ClientCredentials
+        }
+        None => Flow::AuthorizationCode(Browser::unattended()),
+    };
+    let client = oauth::Client::new(flow, identity, None);
     let (access, web) =
         (Access::new(Login::OAuth(Box::new(client)), Secrets::default()), web(net.clone(), layers));
     access.aim(oauth::Agent::new(url.clone(), web.clone(), Duration::from_secs(5), Secrets::default()));

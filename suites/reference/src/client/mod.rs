@@ -12,6 +12,7 @@ mod login;
 mod opening;
 mod own_tasks;
 mod rpc;
+mod skills;
 mod stdio;
 mod steps;
 mod tasks;
@@ -20,6 +21,7 @@ use engine::launch::{Driver, InProcess, Net};
 
 pub use intercept::ClientInterceptor;
 pub use rpc::{Agent, Failure};
+pub use skills::SkillHabits;
 
 use crate::prelude::*;
 
@@ -43,6 +45,7 @@ pub struct Habits {
     pub shutdown: Shutdown,
     /// Whether it closes the stream of a request that it has given up.
     pub closes_streams: bool,
+    pub skills: SkillHabits,
 }
 
 /// How much of a server it tries.
@@ -85,6 +88,7 @@ impl Default for Habits {
             restarts: true,
             shutdown: Shutdown::Orderly,
             closes_streams: true,
+            skills: SkillHabits::default(),
         }
     }
 }

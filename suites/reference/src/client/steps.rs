@@ -21,6 +21,9 @@ impl Agent {
         if offers("resources") {
             outcomes.push(self.use_resources().await);
         }
+        if is_curious && self.is_offered_skills() {
+            outcomes.push(self.use_skills().await);
+        }
         if offers("prompts") {
             outcomes.push(self.use_prompts(offers("completions")).await);
         }
@@ -70,6 +73,14 @@ impl Agent {
         for resource in self.to_use(resources) {
             let read = self.operate(Method::ReadResource, json!({"uri": resource["uri"]})).await;
             outcome = outcome.and(read.map(drop));
+        }
+        outcome
+    }
+
+    async fn use_skills(self: &Rc<Self>) -> Answer<()> {
+        let mut outcome = Ok(());
+        for skill in self.to_use(self.list(Method::ListSkills, "skills").await?) {
+            outcome = outcome.and(self.load_skill(&skill).await);
         }
         outcome
     }

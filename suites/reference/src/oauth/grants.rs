@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use engine::oauth::discovery::Metadata;
+use engine::oauth::enterprise::{JWT_BEARER, TOKEN_EXCHANGE};
 use engine::oauth::{AUTHORIZATION, Claims, LOCATION, Params, Scopes, s256, unguessable};
 use protocol::http::Headers;
 use url::Url;
@@ -133,7 +134,11 @@ impl Issuer {
                 (self.spend(CODE, form.get("code")).filter(is_own).filter(is_proved), true)
             }
             Some("refresh_token") => (self.spend(REFRESH, form.get("refresh_token")).filter(is_own), true),
-            Some("client_credentials") if presented.secret.is_some() => (Some(form.clone()), false),
+            Some("client_credentials") if presented.secret.is_some() || is_lenient => {
+                (Some(form.clone()), false)
+            }
+            Some(JWT_BEARER) => (self.granted_by_provider(&form), false),
+            Some(TOKEN_EXCHANGE) if self.policy.client_at_audience.is_some() => return self.exchange(&form),
             _ => return refusal("unsupported_grant_type"),
         };
         let Some(asked) = asked else { return refusal("invalid_grant") };

@@ -1,8 +1,10 @@
 //! An authorization server that approves every request at once: its metadata, routes and tokens.
 
-use std::time::SystemTime;
+use std::cell::OnceCell;
 
 use engine::oauth::discovery::issuer_metadata_urls;
+use engine::oauth::enterprise::{JWT_BEARER, PROFILE, PROFILES, TOKEN_EXCHANGE};
+use engine::oauth::jwt::{TestKey, now};
 use engine::oauth::{Claims, Params, TestIssuer, masked, unguessable};
 use protocol::Role;
 use protocol::http::{Method, RequestHead};
@@ -12,13 +14,12 @@ use protocol::wire::Stamp;
 use tokio::time::Instant;
 use url::Url;
 
-use super::jwt::Key;
 use super::{is_at, query};
 use crate::http::{Layer, Next, Request, Response};
 use crate::prelude::*;
 
 /// Whom every token is about.
-const SUBJECT: &str = "caliper-user";
+pub(super) const SUBJECT: &str = "caliper-user";
 const UPSTREAM: &str = "/upstream";
 const KEPT_UPSTREAM_REQUESTS: usize = 256;
 
@@ -37,6 +38,8 @@ pub struct Policy {
     pub refreshes: bool,
     /// Whether it goes on after a client's mistake, so that one slip does not block every other check.
     pub is_lenient: bool,
+    /// Makes it an identity provider too, whose grants name the client by this id.
+    pub client_at_audience: Option<&'static str>,
 }
 
 impl Default for Policy {
@@ -49,6 +52,7 @@ impl Default for Policy {
             auth_method: None,
             refreshes: true,
             is_lenient: false,
+            client_at_audience: None,
         }
     }
 }
@@ -56,10 +60,12 @@ impl Default for Policy {
 pub struct Issuer {
     pub id: String,
     pub policy: Policy,
+    /// The one whose grants it takes.
+    pub identity_provider: OnceCell<Rc<Issuer>>,
     pub(super) records: RefCell<Records>,
     pub(super) secrets: Secrets,
     url: Url,
-    key: Key,
+    pub(super) key: TestKey,
     /// Each access token with its claims, which `active` is among.
     tokens: RefCell<FxHashMap<String, Value>>,
     upstream: RefCell<Vec<(Evidence, bool)>>,
@@ -72,10 +78,11 @@ impl Issuer {
         Rc::new(Self {
             id: id.into(),
             policy,
+            identity_provider: OnceCell::new(),
             records: RefCell::default(),
             secrets,
             url: id.parse().expect("our own issuer is a URL"),
-            key: Key::generate(),
+            key: TestKey::generate(),
             tokens: RefCell::default(),
             upstream: RefCell::default(),
             started: Instant::now(),
@@ -126,6 +133,13 @@ impl Issuer {
             Some(method) => vec![method],
             None => vec!["none", "client_secret_basic", "client_secret_post"],
         };
+        let extensions = [
+            self.policy.client_at_audience.map(|_| TOKEN_EXCHANGE),
+            self.identity_provider.get().map(|_| JWT_BEARER),
+        ];
+        let grants = ["authorization_code", "refresh_token", "client_credentials"]
+            .into_iter()
+            .chain(extensions.into_iter().flatten());
         let mut metadata = json!({
             "issuer": self.id,
             "authorization_endpoint": self.endpoint("authorize"),
@@ -133,13 +147,19 @@ impl Issuer {
             "introspection_endpoint": self.endpoint("introspect"),
             "jwks_uri": self.endpoint("jwks"),
             "response_types_supported": ["code"],
-            "grant_types_supported": ["authorization_code", "refresh_token", "client_credentials"],
+            "grant_types_supported": grants.collect::<Vec<_>>(),
             "code_challenge_methods_supported": ["S256"],
             "token_endpoint_auth_methods_supported": methods,
             "authorization_response_iss_parameter_supported": true,
             "subject_types_supported": ["public"],
             "id_token_signing_alg_values_supported": ["RS256", "ES256"],
         });
+        if self.policy.auth_method == Some("private_key_jwt") {
+            metadata["token_endpoint_auth_signing_alg_values_supported"] = json!(["ES256"]);
+        }
+        if self.identity_provider.get().is_some() {
+            metadata[PROFILES] = json!([PROFILE]);
+        }
         if self.policy.registers {
             metadata["registration_endpoint"] = self.endpoint("register").into();
         }
@@ -180,6 +200,12 @@ impl Issuer {
         }
     }
 
+    pub(super) fn sign(&self, kind: &str, claims: &Value) -> String {
+        let token = self.key.key.sign(kind, claims);
+        self.secrets.add(&token);
+        token
+    }
+
     pub(super) fn issue(&self, claims: &Claims, client_id: &str) -> String {
         let expiry = now() + claims.expires_in;
         let mut said = json!({
@@ -194,9 +220,8 @@ impl Issuer {
         if let Some(audience) = &claims.audience {
             said["aud"] = audience.as_str().into();
         }
-        let token = self.key.token(&said);
+        let token = self.sign("at+jwt", &said);
         said["active"] = true.into();
-        self.secrets.add(&token);
         self.tokens.borrow_mut().insert(token.clone(), said);
         token
     }
@@ -223,10 +248,6 @@ impl Layer for Issuer {
             None => next.run(request),
         }
     }
-}
-
-fn now() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64)
 }
 
 #[derive(Default)]

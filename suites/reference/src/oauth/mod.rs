@@ -2,10 +2,10 @@
 //!
 //! Both are [`Layer`]s, so they run wherever the reference server does, and other layers change them.
 
+mod enterprise;
 mod grants;
 mod guard;
 mod issuer;
-mod jwt;
 pub mod layer;
 pub mod strict;
 mod urls;

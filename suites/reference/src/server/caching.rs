@@ -7,9 +7,17 @@ const TTL_MS: u64 = 60_000;
 
 /// Marks a cacheable result as public for a minute, unless it has hints of its own.
 pub fn add_hints(result: &mut Map<String, Value>, method: Option<Method>) {
-    use Method::{Discover, ListPrompts, ListResourceTemplates, ListResources, ListTools, ReadResource};
-    if let Some(Discover | ListTools | ListResources | ListResourceTemplates | ListPrompts | ReadResource) =
-        method
+    use Method::*;
+    if let Some(
+        Discover
+        | ListTools
+        | ListResources
+        | ListResourceTemplates
+        | ListPrompts
+        | ReadResource
+        | ListSkills
+        | GetSkill,
+    ) = method
     {
         result.entry("ttlMs").or_insert(TTL_MS.into());
         result.entry("cacheScope").or_insert("public".into());

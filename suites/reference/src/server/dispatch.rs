@@ -3,7 +3,7 @@
 use protocol::Method;
 
 use super::stop::{METHOD_NOT_FOUND, Outcome, Stop};
-use super::{completion, lifecycle, logging, prompts, resources, subscriptions, tasks, tools};
+use super::{completion, lifecycle, logging, prompts, resources, skills, subscriptions, tasks, tools};
 use crate::prelude::*;
 use crate::{Features, Wire};
 
@@ -13,7 +13,7 @@ pub async fn answer(wire: &Wire) -> Outcome {
         return scripted.await;
     }
     let Features { tools, resources, prompts, completions, logging, .. } = wire.server().config().features;
-    let tasks = tasks::are_offered(wire);
+    let (tasks, skills) = (tasks::are_offered(wire), wire.server().config().has_extensions);
     match wire.request().method.filter(|method| method.revisions().contains(wire.revision())) {
         Some(Method::Initialize) => lifecycle::initialize(wire),
         Some(Method::Discover) => Ok(lifecycle::discover(wire)),
@@ -35,6 +35,9 @@ pub async fn answer(wire: &Wire) -> Outcome {
         Some(Method::ListTasks) if tasks => tasks::list(wire),
         Some(Method::UpdateTask) if tasks => tasks::update(wire),
         Some(Method::CancelTask) if tasks => tasks::cancel(wire),
+        Some(Method::ListSkills) if skills => skills::list(wire),
+        Some(Method::GetSkill) if skills => skills::get(wire),
+        Some(Method::ReadDirectory) if skills => skills::read_directory(wire),
         _ => Err(Stop::error(METHOD_NOT_FOUND, "Method not found")),
     }
 }

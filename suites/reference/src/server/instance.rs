@@ -18,17 +18,23 @@ pub struct Config {
     pub features: Features,
     /// The most items on one page of a list.
     pub page_size: usize,
+    /// Whether it has views and skills.
+    pub has_extensions: bool,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { revisions: Revisions::ALL, features: Features::ALL, page_size: 3 }
+        Self { revisions: Revisions::ALL, features: Features::ALL, page_size: 3, has_extensions: false }
     }
 }
 
 impl Config {
     pub fn speaking(revisions: Revisions) -> Self {
         Self { revisions, ..Self::default() }
+    }
+
+    pub fn with_extensions() -> Self {
+        Self { has_extensions: true, ..Self::default() }
     }
 
     pub fn offering(features: Features) -> Self {

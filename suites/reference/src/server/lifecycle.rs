@@ -1,7 +1,7 @@
 //! Both ways to open a conversation, and what each asks of every request and result.
 
 use protocol::Method;
-use protocol::model::TASKS_EXTENSION;
+use protocol::model::{SKILLS_EXTENSION, TASKS_EXTENSION};
 
 use super::logging::Level;
 use super::stop::{INVALID_REQUEST, Members, Outcome, Stop, UNSUPPORTED_VERSION, as_id, as_object};
@@ -144,7 +144,12 @@ fn capabilities(wire: &Wire) -> Value {
         ),
         ("extensions", tasks && revision.is_stateless(), json!({TASKS_EXTENSION: {}})),
     ];
-    all.into_iter().filter(|(_, offered, _)| *offered).map(|(name, _, settings)| (name, settings)).collect()
+    let offered = all.into_iter().filter(|(_, offered, _)| *offered);
+    let mut declared: Value = offered.map(|(name, _, settings)| (name, settings)).collect();
+    if wire.server().config().has_extensions {
+        declared["extensions"][SKILLS_EXTENSION] = json!({"directoryRead": true});
+    }
+    declared
 }
 
 fn server_info() -> Value {

@@ -4,7 +4,7 @@ use iri_string::types::UriStr;
 
 use super::pagination::page;
 use super::stop::{INVALID_PARAMS, Members, Outcome, RESOURCE_NOT_FOUND, Stop};
-use super::{caching, content};
+use super::{caching, content, skills, views};
 use crate::Wire;
 use crate::prelude::*;
 
@@ -28,15 +28,20 @@ pub const TEMPLATES: [(&str, &str); 4] = [
 
 pub fn list(wire: &Wire) -> Outcome {
     let extra = wire.server().0.data.extra_resource.get().then_some(EXTRA);
-    let uris: Vec<_> = [README, PIXEL, COUNTER, CALLER, MAIN_FILE].into_iter().chain(extra).collect();
-    page(wire, "resources", &uris, |&uri| {
+    let own = [README, PIXEL, COUNTER, CALLER, MAIN_FILE].into_iter().chain(extra).map(|uri| {
         json!({
             "uri": uri,
             "name": uri.rsplit('/').next(),
             "mimeType": if uri == PIXEL { "image/png" } else { "text/plain" },
             "annotations": {"audience": ["user"], "priority": 0.5, "lastModified": "2025-01-12T15:00:58Z"},
         })
-    })
+    });
+    let of_extensions = [
+        views::are_served(wire).then(views::listed),
+        wire.server().config().has_extensions.then(skills::listed),
+    ];
+    let all: Vec<_> = own.chain(of_extensions.into_iter().flatten()).collect();
+    page(wire, "resources", &all, Value::clone)
 }
 
 pub fn list_templates(wire: &Wire) -> Outcome {
@@ -70,7 +75,11 @@ pub fn contents(wire: &Wire, uri: &str) -> Outcome {
         CALLER => Ok(text(uri, &format!("You are {:?}.", wire.session.0.principal.borrow()))),
         EXTRA if data.extra_resource.get() => Ok(text(uri, "This resource comes and goes.")),
         PRIVATE if *wire.session.0.principal.borrow() != GUEST => Ok(text(uri, "Not for guests.")),
-        _ => from_template(uri).ok_or_else(|| not_found(wire, uri)),
+        views::CHART if views::are_served(wire) => Ok(views::contents()),
+        _ => {
+            let of_a_skill = || wire.server().config().has_extensions.then(|| skills::contents(uri))?;
+            from_template(uri).or_else(of_a_skill).ok_or_else(|| not_found(wire, uri))
+        }
     }
 }
 

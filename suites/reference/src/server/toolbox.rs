@@ -9,13 +9,13 @@ use super::subscriptions::Change;
 use super::tasks::{self, Support, job};
 use super::tools::Run::{Later, Now};
 use super::tools::{Call, Tool, text_result};
-use super::{content, elicitation, logging, progress, resources, roots, sampling};
+use super::{content, elicitation, logging, progress, resources, roots, sampling, views};
 use crate::prelude::*;
 
 pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     let extra = Tool::new("extra", "Comes and goes.", Now(|_| Ok(text_result("Here for now."))))
         .only_if(|wire| wire.server().0.data.extra_tool.get());
-    [plain(), asking(), jobs(), writing(), vec![extra]].into_iter().flatten().collect()
+    [plain(), asking(), jobs(), writing(), views::tools(), vec![extra]].into_iter().flatten().collect()
 });
 
 fn plain() -> Vec<Tool> {

@@ -25,6 +25,8 @@ pub struct Tool {
     run: Run,
     input: Value,
     output: Option<Value>,
+    /// Its `_meta.ui`.
+    ui: Option<Value>,
     read_only: bool,
     task_support: Support,
     revisions: Revisions,
@@ -41,6 +43,7 @@ impl Tool {
             run,
             input: json!({"type": "object", "properties": {}}),
             output: None,
+            ui: None,
             read_only: true,
             task_support: Support::Forbidden,
             revisions: Revisions::ALL,
@@ -55,6 +58,10 @@ impl Tool {
 
     pub fn returning(self, schema: Value) -> Self {
         Self { output: Some(schema), ..self }
+    }
+
+    pub fn with_ui(self, ui: Value) -> Self {
+        Self { ui: Some(ui), ..self }
     }
 
     pub fn writing(self) -> Self {
@@ -82,6 +89,9 @@ impl Tool {
         });
         if let Some(schema) = self.output.as_ref().filter(|_| has_structured_output(revision)) {
             tool["outputSchema"] = schema.clone();
+        }
+        if let Some(ui) = &self.ui {
+            tool["_meta"] = json!({"ui": ui});
         }
         if revision == Revision::V2025_11_25 && self.task_support != Support::Forbidden {
             tool["execution"] = json!({"taskSupport": self.task_support});

@@ -1,6 +1,9 @@
 //! A client that meets a protected server. Each launch leads it along one [`AuthSetup`].
 
+pub(crate) mod credentials;
 pub(crate) mod discovery;
+pub(crate) mod enterprise;
+mod extensions;
 pub(crate) mod flow;
 pub(crate) mod registration;
 pub(crate) mod requests;

@@ -60,6 +60,7 @@ async fn dynamic_registration(c: &Client) -> Verdict {
         return match client_id(&flow) {
             _ if has_registered => Ok(()),
             Some(_) => skip("the client has an id of its own"),
+            None if flow.at("token").next().is_some() => skip("the client has credentials of its own"),
             None if flow.read_issuer_metadata() => {
                 fail(flow.stopped("the client had no id, and did not register"))
             }
@@ -133,18 +134,10 @@ fn document_problem(document: &Value, id: &str) -> Option<String> {
     }
 }
 
-/// The variable, and its `name`, are those of the official suite, so that a client made for that works here.
 fn with_credentials(secret: &str) -> AuthSetup {
-    let mut client =
+    let client =
         json!({"name": "auth/pre-registration", "client_id": PREREGISTERED, "client_secret": secret});
-    AuthSetup::new().policy(|policy| policy.auth_method = Some("client_secret_basic")).arrange(
-        move |scripted, parties| {
-            client["issuer"] = parties.issuer.id.as_str().into();
-            parties.launch.set_variable(CONTEXT_VARIABLE, client.to_string());
-            parties.issuer.know(client);
-            scripted
-        },
-    )
+    AuthSetup::new().authenticating_by("client_secret_basic").with_client(client)
 }
 
 async fn preregistered_client(c: &Client) -> Verdict {
@@ -180,7 +173,7 @@ async fn each_way_to_authenticate(c: &Client) -> Verdict {
         .next()
         .map_or_else(|| skip("the client has an id of its own"), |_| Ok(()))?;
     for method in ["client_secret_basic", "client_secret_post", "none"] {
-        let flow = AuthSetup::new().policy(|policy| policy.auth_method = Some(method)).run(c).await?;
+        let flow = AuthSetup::new().authenticating_by(method).run(c).await?;
         // A client may decline a registration that is not the one it asked for.
         let verdict = flow.first("token").and_then(|step| {
             if step.params.get("client_assertion").is_some() {

@@ -71,7 +71,7 @@ pub fn judge(c: &Client, flow: &Flow) {
     judge_placement(c, flow);
 }
 
-fn server_url(flow: &Flow) -> Url {
+pub fn server_url(flow: &Flow) -> Url {
     format!("{}{STREAMABLE_PATH}", flow.record.origin).parse().expect("our own URL is valid")
 }
 
@@ -148,7 +148,7 @@ enum Holding {
     InUse,
 }
 
-fn judge_placement(c: &Client, flow: &Flow) {
+pub fn judge_placement(c: &Client, flow: &Flow) {
     let is_grant = |step: &Step| {
         flow.issuer.endpoint_of(step.exchange.request()) == Some("token") && step.exchange.code() == Some(200)
     };

@@ -6,7 +6,7 @@ use engine::launch::Launch;
 use engine::oauth::Scopes;
 use reference::http::{Layer, STREAMABLE_PATH};
 use reference::oauth::layer::on_issuer_metadata;
-use reference::oauth::{Guard, Issuer, Policy};
+use reference::oauth::{CONTEXT_VARIABLE, Guard, Issuer, Policy};
 
 use super::flow::Flow;
 use crate::prelude::*;
@@ -19,6 +19,16 @@ pub struct Parties {
     pub issuer: Rc<Issuer>,
     pub guard: Rc<Guard>,
     pub launch: Rc<Launch>,
+}
+
+impl Parties {
+    /// Registers `client` beforehand, and gives the driver its credentials. The variable and the members are those of
+    /// the official suite, with its scenario in `name`, so that a driver made for that works here.
+    pub fn hand_over(&self, mut client: Value) {
+        client["issuer"] = self.issuer.id.as_str().into();
+        self.launch.set_variable(CONTEXT_VARIABLE, client.to_string());
+        self.issuer.know(client);
+    }
 }
 
 type Arrangement = Box<dyn FnOnce(ScriptedServer, &Parties) -> ScriptedServer>;
@@ -46,6 +56,17 @@ impl AuthSetup {
     pub fn policy(mut self, change: impl FnOnce(&mut Policy)) -> Self {
         change(&mut self.policy);
         self
+    }
+
+    pub fn authenticating_by(self, method: &'static str) -> Self {
+        self.policy(|policy| policy.auth_method = Some(method))
+    }
+
+    pub fn with_client(self, client: Value) -> Self {
+        self.arrange(|scripted, parties| {
+            parties.hand_over(client);
+            scripted
+        })
     }
 
     pub fn guard(self, guard: fn(&mut Guard)) -> Self {

@@ -26,7 +26,7 @@ pub fn register(suite: &mut Suite) {
 }
 
 /// The access token stops working at the first call of [`TOOL`].
-fn expiring() -> AuthSetup {
+pub fn expiring() -> AuthSetup {
     AuthSetup::new().arrange(|scripted, parties| {
         let mut issuer = Some(parties.issuer.clone());
         let expiry = before(move |request| {
@@ -76,7 +76,7 @@ async fn token_runs_out(c: &Client) -> Verdict {
     skip("the client sent nothing with its token")
 }
 
-fn renews_its_token(flow: &Flow) -> Verdict {
+pub fn renews_its_token(flow: &Flow) -> Verdict {
     let is_expiry = |step: &Step| {
         step.exchange.is_mcp && step.exchange.code() == Some(401) && flow.issuer.has_token_in(&step.text())
     };

@@ -64,6 +64,13 @@ pub(crate) async fn first_issuer(s: &Server) -> Verdict<Value> {
     metadata.or_skip(Skip::BlockedBy(auth::AS_METADATA))
 }
 
+/// The answer that holds it.
+pub(super) async fn first_metadata(s: &Server) -> Verdict<Fetched> {
+    let all = listed(s).await?;
+    let found = all.first().filter(|first| first.search.found().is_some()).and_then(Listed::fetched);
+    found.cloned().or_skip(Skip::BlockedBy(auth::AS_METADATA))
+}
+
 async fn issuer_metadata_is_found(s: &Server) -> Verdict {
     for Listed { issuer, search } in listed(s).await?.iter() {
         let breach = |message: String| fail(Violation::new(message).key(issuer).showing(search.evidence()));

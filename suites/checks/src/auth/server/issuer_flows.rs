@@ -71,6 +71,14 @@ async fn applicant(s: &Server) -> Verdict<Rc<Applicant>> {
     .await
 }
 
+/// A client of ours, for a request that needs no redirect URI.
+pub(super) async fn registration(s: &Server) -> Verdict<Registration> {
+    match access(s)?.client().and_then(|client| client.grant()) {
+        Some(grant) => Ok(grant.registration.clone()),
+        None => Ok(applicant(s).await?.registration.clone()),
+    }
+}
+
 async fn suggested_scopes(s: &Server) -> Verdict<Scopes> {
     Ok(provider(s).await?.scopes_for(&protection(s).await?.challenge))
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod discovery;
 pub(crate) mod issuer;
+pub(crate) mod issuer_extensions;
 pub(crate) mod issuer_flows;
 pub(crate) mod scopes;
 pub(crate) mod tokens;

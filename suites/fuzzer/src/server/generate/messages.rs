@@ -42,9 +42,13 @@ impl<'a> Generator<'a, '_> {
             (1, CancelTask),
             (1, UpdateTask),
             (1, ListTasks),
+            (2, ListSkills),
+            (4, GetSkill),
+            (4, ReadDirectory),
         ];
         let available = |(weight, method): (usize, Method)| {
-            (if method.sent_by(Role::Client, self.revision) { weight } else { 0 }, method)
+            let is_declared = !method.is_of_skills() || inventory.extension_methods.contains(&method);
+            (if is_declared && method.sent_by(Role::Client, self.revision) { weight } else { 0 }, method)
         };
         self.choices.weighted(&weights.map(available))
     }
@@ -115,6 +119,13 @@ impl<'a> Generator<'a, '_> {
             ReadResource | Subscribe | Unsubscribe => {
                 if let Some(uri) = self.uri() {
                     params["uri"] = uri;
+                }
+            }
+            GetSkill | ReadDirectory => {
+                let own = if method == GetSkill { &inventory.skills } else { &inventory.directories };
+                let uris = self.choices.of(&[own, own, own, &inventory.uris]);
+                if let Some(uri) = self.choices.pick(uris) {
+                    params["uri"] = uri.as_str().into();
                 }
             }
             Listen => {

@@ -2,9 +2,11 @@
 
 mod advice;
 pub mod app;
+pub mod apps;
 pub mod asking;
 mod auth;
 mod auth_client;
+pub mod auth_extensions;
 mod caching;
 mod cancel;
 mod capability;
@@ -25,6 +27,7 @@ pub mod prompts;
 mod reported;
 pub mod resources;
 mod robustness;
+pub mod skills;
 mod stdio;
 pub mod subscribe;
 pub mod task_tools;
@@ -70,6 +73,7 @@ pub fn all() -> Vec<Mutant> {
         jsonrpc, jsonrpc_requests, robustness, version, capability, meta, stdio, lifecycle, ping, tools,
         progress, cancel, advice, lists, pagination, caching, resources, subscribe, prompts, completion,
         logging, tasks, tasks_extension, asking, mrtr, http, auth, auth_client, client, reported, app,
+        apps, skills, auth_extensions,
     }
     faults.0
 }

@@ -6,6 +6,7 @@ mod app;
 mod auth;
 mod base;
 mod clients;
+mod extensions;
 mod features;
 mod http;
 mod interaction;
@@ -17,7 +18,7 @@ use crate::mutant::{Kind, Mutant, Mutants};
 pub fn all() -> Vec<Mutant> {
     let mut variants = Mutants::of(Kind::Lawful);
     checks::register! { &mut variants =>
-        app, auth, base, clients, features, http, interaction, limits, tasks,
+        app, auth, base, clients, extensions, features, http, interaction, limits, tasks,
     }
     variants.0
 }

@@ -1,0 +1,141 @@
+//! Reading the files of each skill, and verifying them as a host does.
+
+use protocol::text::grouped;
+use reference::skills::digest_of;
+
+use super::skill::{File, MAIN_FILE, Skill, is_digest};
+use super::{frontmatter, links};
+use crate::common::contents::{self, Unread};
+use crate::common::inventory::Listing;
+use crate::prelude::*;
+use crate::resources::server::read;
+
+/// How many supporting files are read in a run, and the largest.
+const MAX_FILES: usize = 200;
+const MAX_FILE_BYTES: f64 = (16 << 20) as f64;
+
+pub fn register(suite: &mut Suite) {
+    suite.server(skills::FILES_READABLE, read_skills).also([
+        skills::CONTENT_MATCHES,
+        skills::FRONTMATTER_PRESENT,
+        skills::FRONTMATTER_MATCHES,
+        skills::RESOURCE_METADATA,
+        skills::LINKS_RESOLVE,
+    ]);
+}
+
+async fn read_skills(s: &Server) -> Verdict {
+    let (listing, resources) = (List::Skills.declared(s).await?, List::Resources.listing(s).await?);
+    skip_if(!s.declares("resources"), Skip::BlockedBy(skills::DECLARATION))?;
+    let sample = Skill::sample(&listing)?;
+    let (share, mut is_partial) = (MAX_FILES / sample.len(), listing.keys().len() > sample.len());
+    for skill in sample.into_iter().filter(|skill| skill.root().is_some()) {
+        let unlisted = File { uri: skill.uri, digest: None, size: None };
+        let main = skill.files().find(|file| file.uri == skill.uri).unwrap_or(unlisted);
+        // What is outside the skill could be anything, such as a web address that the server would fetch.
+        let is_wanted = |file: &File| {
+            skill.path_of(file.uri).is_some_and(|path| path != MAIN_FILE && !path.contains(".."))
+                && file.size.is_none_or(|size| size <= MAX_FILE_BYTES)
+        };
+        let supporting: Vec<_> = skill.files().filter(is_wanted).collect();
+        is_partial |= supporting.len() > share;
+        let spread = supporting.iter().copied().step_by(supporting.len().div_ceil(share).max(1));
+        let mut verdicts = Vec::new();
+        for file in [main].into_iter().chain(spread) {
+            verdicts.extend(read_file(s, skill, file, &resources).await?);
+        }
+        let first_breach = verdicts.iter().map(|(_, it)| it).find(|it| matches!(it, Err(Stop::Violation(_))));
+        let is_stale = match first_breach {
+            Some(breach) => !matches!(skill.unless_stale(s, breach.clone()).await, Err(Stop::Violation(_))),
+            None => false,
+        };
+        for (requirement, verdict) in verdicts.into_iter().filter(|_| !is_stale) {
+            s.record(requirement, verdict)?;
+        }
+    }
+    if is_partial {
+        s.run().note("the server has more skills, or files of skills, than were read");
+    }
+    skip("no skill stayed the same while it was being read")
+}
+
+async fn read_file(
+    s: &Server,
+    skill: Skill<'_>,
+    file: File<'_>,
+    resources: &Listing,
+) -> Verdict<Vec<(Req, Verdict)>> {
+    let reply = read(s, file.uri).whole().send().await?;
+    let item = match contents::of(&reply, file.uri) {
+        Ok(item) => item,
+        Err(Unread::Absent) if contents::is_not_found(&reply) && resources.keys().contains(file.uri) => {
+            return Ok(vec![(skills::FILES_READABLE, blocked_by(resources::LISTED_READABLE))]);
+        }
+        Err(unread) => {
+            let stop = match unread.stop(&reply, &format!("reading {} of {skill}", skill.quote(file.uri))) {
+                Stop::Violation(violation) => violation.key(skill.name).into(),
+                other => other,
+            };
+            return Ok(vec![(skills::FILES_READABLE, Err(stop))]);
+        }
+    };
+    let mut verdicts = vec![(skills::FILES_READABLE, Ok(()))];
+    let Some(bytes) = contents::bytes(item) else { return Ok(verdicts) };
+    verdicts.push((skills::CONTENT_MATCHES, is_as_listed(skill, file, &bytes, item.get("text").exists())));
+    if file.uri == skill.uri {
+        let text = String::from_utf8_lossy(&bytes);
+        let listed = resources.distinct().find(|(uri, _)| *uri == skill.uri).map(|(_, listed)| listed);
+        verdicts.extend(frontmatter::judge(skill, &text));
+        verdicts.push((skills::RESOURCE_METADATA, is_described(skill, item, listed)));
+        verdicts.push((skills::LINKS_RESOLVE, links::resolve(skill, &text)));
+    }
+    for (_, verdict) in &mut verdicts {
+        if let Err(Stop::Violation(violation)) = verdict {
+            violation.evidence = reply.evidence();
+        }
+    }
+    Ok(verdicts)
+}
+
+fn is_as_listed(skill: Skill, file: File, bytes: &[u8], is_text: bool) -> Verdict {
+    let (digest, size) =
+        file.digest.zip(file.size).or_skip("no entry gives the digest and size of a file")?;
+    let breach = |what: String| {
+        let violation =
+            skill.violation(format!("gives {} {what}, so hosts refuse the file", skill.quote(file.uri)));
+        let text = String::from_utf8_lossy(bytes);
+        let lengths = [text.chars().count(), text.encode_utf16().count()].map(|length| length as f64);
+        let remedy = match is_text {
+            true if text.len() as f64 != size && lengths.contains(&size) => "count bytes, not characters",
+            true if digest_of(text.replace('\n', "\r\n").as_bytes()) == digest => {
+                "serve the file's own line ends"
+            }
+            true if text.contains(char::REPLACEMENT_CHARACTER) => "serve a file that is not UTF-8 as a blob",
+            _ => "take size and digest from the very bytes that resources/read returns",
+        };
+        violation.remedy(remedy)
+    };
+    ensure(bytes.len() as f64 == size, || {
+        breach(format!("{} bytes, but it has {}", grouped(size as usize), grouped(bytes.len())))
+    })?;
+    skip_if(!is_digest(digest), Skip::BlockedBy(skills::DIGEST_FORMAT))?;
+    ensure(digest_of(bytes) == digest, || breach("a digest that its content does not have".into()))
+}
+
+/// `listed` is the entry of SKILL.md in `resources/list`, which it need not have.
+fn is_described(skill: Skill, item: Json, listed: Option<Json>) -> Verdict {
+    for given in [Some(item), listed].into_iter().flatten().map(|it| it.get("mimeType")) {
+        let is_markdown = given.as_str().is_some_and(|it| it.split(';').next() == Some("text/markdown"));
+        let given = given.as_str().unwrap_or("no type");
+        ensure(is_markdown, || {
+            skill.violation(format!("serves {MAIN_FILE} with {given:.60}, not as text/markdown"))
+        })?;
+    }
+    let differs = |field: &&str| {
+        let (theirs, own) = (listed.map(|it| it.get(field)), skill.entry.get("frontmatter").get(field));
+        theirs.is_some_and(|theirs| theirs.as_str().map(str::trim) != own.as_str().map(str::trim))
+    };
+    ["name", "description"].into_iter().find(differs).map_or(Ok(()), |field| {
+        fail(skill.violation(format!("is in resources/list without the {field} of its frontmatter")))
+    })
+}

@@ -1,0 +1,110 @@
+//! One entry of `skills/list` or `skills/get`.
+
+use crate::common::inventory::Listing;
+use crate::prelude::*;
+
+pub const MAIN_FILE: &str = "SKILL.md";
+/// The most listed skills that are asked for, or read.
+const MAX_SKILLS: usize = 25;
+
+#[derive(Clone, Copy)]
+pub struct Skill<'a> {
+    pub uri: &'a str,
+    pub name: &'a str,
+    pub entry: Json<'a>,
+}
+
+/// A file in an entry.
+#[derive(Clone, Copy)]
+pub struct File<'a> {
+    pub uri: &'a str,
+    pub digest: Option<&'a str>,
+    pub size: Option<f64>,
+}
+
+impl<'a> Skill<'a> {
+    /// `None` for an entry that the shape rule reports.
+    pub fn of(entry: Json<'a>) -> Option<Self> {
+        Some(Self { uri: entry.get("uri").as_str()?, name: entry.path("frontmatter.name").as_str()?, entry })
+    }
+
+    /// The listed skills to look into, spread over the list.
+    pub fn sample(listing: &'a Listing) -> Verdict<Vec<Self>> {
+        let sample: Vec<_> =
+            listing.sample(MAX_SKILLS).into_iter().filter_map(|(_, entry)| Self::of(entry)).collect();
+        skip_if(listing.pages.is_empty(), Skip::BlockedBy(skills::LIST_ANSWERED))?;
+        skip_if(sample.is_empty(), "the server lists no skill")?;
+        Ok(sample)
+    }
+
+    /// The URI of its directory, with no slash at the end.
+    pub fn root(self) -> Option<&'a str> {
+        self.uri.strip_suffix(MAIN_FILE)?.strip_suffix('/')
+    }
+
+    /// Where `uri` is, from its directory.
+    pub fn path_of(self, uri: &str) -> Option<&str> {
+        uri.strip_prefix(self.root()?)?.strip_prefix('/')
+    }
+
+    /// Whether it lists its files. Otherwise they are generated.
+    pub fn has_manifest(self) -> bool {
+        self.entry.get("resources").is_array()
+    }
+
+    pub fn files(self) -> impl Iterator<Item = File<'a>> + Clone {
+        self.entry.get("resources").items().filter_map(|file| {
+            let (digest, size) = (file.get("digest").as_str(), file.get("size").as_f64());
+            Some(File { uri: file.get("uri").as_str()?, digest, size })
+        })
+    }
+
+    /// Names the file at `uri` for a message.
+    pub fn quote(self, uri: &str) -> String {
+        format!("{:?}", clip(self.path_of(uri).unwrap_or(uri), 100))
+    }
+
+    /// A breach that begins with its name, and is filed under it.
+    pub fn violation(self, what: impl std::fmt::Display) -> Violation {
+        Violation::new(format!("{self} {what}")).key(self.name)
+    }
+
+    pub fn get(self, s: &Peer) -> Request<'_> {
+        skills::request(s, Method::GetSkill).param("uri", self.uri).whole()
+    }
+
+    /// Whether another entry says the same of the skill's files and frontmatter, in whatever order.
+    pub fn is_like(self, other: Skill) -> bool {
+        let files = |skill: Skill| {
+            let file = |it: File| (it.uri.to_owned(), it.digest.map(String::from), it.size.map(f64::to_bits));
+            skill.files().map(file).collect::<FxHashSet<_>>()
+        };
+        files(self) == files(other)
+            && self.entry.get("frontmatter").to_value() == other.entry.get("frontmatter").to_value()
+    }
+
+    /// Keeps a breach that rests on this entry, unless the server has changed the skill since it listed it.
+    pub async fn unless_stale(self, s: &Peer, verdict: Verdict) -> Verdict {
+        if let Err(Stop::Violation(_)) = verdict {
+            let now = List::Skills.walk(s).await?;
+            let current =
+                now.distinct().find(|(uri, _)| *uri == self.uri).and_then(|(_, entry)| Skill::of(entry));
+            skip_if(
+                current.is_none_or(|it| !it.is_like(self)),
+                format!("{self} changed while it was being read"),
+            )?;
+        }
+        verdict
+    }
+}
+
+impl std::fmt::Display for Skill<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "the skill {:?}", clip(self.name, 70))
+    }
+}
+
+pub fn is_digest(text: &str) -> bool {
+    let is_digit = |byte: u8| byte.is_ascii_digit() || (b'a'..=b'f').contains(&byte);
+    text.strip_prefix("sha256:").is_some_and(|hex| hex.len() == 64 && hex.bytes().all(is_digit))
+}
