@@ -4,16 +4,18 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::Stdio;
 use std::rc::Rc;
-use std::sync::mpsc;
+use std::sync::{LazyLock, mpsc};
 use std::{fs, thread};
 
-use engine::oauth::{AUTHORIZATION, Claims, Scopes, TestIssuer, bearer_token, listen};
+use engine::oauth::jwt::{TestKey, claims_of};
+use engine::oauth::{AUTHORIZATION, Claims, Params, Scopes, TestIssuer, bearer_token, listen};
 use engine::runner::block_on;
 use protocol::http::StatusCode;
 use protocol::secrets::Secrets;
 use reference::Server;
 use reference::http::layer::{after, instead};
 use reference::http::{HttpServer, Layer, Response};
+use reference::oauth::layer::on_params;
 use reference::oauth::{Guard, Issuer, Policy};
 use serde_json::json;
 
@@ -74,8 +76,37 @@ fn a_failed_login_says_why() {
     let (server, sandbox) = (Protected::sound(), Sandbox::new());
     server.run(&sandbox, "--client-id machine --client-secret not-the-secret").expect(2, "invalid_client");
     server.run(&sandbox, "--login --issuer https://as.invalid").expect(2, "does not list https://as.invalid");
-    server.run(&sandbox, "--client-id machine").expect(2, "needs --login or --client-secret");
+    server.run(&sandbox, "--client-id machine").expect(2, "needs --login, --client-secret or --client-key");
     server.run(&sandbox, "--test-issuer").expect(2, "needs a port");
+}
+
+#[test]
+fn a_private_key_logs_in_for_either_audience() {
+    static KEY: LazyLock<TestKey> = LazyLock::new(TestKey::generate);
+    // It takes a good assertion for the secret.
+    fn taking<const FOR_ENDPOINT: bool>() -> impl Layer {
+        on_params("/token", |form: &mut Params| {
+            let claims = form.get("client_assertion").filter(|it| KEY.has_signed(it)).and_then(claims_of);
+            if claims.is_some_and(|it| {
+                it["sub"] == "machine" && it["aud"].as_str().unwrap().ends_with("/token") == FOR_ENDPOINT
+            }) {
+                form.set("client_secret", CLIENT_SECRET);
+            }
+        })
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("key.pem", &KEY.pem);
+    sandbox.write("other.pem", &TestKey::generate().pem);
+    sandbox.write("empty.pem", "");
+    for server in [Protected::start(taking::<false>), Protected::start(taking::<true>)] {
+        let with = |file| {
+            server
+                .run(&sandbox, &format!("--only tools.list-answered --client-id machine --client-key {file}"))
+        };
+        with("key.pem").expect(0, "Passed");
+        with("other.pem").expect(2, "invalid_client");
+        with("empty.pem").expect(2, "--client-key empty.pem: it holds no private key");
+    }
 }
 
 #[test]

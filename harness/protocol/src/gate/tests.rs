@@ -155,9 +155,15 @@ fn made_safe(gate: &Gate, mut arguments: Value) -> Value {
 
 #[test]
 fn no_calls_stops_every_handler() {
-    for method in
-        ["tools/call", "prompts/get", "resources/read", "resources\\/subscribe", "completion/complete"]
-    {
+    for method in [
+        "tools/call",
+        "prompts/get",
+        "resources/read",
+        "resources\\/subscribe",
+        "completion/complete",
+        "skills/get",
+        "resources/directory/read",
+    ] {
         let request = format!(r#"{{"method":"{method}","params":{{"name":"echo"}}}}"#);
         assert_eq!(gate(&[], true).admit(request.as_bytes(), User), Err(Refused::NoCalls), "{method}");
     }

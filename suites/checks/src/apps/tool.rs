@@ -30,9 +30,10 @@ impl<'a> AppTool<'a> {
     }
 }
 
-/// For a rule: the tools that were last listed with a view, or for views alone.
+/// For a rule: the tools that have a view, or are for views alone. A rule's copies share them, as a connection may call
+/// a tool that only another has listed.
 #[derive(Clone, Default)]
-pub struct AppTools(FxHashMap<String, Audience>);
+pub struct AppTools(Rc<RefCell<FxHashMap<String, Audience>>>);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Audience {
@@ -42,21 +43,23 @@ pub enum Audience {
 
 impl AppTools {
     /// Takes in a list of tools. For the result of a call of such a tool, gives its name and whom it is for.
-    pub fn see<'a>(&mut self, m: &Seen<'a>) -> Option<(&'a str, Audience)> {
+    pub fn see<'a>(&self, m: &Seen<'a>) -> Option<(&'a str, Audience)> {
+        let mut known = self.0.borrow_mut();
         for (name, definition) in listed(m) {
             let audience = match AppTool::of(definition) {
                 Some(AppTool { is_for_model: false, .. }) => Audience::ViewOnly,
                 Some(AppTool { view: Some(_), .. }) => Audience::ModelAndView,
-                _ => {
-                    self.0.remove(name);
+                _ if known.contains_key(name) && apps::are_shown_by_the_asker(m) => {
+                    known.remove(name);
                     continue;
                 }
+                _ => continue,
             };
-            if self.0.len() < MAX_TOOLS && name.len() <= MAX_NAME_BYTES {
-                self.0.insert(name.into(), audience);
+            if known.len() < MAX_TOOLS && name.len() <= MAX_NAME_BYTES {
+                known.insert(name.into(), audience);
             }
         }
-        let name = Some(m).filter(|_| !self.0.is_empty()).and_then(completed)?;
-        Some((name, *self.0.get(name)?))
+        let name = Some(m).filter(|_| !known.is_empty()).and_then(completed)?;
+        Some((name, *known.get(name)?))
     }
 }

@@ -93,8 +93,7 @@ impl Traffic {
         }
         let envelope = m.brief();
         // A host that shows views keeps some tools from the model.
-        let per_request = Some(request.meta().get(meta_key::CLIENT_CAPABILITIES)).filter(|it| it.exists());
-        let has_views = per_request.or(m.talk.capabilities(Role::Client)).is_some_and(apps::are_offered);
+        let has_views = apps::are_shown_by_the_asker(m);
         let shown =
             listed(m).filter(|(_, tool)| !has_views || AppTool::of(*tool).is_none_or(|it| it.is_for_model));
         shown.for_each(|(name, tool)| observed.add_tool(name, tool, page, envelope.ms));

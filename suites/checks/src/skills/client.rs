@@ -90,7 +90,6 @@ async fn load_a_skill(c: &Client) -> Verdict {
         let mut entry = entry();
         entry.pointer_mut(pointer).into_iter().for_each(|member| *member = value.clone());
         let record = c.launch(serving(entry).unlawful()).await?;
-        // A client that reads every file anyway may not have used SKILL.md.
         c.record(requirement, goes_no_further(&record, what, spare.is_some()));
     }
     Ok(())
@@ -99,8 +98,10 @@ async fn load_a_skill(c: &Client) -> Verdict {
 fn goes_no_further(record: &LaunchRecord, what: &str, reads_everything: bool) -> Verdict {
     let main = read_of(record, MAIN).or_skip("this time the client did not read SKILL.md")?;
     read_of(record, LINKED).map_or(Ok(()), |linked| {
+        // Then it may not have used SKILL.md.
+        skip_if(reads_everything, Skip::BlockedBy(skills::CLIENT_NO_PREFETCH))?;
         let message =
             format!("the client followed a link in a SKILL.md whose {what} is not that of its entry");
-        fail(shown(message, [main, linked]).warn_only_if(reads_everything))
+        fail(shown(message, [main, linked]))
     })
 }

@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use protocol::model::DIRECTORY_TYPE;
 
 use super::methods::{MISSING, is_refused};
-use super::skill::Skill;
+use super::skill::{Skill, UNLISTED};
 use crate::common::contents::is_out_of_reach;
 use crate::prelude::*;
 
@@ -142,6 +142,7 @@ fn compare(
 async fn read_missing_directories(s: &Server) -> Verdict {
     skip_if(!s.serves(Method::ReadDirectory), NOT_DECLARED)?;
     let (listing, made_up) = (List::Skills.listing(s).await?, format!("skill://{MISSING}"));
+    skip_if(listing.pages.is_empty(), UNLISTED)?;
     let listed = Skill::sample(&listing).unwrap_or_default().into_iter().find(|it| it.root().is_some());
     let probes = [(made_up.as_str(), "a directory that does not exist")]
         .into_iter()

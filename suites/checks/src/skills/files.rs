@@ -131,11 +131,16 @@ fn is_described(skill: Skill, item: Json, listed: Option<Json>) -> Verdict {
             skill.violation(format!("serves {MAIN_FILE} with {given:.60}, not as text/markdown"))
         })?;
     }
-    let differs = |field: &&str| {
-        let (theirs, own) = (listed.map(|it| it.get(field)), skill.entry.get("frontmatter").get(field));
-        theirs.is_some_and(|theirs| theirs.as_str().map(str::trim) != own.as_str().map(str::trim))
+    let Some(listed) = listed else { return Ok(()) };
+    let is_copied = |field| {
+        let [theirs, own] =
+            [listed, skill.entry.get("frontmatter")].map(|it| it.get(field).as_str().map(str::trim));
+        theirs == own
     };
-    ["name", "description"].into_iter().find(differs).map_or(Ok(()), |field| {
-        fail(skill.violation(format!("is in resources/list without the {field} of its frontmatter")))
+    ensure(is_copied("name"), || {
+        skill.violation(format!("is named {:.60} in resources/list", listed.get("name")))
+    })?;
+    ensure(is_copied("description"), || {
+        skill.violation("is in resources/list without the description of its frontmatter")
     })
 }

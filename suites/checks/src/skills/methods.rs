@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::skill::{MAIN_FILE, Skill};
+use super::skill::{MAIN_FILE, Skill, UNLISTED};
 use crate::common::contents::is_out_of_reach;
 use crate::common::inventory::{End, Listing};
 use crate::prelude::*;
@@ -18,6 +18,11 @@ pub fn register(suite: &mut Suite) {
 async fn list_skills(s: &Server) -> Verdict {
     let listing = List::Skills.declared(s).await?;
     if let (End::Refused(reply), []) = (&listing.end, &listing.pages[..]) {
+        let keeps_to_its_revision = !s.revision().is_stateless() && s.run().profile.is_dual_era();
+        skip_if(
+            keeps_to_its_revision && reply.error_code() == Some(code::METHOD_NOT_FOUND),
+            "the server has skills only from 2026-07-28, for which the extension is written",
+        )?;
         let violation = reply.violation(format!("skills are declared, but skills/list got {reply}"));
         return fail(violation.warn_only_if(is_out_of_reach(reply)));
     }
@@ -77,6 +82,7 @@ fn is_its_entry(skill: Skill, reply: &Reply) -> Verdict {
 
 async fn get_missing_skills(s: &Server) -> Verdict {
     let listing = List::Skills.declared(s).await?;
+    skip_if(listing.pages.is_empty(), UNLISTED)?;
     let all = Skill::sample(&listing).unwrap_or_default();
     let supporting = all.iter().flat_map(|skill| skill.files()).find(|file| !file.uri.ends_with(MAIN_FILE));
     let made_up = format!("skill://{MISSING}/{MAIN_FILE}");

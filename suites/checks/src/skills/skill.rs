@@ -4,6 +4,7 @@ use crate::common::inventory::Listing;
 use crate::prelude::*;
 
 pub const MAIN_FILE: &str = "SKILL.md";
+pub const UNLISTED: &str = "skills/list got no result";
 /// The most listed skills that are asked for, or read.
 const MAX_SKILLS: usize = 25;
 
@@ -32,7 +33,7 @@ impl<'a> Skill<'a> {
     pub fn sample(listing: &'a Listing) -> Verdict<Vec<Self>> {
         let sample: Vec<_> =
             listing.sample(MAX_SKILLS).into_iter().filter_map(|(_, entry)| Self::of(entry)).collect();
-        skip_if(listing.pages.is_empty(), Skip::BlockedBy(skills::LIST_ANSWERED))?;
+        skip_if(listing.pages.is_empty(), UNLISTED)?;
         skip_if(sample.is_empty(), "the server lists no skill")?;
         Ok(sample)
     }

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod cases;
+mod extensions;
 mod lawful;
 mod rare;
 mod support;

@@ -104,6 +104,8 @@ const SHOWN_BY_OPENING: &[&str] = &[
 ];
 /// The same, for what it shows by listing.
 const SHOWN_BY_LISTING: &[&str] = &[
+    "skills.shape",
+    "skills.client-no-prefetch",
     "lifecycle.client-waits",
     "capability.negotiated-only",
     "discover.client-picks-listed",

@@ -3,7 +3,7 @@
 use std::fs;
 use std::future::pending;
 
-use engine::runner::{Options, Subject};
+use engine::runner::{Options, Selection, Subject};
 use fuzzer::{Bounds, Case, Fuzz};
 use libtest_mimic::{Failed, Trial};
 use protocol::gate::Policy;
@@ -43,6 +43,7 @@ pub fn trials() -> Vec<Trial> {
             finds(app::CALL_ANSWERED, 2, || getting_the_last(|_, _| Flow::Drop))
         }),
         Trial::test("sequences::a-crash-in-a-tool-is-reported-once", reports_a_crash_once),
+        Trial::test("sequences::a-tool-that-works-on-one-record-is-seen-to", finds_the_record_that_works),
         Trial::test("sequences::only-our-own-records-are-changed", spares_the_users_records),
     ]
 }
@@ -134,4 +135,25 @@ fn spares_the_users_records() -> Result<(), Failed> {
     let written = serde_json::to_string(&[searched, found])?;
     let theirs = touched.iter().filter(|it| it.1).map(|it| &*it.2).chain(TITLES);
     complain(theirs.filter(|it| written.contains(it)).take(1).map(|it| format!("{it} is in {written}")))
+}
+
+fn finds_the_record_that_works() -> Result<(), Failed> {
+    for (seed, title) in (0..6).zip(TITLES.into_iter().cycle()) {
+        let tripping = move || {
+            notebook(move |tool, note, wire| {
+                (tool == "get_note" && note.title != title)
+                    .then(|| refuse(wire, "'NoneType' object has no attribute 'name'"))
+            })
+        };
+        let selection = Selection { only: vec![app::NO_PROGRAMMING_ERROR.id.into()], ..Selection::default() };
+        let options = Options { calls: Policy::default(), seed, selection, ..run::options_for(LEGACY) };
+        let report = run::check(Rc::new(reference::stdio_subject(Config::default(), tripping)), options)?;
+        let calls = report.runs[0]
+            .calls
+            .iter()
+            .find(|it| it.name == "get_note")
+            .ok_or("get_note is not in the table")?;
+        assert!(calls.succeeded > 0 && calls.crashed > 0, "seed {seed}: {calls:?}");
+    }
+    Ok(())
 }

@@ -17,7 +17,7 @@ mod vary;
 
 use protocol::model::Choices;
 
-use super::operation::Operation;
+use super::operation::{Operation, Record};
 use super::{Application, Player};
 use crate::prelude::*;
 use planning::Aim;
@@ -122,6 +122,13 @@ impl Sequence<'_, '_, '_> {
                     let step = self.call(operation, if pass == 0 { Aim::Best } else { Aim::Any }).await?;
                     self.follow(step).await?;
                 }
+            }
+        }
+        // A tool that trips over one record may work on the others.
+        for operation in operations.iter().filter(|it| it.reads() && !it.is_open_world()) {
+            let has_only_crashed = |it: &Record| it.worked == 0 && it.crashed > 0 && it.setbacks == 0;
+            if has_only_crashed(&operation.record.borrow()) && !self.is_over(is_new) {
+                self.each_member(operation, TOUR_PASSES, 0).await?;
             }
         }
         self.player.judge_tools_that_never_worked();

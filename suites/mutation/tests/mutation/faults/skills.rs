@@ -57,7 +57,7 @@ pub fn on_children(mut edit: impl FnMut(&mut Vec<Value>) + 'static) -> impl Inte
     })
 }
 
-fn refusing(method: Method) -> impl Interceptor {
+pub fn refusing(method: Method) -> impl Interceptor {
     on_request(method, |_, wire| wire.reply_error(code::METHOD_NOT_FOUND, "Method not found"))
 }
 
@@ -78,7 +78,10 @@ fn methods(faults: &mut Mutants) {
         on_capabilities(|it| it["extensions"][SKILLS_EXTENSION]["directoryRead"] = "yes".into())
     });
     extended(faults, LIST_ANSWERED, || refusing(Method::ListSkills));
-    extended(faults, LIST_ANSWERED, || refusing(Method::ListSkills)).on(LEGACY).named("before-its-revision");
+    extended(faults, LIST_ANSWERED, || refusing(Method::ListSkills))
+        .config(Config { revisions: Revisions::HANDSHAKE, ..Config::with_extensions() })
+        .on(LEGACY)
+        .named("before-its-revision");
     extended(faults, GET_ANSWERED, || refusing(Method::GetSkill));
     extended(faults, GET_ANSWERED, || {
         on_result(Method::GetSkill, |result| result["skill"]["frontmatter"]["license"] = "ISC".into())
