@@ -76,9 +76,11 @@ pub const OWN_CLAUSES: &[&str] = &[
 pub const SDK_CLAUSES: &[&str] = &[
     "skills.declaration",
     "skills.directory-answered",
+    "skills.directory-children",
     "skills.directory-unknown-code",
     "skills.get-unknown-code",
     "skills.list-answered",
+    "skills.resource-metadata",
 ];
 
 impl Layer {

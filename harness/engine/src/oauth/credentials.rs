@@ -5,11 +5,12 @@ use std::rc::Rc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use protocol::http::Headers;
+use protocol::secrets::Secrets;
 use serde_json::json;
 use url::form_urlencoded;
 
 use super::jwt::{Key, now};
-use super::{AUTHORIZATION, Params, Provider, unguessable};
+use super::{AUTHORIZATION, Params, unguessable};
 
 pub const JWT_ASSERTION: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
 const ASSERTION_SECONDS: i64 = 120;
@@ -45,17 +46,21 @@ impl Registration {
         Self { id: id.into(), secret: None, key: Some(key), redirect_uri: None, proofs }
     }
 
-    /// Adds `proof` to a token request for `to`, and keeps each spelling of what is secret out of the output.
-    pub(super) fn prove(&self, proof: Proof, headers: &mut Headers, form: &mut Params, to: &Provider) {
-        let secrets = &to.agent.secrets;
+    /// Adds `proof` to a token request for `audience`, and each spelling of what is secret to `secrets`.
+    pub(super) fn prove(
+        &self,
+        proof: Proof,
+        audience: &str,
+        headers: &mut Headers,
+        form: &mut Params,
+        secrets: &Secrets,
+    ) {
         if proof != Proof::Basic {
             form.set("client_id", &self.id);
         }
         if let Some(key) = &self.key {
-            let endpoint =
-                to.metadata().text("token_endpoint").filter(|_| proof == Proof::AssertionForEndpoint);
             let claims = json!({
-                "iss": self.id, "sub": self.id, "aud": endpoint.unwrap_or(&to.issuer),
+                "iss": self.id, "sub": self.id, "aud": audience,
                 "jti": unguessable(), "iat": now(), "exp": now() + ASSERTION_SECONDS,
             });
             let assertion = key.sign("JWT", &claims);

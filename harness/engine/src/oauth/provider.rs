@@ -201,7 +201,15 @@ impl Provider {
         for proof in client.proofs {
             let mut headers = Headers::default().with(header::CONTENT_TYPE, FORM).with(header::ACCEPT, JSON);
             let (url, mut form) = (self.endpoint("token_endpoint")?, form.clone());
-            client.prove(*proof, &mut headers, &mut form, self);
+            let endpoint =
+                self.metadata().text("token_endpoint").filter(|_| *proof == Proof::AssertionForEndpoint);
+            client.prove(
+                *proof,
+                endpoint.unwrap_or(&self.issuer),
+                &mut headers,
+                &mut form,
+                &self.agent.secrets,
+            );
             let response = self.agent.send(Method::POST, url, headers, form.encode()).await?;
             self.keep_secret(&response, ["access_token", "refresh_token", "id_token"]);
             let blames_the_client = response.head.status == StatusCode::UNAUTHORIZED

@@ -53,9 +53,9 @@ async fn host_without_views(s: &Server) -> Verdict {
 fn compare_lists(s: &Server, with_views: &Listing, without: &Listing) -> Verdict {
     let (names, plain): (_, FxHashMap<_, _>) = (with_views.keys(), without.distinct().collect());
     let has_variants = plain.keys().any(|name| !names.contains(name));
+    without.pages.last().inspect(|page| s.cite(page));
     s.record(apps::APP_TOOLS_WITHHELD, skip("no tool is for views alone"))?;
     for (name, tool) in app_tools(with_views) {
-        without.page_with(name).inspect(|page| s.cite(page));
         if tool.is_for_model {
             let lost = || about(name, format!("is not listed to {CLIENT}, and no other takes its place"));
             s.record(apps::LISTED_WITHOUT_VIEWS, ensure(plain.contains_key(name) || has_variants, lost))?;

@@ -5,7 +5,6 @@ use url::{ParseError, Url};
 
 use super::csp;
 use super::page::{self, Load, Use};
-use super::views::View;
 use crate::prelude::*;
 
 /// The most origins of one list that are compared, and that a finding names.
@@ -36,7 +35,7 @@ impl Use {
 }
 
 /// The verdicts on the origins that it loads from, and on the files that it expects beside it.
-pub fn what_it_loads(view: &View, html: &str, csp: Json) -> (Verdict, Verdict) {
+pub fn what_it_loads(view: &str, html: &str, csp: Json) -> (Verdict, Verdict) {
     let loads = page::loads(html);
     let base =
         loads.iter().find(|load| load.used_as == Use::Base).and_then(|base| resolve(&base.url, None).ok());
@@ -73,7 +72,7 @@ fn resolve(url: &str, base: Option<&Url>) -> Result<Url, ParseError> {
     }
 }
 
-fn undeclared(view: &View, blocked: &[(Use, String)]) -> Option<Violation> {
+fn undeclared(view: &str, blocked: &[(Use, String)]) -> Option<Violation> {
     let (used_as, origin) = blocked.first()?;
     let mut seen = FxHashSet::default();
     let additions =

@@ -9,10 +9,10 @@ use serde_json::Value;
 // In both patterns a comment is matched too, so that what it holds is passed over. `code` marks what is loaded as
 // more of the same language.
 const IN_STYLE: &str = r#"(?xs-u)
-    /\*(?u:.)*?\*/ | @namespace(?u:[^;])*
+    /\*(?u:.)*?(?:\*/|\z) | @namespace(?u:[^;])*
     | (?: (?<code>@import\s*(?:url\()?) | \burl\( ) \s* ["']? (?<url>https?://(?u:[^"')\x20\t\r\n])+)"#;
 const IN_SCRIPT: &str = r#"(?xm-u)
-    ^[\x20\t]* (?://|/?\*) (?u:.)* $
+    ^[\x20\t]* (?: //(?u:.)* | /\*(?su:.)*?(?:\*/|\z) )
     | (?: (?<code>\bimport\s*\(? | \b(?:import|export)\b[\w\s{},*$]*?\bfrom) | \bfetch\s*\( | \bnew\s+(?:WebSocket|EventSource)\s*\( )
       \s* ["'`] (?<url>(?:https?|wss?)://[\w.:-]+ (?: /(?u:[^"'`\x20\t\r\n])* | ["'`]\s*(?:[),;\n]|\z) ))"#;
 
@@ -141,7 +141,7 @@ mod tests {
             <style>@import url("https://e.test/f.css"); @import 'https://f.test/'; p { background: url(https://g.test/p.png) }</style>
             <p style="background: url('https://h.test/p.png')">
             <script type="importmap">{"imports": {"three": "https://i.test/three.js"}}</script>
-            <script type="module">import{a}from"https://j.test/a.js"; fetch(`https://k.test/${id}`); new WebSocket('wss://l.test')</script>"#;
+            <script type="module">/*! MIT */ import{a}from"https://j.test/a.js"; fetch(`https://k.test/${id}`); new WebSocket('wss://l.test')</script>"#;
         let expected = [
             "Base https://a.test/",
             "Script https://b.test/x.js?a=1&b=2",

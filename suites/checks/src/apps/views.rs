@@ -6,10 +6,12 @@ use std::sync::LazyLock;
 use protocol::model::VIEW_TYPE;
 use regex::Regex;
 
+#[cfg(feature = "extensions")]
+use super::loads::what_it_loads;
 use super::settings;
 use super::tool::AppTool;
 use crate::common::answers;
-use crate::common::contents::{self, Unread};
+use crate::common::contents;
 use crate::common::inventory::Listing;
 use crate::prelude::*;
 use crate::resources::server::read;
@@ -34,7 +36,7 @@ pub fn register(suite: &mut Suite) {
 }
 
 /// A resource that a tool names as its view, or that is listed with the type of one.
-pub struct View<'a> {
+struct View<'a> {
     uri: &'a str,
     /// The first tool that names it.
     tool: Option<&'a str>,
@@ -113,12 +115,8 @@ async fn read_view(s: &Server, view: &View<'_>) -> Verdict {
     if answers::needs_input(reply.result()) {
         reply = answers::follow(s, reply).await?;
     }
-    let item = contents::of(&reply, view.uri).map_err(|unread| match unread {
-        Unread::Absent if view.listed.exists() && contents::is_not_found(&reply) => {
-            Stop::Skip(Skip::BlockedBy(resources::LISTED_READABLE))
-        }
-        unread => unread.stop(&reply, &format!("reading {view} at {}", clip(view.uri, 80))),
-    })?;
+    let what = format!("reading {view} at {}", clip(view.uri, 80));
+    let item = contents::of(&reply, view.uri, &what)?;
     judge(s, view, &reply, item)
 }
 
@@ -157,7 +155,7 @@ fn judge(s: &Server, view: &View, reply: &Reply, item: Json) -> Verdict {
     record(apps::VIEW_HTML, is_a_document(view, &html))?;
     // Hosts fall back on the entry in the list.
     let csp = if own.exists() { own } else { listed }.get("csp");
-    let (origins, files) = what_it_loads(view, &html, csp);
+    let (origins, files) = what_it_loads(&view.to_string(), &html, csp);
     let origins = match has_settings {
         Err(Stop::Violation(_)) => origins.or(blocked_by(apps::VIEW_META)),
         _ if is_beside => origins.or(blocked_by(apps::SETTINGS_ON_VIEW)),
@@ -167,11 +165,8 @@ fn judge(s: &Server, view: &View, reply: &Reply, item: Json) -> Verdict {
     record(apps::VIEW_SELF_CONTAINED, files)
 }
 
-#[cfg(feature = "extensions")]
-use super::loads::what_it_loads;
-
 #[cfg(not(feature = "extensions"))]
-fn what_it_loads(_: &View, _: &str, _: Json) -> (Verdict, Verdict) {
+fn what_it_loads(_: &str, _: &str, _: Json) -> (Verdict, Verdict) {
     (skip(contents::NEEDS_PARSERS), skip(contents::NEEDS_PARSERS))
 }
 
@@ -193,7 +188,7 @@ fn has_the_type(view: &View, given: Json) -> Verdict {
 
 fn is_a_document(view: &View, html: &str) -> Verdict {
     static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        [r"(?s-u)<[a-zA-Z]", r"(?is)\A\x{feff}?(?:[ \t\r\n]|<!--.*?-->)*<!doctype[ \t\r\n]+html"]
+        ["<[a-zA-Z]", r"(?is)\A\x{feff}?(?:[ \t\r\n]|<!--.*?-->)*<!doctype[ \t\r\n]+html"]
             .map(|pattern| Regex::new(pattern).expect("our own pattern is valid"))
     });
     let [tag, doctype] = &*PATTERNS;

@@ -12,36 +12,15 @@ use super::prose::Prose;
 #[cfg(not(feature = "extensions"))]
 pub const NEEDS_PARSERS: &str = "it needs the Cargo feature `extensions`";
 
-/// Why a read gave no contents.
-pub enum Unread {
-    Absent,
-    /// It may be there for another user, or at another time.
-    OutOfReach,
-    AsksForInput,
-}
-
-impl Unread {
-    /// `what` names the request, as in "… got error -32603".
-    pub fn stop(self, reply: &Reply, what: &str) -> Stop {
+/// The item for `uri` in the answer to a read, or else the first, as a server may normalise a URI. `what` names the
+/// request, as in "… got error -32603".
+pub fn of<'r>(reply: &'r Reply, uri: &str, what: &str) -> Verdict<Json<'r>> {
+    skip_if(needs_input(reply.result()), "the server asks for input before it serves a resource")?;
+    let mut items = reply.result().get("contents").items();
+    items.clone().find(|item| item.get("uri") == uri).or(items.next()).ok_or_else(|| {
         let got = if reply.is_result() { "no contents".into() } else { reply.to_string() };
-        let violation = reply.violation(format!("{what} got {got}"));
-        match self {
-            Self::Absent => violation.into(),
-            Self::OutOfReach => violation.warn_only().into(),
-            Self::AsksForInput => Stop::Skip("the server asks for input before it serves a resource".into()),
-        }
-    }
-}
-
-/// The item for `uri` in the answer to a read, or else the first, as a server may normalise a URI.
-pub fn of<'r>(reply: &'r Reply, uri: &str) -> Result<Json<'r>, Unread> {
-    let items = reply.result().get("contents").items();
-    match items.clone().find(|item| item.get("uri") == uri).or(items.clone().next()) {
-        Some(item) => Ok(item),
-        None if needs_input(reply.result()) => Err(Unread::AsksForInput),
-        None if is_out_of_reach(reply) => Err(Unread::OutOfReach),
-        None => Err(Unread::Absent),
-    }
+        reply.violation(format!("{what} got {got}")).warn_only_if(is_out_of_reach(reply)).into()
+    })
 }
 
 /// Whether a refusal is down to our credentials, or to something behind the server.
@@ -49,7 +28,7 @@ pub fn is_out_of_reach(reply: &Reply) -> bool {
     matches!(reply.http_status, Some(401 | 403)) || (!is_not_found(reply) && Prose::of(reply).is_outage())
 }
 
-pub fn is_not_found(reply: &Reply) -> bool {
+fn is_not_found(reply: &Reply) -> bool {
     matches!(
         reply.error_code(),
         Some(code::RESOURCE_NOT_FOUND | code::INVALID_PARAMS | code::METHOD_NOT_FOUND)

@@ -6,13 +6,14 @@ use percent_encoding::percent_decode_str;
 use protocol::model::DIRECTORY_TYPE;
 
 use super::methods::{MISSING, is_refused};
-use super::skill::{Skill, UNLISTED};
+use super::skill::{Skill, UNLISTED, Verdicts};
 use crate::common::contents::is_out_of_reach;
+use crate::common::inventory::MAX_BYTES;
 use crate::prelude::*;
 
 /// The most directories of one skill that are read, and the most pages of each.
 const MAX_DIRECTORIES: usize = 4;
-const MAX_PAGES: usize = 600;
+const MAX_PAGES: usize = 200;
 const NOT_DECLARED: &str = "the server does not declare directoryRead";
 
 pub fn register(suite: &mut Suite) {
@@ -35,6 +36,7 @@ fn read<'a>(s: &'a Peer, uri: &str) -> Request<'a> {
 async fn read_directories(s: &Server) -> Verdict {
     skip_if(!s.serves(Method::ReadDirectory), NOT_DECLARED)?;
     let listing = List::Skills.listing(s).await?;
+    let mut verdicts = Verdicts::default();
     for skill in Skill::sample(&listing)? {
         let mut directories = Vec::from_iter(skill.root().map(String::from));
         for nth in 0..MAX_DIRECTORIES {
@@ -42,11 +44,16 @@ async fn read_directories(s: &Server) -> Verdict {
             let expected = children_in(skill, &uri);
             let below = expected.iter().filter(|(_, child)| **child == Child::Directory);
             directories.extend(below.map(|(name, _)| format!("{uri}/{name}")));
-            let answered = read_directory(s, skill, &uri, &expected).await;
-            s.record(skills::DIRECTORY_ANSWERED, skill.unless_stale(s, answered).await)?;
+            let place = if nth == 0 { "its root".into() } else { skill.quote(&uri) };
+            let pages = read_directory(s, skill, &uri, &place).await;
+            if let Ok(pages) = &pages {
+                let (requirement, verdict) = compare(skill, &place, &uri, pages, &expected);
+                verdicts.add(skill, requirement, verdict)?;
+            }
+            verdicts.add(skill, skills::DIRECTORY_ANSWERED, pages.map(drop))?;
         }
     }
-    skip("no directory could be read")
+    verdicts.record(s).await
 }
 
 /// The children of `directory` by their names, as the skill's entry has them.
@@ -59,13 +66,7 @@ fn children_in<'a>(skill: Skill<'a>, directory: &str) -> BTreeMap<&'a str, Child
     paths.map(child).filter(|(name, _)| *name != "..").collect()
 }
 
-async fn read_directory(
-    s: &Server,
-    skill: Skill<'_>,
-    uri: &str,
-    expected: &BTreeMap<&str, Child>,
-) -> Verdict {
-    let place = if skill.root() == Some(uri) { "its root".into() } else { skill.quote(uri) };
+async fn read_directory(s: &Server, skill: Skill<'_>, uri: &str, place: &str) -> Verdict<Vec<Reply>> {
     let (mut request, mut pages) = (read(s, uri), Vec::new());
     loop {
         let page = request.send().await?;
@@ -76,32 +77,31 @@ async fn read_directory(
         skip_if(!page.result().get("resources").is_array(), Skip::BlockedBy(skills::SHAPE))?;
         let cursor = page.result().get("nextCursor").as_str().map(String::from);
         pages.push(page);
-        let Some(cursor) = cursor else { break };
+        let Some(cursor) = cursor else { return Ok(pages) };
         let is_loop = pages.iter().rev().skip(1).any(|it| it.result().get("nextCursor") == cursor.as_str());
-        ensure(!is_loop && pages.len() < MAX_PAGES, || {
+        ensure(!is_loop, || {
             skill.violation(format!("gets one page after another for {place}, with no end")).warn_only()
         })?;
+        let bytes: usize = pages.iter().filter_map(|it| it.response.as_ref()).map(|it| it.text().len()).sum();
+        skip_if(pages.len() == MAX_PAGES || bytes > MAX_BYTES, "a directory is longer than we read")?;
         request = read(s, uri).param("cursor", cursor);
     }
-    let listed: Vec<_> = pages.iter().flat_map(|page| page.result().get("resources").items()).collect();
-    let (requirement, verdict) = compare(skill, &place, uri, &listed, expected);
-    s.record(requirement, skill.unless_stale(s, verdict).await)?;
-    pages.last().inspect(|page| s.cite(page));
-    Ok(())
 }
 
 fn compare(
     skill: Skill,
     place: &str,
     uri: &str,
-    listed: &[Json],
+    pages: &[Reply],
     expected: &BTreeMap<&str, Child>,
 ) -> (Req, Verdict) {
-    let breach =
-        |what: String| (skills::DIRECTORY_CHILDREN, fail(skill.violation(format!("lists {place} {what}"))));
+    let shown =
+        |what: String| fail(skill.violation(what).showing(pages.iter().take(1).flat_map(Reply::evidence)));
+    let breach = |what: String| (skills::DIRECTORY_CHILDREN, shown(format!("lists {place} {what}")));
+    let listed = pages.iter().flat_map(|page| page.result().get("resources").items());
     let decoded = |name: &str| percent_decode_str(name).decode_utf8_lossy().into_owned();
     let mut found = BTreeMap::new();
-    for (child, item) in listed.iter().filter_map(|item| Some((item.get("uri").as_str()?, item))) {
+    for (child, item) in listed.filter_map(|item| Some((item.get("uri").as_str()?, item))) {
         let name = child.strip_prefix(uri).and_then(|rest| rest.strip_prefix('/')).unwrap_or_default();
         if name.is_empty() || name.contains('/') {
             let what =
@@ -133,7 +133,7 @@ fn compare(
                 "has the file {:?} in {place}, but not in its entry, so hosts do not read it",
                 clip(&name, 80)
             );
-            (skills::MANIFEST_COMPLETE, fail(skill.violation(what)))
+            (skills::MANIFEST_COMPLETE, shown(what))
         }
         None => (skills::DIRECTORY_CHILDREN, Ok(())),
     }

@@ -3,16 +3,16 @@
 use protocol::text::grouped;
 use reference::skills::digest_of;
 
-use super::skill::{File, MAIN_FILE, Skill, is_digest};
+use super::skill::{File, MAIN_FILE, Skill, Verdicts, is_digest};
 use super::{frontmatter, links};
-use crate::common::contents::{self, Unread};
+use crate::common::contents;
 use crate::common::inventory::Listing;
 use crate::prelude::*;
 use crate::resources::server::read;
 
 /// How many supporting files are read in a run, and the largest.
 const MAX_FILES: usize = 200;
-const MAX_FILE_BYTES: f64 = (16 << 20) as f64;
+const MAX_FILE_BYTES: f64 = (4 << 20) as f64;
 
 pub fn register(suite: &mut Suite) {
     suite.server(skills::FILES_READABLE, read_skills).also([
@@ -29,6 +29,7 @@ async fn read_skills(s: &Server) -> Verdict {
     skip_if(!s.declares("resources"), Skip::BlockedBy(skills::DECLARATION))?;
     let sample = Skill::sample(&listing)?;
     let (share, mut is_partial) = (MAX_FILES / sample.len(), listing.keys().len() > sample.len());
+    let mut verdicts = Verdicts::default();
     for skill in sample.into_iter().filter(|skill| skill.root().is_some()) {
         let unlisted = File { uri: skill.uri, digest: None, size: None };
         let main = skill.files().find(|file| file.uri == skill.uri).unwrap_or(unlisted);
@@ -38,49 +39,31 @@ async fn read_skills(s: &Server) -> Verdict {
                 && file.size.is_none_or(|size| size <= MAX_FILE_BYTES)
         };
         let supporting: Vec<_> = skill.files().filter(is_wanted).collect();
-        is_partial |= supporting.len() > share;
+        is_partial |= supporting.len() > share || skill.files().any(|it| it.size > Some(MAX_FILE_BYTES));
         let spread = supporting.iter().copied().step_by(supporting.len().div_ceil(share).max(1));
-        let mut verdicts = Vec::new();
         for file in [main].into_iter().chain(spread) {
-            verdicts.extend(read_file(s, skill, file, &resources).await?);
-        }
-        let first_breach = verdicts.iter().map(|(_, it)| it).find(|it| matches!(it, Err(Stop::Violation(_))));
-        let is_stale = match first_breach {
-            Some(breach) => !matches!(skill.unless_stale(s, breach.clone()).await, Err(Stop::Violation(_))),
-            None => false,
-        };
-        for (requirement, verdict) in verdicts.into_iter().filter(|_| !is_stale) {
-            s.record(requirement, verdict)?;
+            let reply = read(s, file.uri).whole().send().await?;
+            for (requirement, verdict) in judge(skill, file, &reply, &resources) {
+                verdicts.add(skill, requirement, verdict)?;
+            }
         }
     }
     if is_partial {
         s.run().note("the server has more skills, or files of skills, than were read");
     }
-    skip("no skill stayed the same while it was being read")
+    verdicts.record(s).await
 }
 
-async fn read_file(
-    s: &Server,
-    skill: Skill<'_>,
-    file: File<'_>,
-    resources: &Listing,
-) -> Verdict<Vec<(Req, Verdict)>> {
-    let reply = read(s, file.uri).whole().send().await?;
-    let item = match contents::of(&reply, file.uri) {
+fn judge(skill: Skill, file: File, reply: &Reply, resources: &Listing) -> Vec<(Req, Verdict)> {
+    let item = match contents::of(reply, file.uri, &format!("reading {} of {skill}", skill.quote(file.uri))) {
         Ok(item) => item,
-        Err(Unread::Absent) if contents::is_not_found(&reply) && resources.keys().contains(file.uri) => {
-            return Ok(vec![(skills::FILES_READABLE, blocked_by(resources::LISTED_READABLE))]);
+        Err(Stop::Violation(violation)) => {
+            return vec![(skills::FILES_READABLE, fail(violation.key(skill.name)))];
         }
-        Err(unread) => {
-            let stop = match unread.stop(&reply, &format!("reading {} of {skill}", skill.quote(file.uri))) {
-                Stop::Violation(violation) => violation.key(skill.name).into(),
-                other => other,
-            };
-            return Ok(vec![(skills::FILES_READABLE, Err(stop))]);
-        }
+        Err(other) => return vec![(skills::FILES_READABLE, Err(other))],
     };
     let mut verdicts = vec![(skills::FILES_READABLE, Ok(()))];
-    let Some(bytes) = contents::bytes(item) else { return Ok(verdicts) };
+    let Some(bytes) = contents::bytes(item) else { return verdicts };
     verdicts.push((skills::CONTENT_MATCHES, is_as_listed(skill, file, &bytes, item.get("text").exists())));
     if file.uri == skill.uri {
         let text = String::from_utf8_lossy(&bytes);
@@ -94,7 +77,7 @@ async fn read_file(
             violation.evidence = reply.evidence();
         }
     }
-    Ok(verdicts)
+    verdicts
 }
 
 fn is_as_listed(skill: Skill, file: File, bytes: &[u8], is_text: bool) -> Verdict {

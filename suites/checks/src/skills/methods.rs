@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::skill::{MAIN_FILE, Skill, UNLISTED};
+use super::skill::{MAIN_FILE, Skill, UNLISTED, Verdicts};
 use crate::common::contents::is_out_of_reach;
 use crate::common::inventory::{End, Listing};
 use crate::prelude::*;
@@ -63,11 +63,11 @@ fn nested_file_left_out(all: &[Skill]) -> Option<Violation> {
 
 async fn get_listed_skills(s: &Server) -> Verdict {
     let listing = List::Skills.declared(s).await?;
+    let mut verdicts = Verdicts::default();
     for skill in Skill::sample(&listing)? {
-        let reply = skill.get(s).send().await?;
-        s.record(skills::GET_ANSWERED, skill.unless_stale(s, is_its_entry(skill, &reply)).await)?;
+        verdicts.add(skill, skills::GET_ANSWERED, is_its_entry(skill, &skill.get(s).send().await?))?;
     }
-    skip("no skill could be asked for")
+    verdicts.record(s).await
 }
 
 fn is_its_entry(skill: Skill, reply: &Reply) -> Verdict {

@@ -83,25 +83,46 @@ impl<'a> Skill<'a> {
         files(self) == files(other)
             && self.entry.get("frontmatter").to_value() == other.entry.get("frontmatter").to_value()
     }
-
-    /// Keeps a breach that rests on this entry, unless the server has changed the skill since it listed it.
-    pub async fn unless_stale(self, s: &Peer, verdict: Verdict) -> Verdict {
-        if let Err(Stop::Violation(_)) = verdict {
-            let now = List::Skills.walk(s).await?;
-            let current =
-                now.distinct().find(|(uri, _)| *uri == self.uri).and_then(|(_, entry)| Skill::of(entry));
-            skip_if(
-                current.is_none_or(|it| !it.is_like(self)),
-                format!("{self} changed while it was being read"),
-            )?;
-        }
-        verdict
-    }
 }
 
 impl std::fmt::Display for Skill<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "the skill {:?}", clip(self.name, 70))
+    }
+}
+
+/// Verdicts that rest on the entries of skills.
+#[derive(Default)]
+pub struct Verdicts<'a>(Vec<(Skill<'a>, Req, Verdict)>);
+
+impl<'a> Verdicts<'a> {
+    /// A loss is passed on at once.
+    pub fn add(&mut self, skill: Skill<'a>, requirement: Req, verdict: Verdict) -> Verdict {
+        match verdict {
+            Err(lost @ Stop::Lost(_)) => return Err(lost),
+            verdict => self.0.push((skill, requirement, verdict)),
+        }
+        Ok(())
+    }
+
+    /// Records them, but no breach by a skill that the server has changed since it listed it.
+    pub async fn record(self, s: &Server) -> Verdict {
+        let (breaches, others): (Vec<_>, Vec<_>) =
+            self.0.into_iter().partition(|(.., it)| matches!(it, Err(Stop::Violation(_))));
+        others.into_iter().try_for_each(|(_, requirement, verdict)| s.record(requirement, verdict))?;
+        if !breaches.is_empty() {
+            let listing = List::Skills.walk(s).await?;
+            let now: FxHashMap<_, _> = listing.distinct().collect();
+            for (skill, requirement, breach) in breaches {
+                let is_stale =
+                    now.get(skill.uri).and_then(|it| Skill::of(*it)).is_none_or(|it| !it.is_like(skill));
+                s.record(
+                    requirement,
+                    skip_if(is_stale, format!("{skill} changed while it was being read")).and(breach),
+                )?;
+            }
+        }
+        skip("no skill could be read")
     }
 }
 

@@ -57,7 +57,7 @@ pub fn on_children(mut edit: impl FnMut(&mut Vec<Value>) + 'static) -> impl Inte
     })
 }
 
-pub fn refusing(method: Method) -> impl Interceptor {
+fn refusing(method: Method) -> impl Interceptor {
     on_request(method, |_, wire| wire.reply_error(code::METHOD_NOT_FOUND, "Method not found"))
 }
 

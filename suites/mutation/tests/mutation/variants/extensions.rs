@@ -11,9 +11,7 @@ use reference::views::CHART;
 use crate::faults::apps::*;
 use crate::faults::auth_extensions::{declaring, on_grant, on_secret, with_the_profile};
 use crate::faults::prelude::*;
-use crate::faults::skills::{
-    FRONTMATTER, moved, on_children, on_entry, on_file, refusing, with_field, with_text,
-};
+use crate::faults::skills::{FRONTMATTER, moved, on_children, on_entry, on_file, with_field, with_text};
 use crate::protection::Caller;
 
 pub fn register(variants: &mut Mutants) {
@@ -114,12 +112,6 @@ fn without_apps(variants: &mut Mutants) {
 
 fn skills(variants: &mut Mutants) {
     use skills::*;
-    extended(variants, LIST_ANSWERED, || {
-        refusing(Method::ListSkills).and(refusing(Method::GetSkill)).and(refusing(Method::ReadDirectory))
-    })
-    .on(LEGACY)
-    .named("only-under-its-revision")
-    .skips();
     extended(variants, LIST_ANSWERED, || {
         on_result(Method::ListSkills, |page| {
             page["skills"] = json!([]);
