@@ -1,21 +1,39 @@
-"""The compatibility matrix, as Markdown and as a page."""
+"""What the compatibility matrix says, whatever its format."""
 
 import tomllib
 from dataclasses import dataclass
-from html import escape
 from pathlib import Path
-from string import Template
 
-ROLES = {"server": "Servers", "client": "Clients"}
 LEGEND = (
-    "A cell gives the checks that passed, of those that could be judged, then the numbers of failures and"
-    " warnings. A dash is a revision that the subject does not speak. Subjects differ in what they offer,"
-    " so totals are no ranking."
+    "Each subject is checked on every revision, with no other option. A cell gives the checks that passed, of those"
+    " that could be judged, then the numbers of failures and warnings. A dash is a revision that the subject does not"
+    " speak. Subjects differ in what they offer, so totals are no ranking."
 )
-METHOD = (
-    "Each failure was reproduced without mcp-caliper, and its clause read again. These readings are"
-    " model-labelled. An SDK is tested through a small program that keeps its defaults, so a failure may"
-    " be one that an application can configure away. The rmcp server is our example, which limits origins."
+GO = (
+    "The Go rows are not bare servers. Each is a real program on that SDK, run without its backend, so a finding may"
+    " be the program's and not the SDK's."
+)
+THIRD_PARTY = (
+    "Each is one run on stdio with no option, so only tools that are marked read-only are called. Credentials are made"
+    " up, and loopback is the only network. Where a server ran without its backend, real results were not judged: a"
+    " tool that did not work may be sound, and one that worked may only have hidden its error. A finding is inherited"
+    " if a bare server on the same SDK has it too, or for a Go SDK if two real servers share it. The others count as"
+    " the server's own, although some may come from the SDK."
+)
+HOSTS = (
+    "The hosts themselves were not run: a verdict follows from a model-labelled reading of the host's docs, source and"
+    " bug reports. A host rejects a server if it loses the server, a tool or a call. It degrades one if it renames,"
+    " cuts or changes something, or by a rule that is in doubt. An API's verdict is for a host that passes schemas on"
+    " unchanged."
+)
+FAILURES = (
+    "Each failure was reproduced without mcp-caliper, and its clause read again. These readings are model-labelled."
+    " An SDK is tested through a small program that keeps its defaults, so a failure may be one that an application"
+    " can configure away. The rmcp server is our example, which limits origins."
+)
+REJECTIONS = (
+    "The cause of each rejection was found again in the server's own messages, without mcp-caliper. These readings"
+    " are model-labelled. What the host then does was not tried."
 )
 
 
@@ -24,18 +42,33 @@ class Breach:
     id: str
     revision: str
     fails: bool
+    inherited: bool
     spec: str
+
+
+@dataclass(frozen=True)
+class Host:
+    title: str
+    verdict: str
+    # The checks that give this verdict, without those that would give a milder one.
+    checks: list[str]
 
 
 @dataclass(frozen=True)
 class Row:
     name: str
-    role: str
+    table: str
     packages: list[str]
     transport: str
-    # The words of each revision's badge.
+    # The Go SDK and its release.
+    built_on: str | None
+    # The backend that it ran without.
+    lacks: str | None
+    # The words of each revision's badge, and of the badge of its tools.
     cells: dict[str, str]
+    tools: str
     breaches: list[Breach]
+    hosts: list[Host]
     day: str
     caliper: str
 
@@ -43,9 +76,31 @@ class Row:
         """The clause of each check that failed, or that warned."""
         return {breach.id: breach.spec for breach in self.breaches if breach.fails == fails}
 
-    def tone(self, revision: str) -> str:
-        found = [breach.fails for breach in self.breaches if breach.revision == revision]
+    def tone(self, revision: str | None = None) -> str:
+        found = [breach.fails for breach in self.breaches if revision in (None, breach.revision)]
         return "fail" if any(found) else "warn" if found else "pass"
+
+    def findings(self, *, inherited: bool) -> str:
+        """A check counts once, with its worst result. It is inherited only if that result is on every revision."""
+        failed = self.links(fails=True)
+        worst = [breach for breach in self.breaches if breach.fails == (breach.id in failed)]
+        own = {breach.id for breach in worst if not breach.inherited}
+        ids = {breach.id for breach in worst} - own if inherited else own
+        counts = {"failure": len(ids & failed.keys()), "warning": len(ids - failed.keys())}
+        return ", ".join(f"{n} {word}{'s' * (n > 1)}" for word, n in counts.items() if n) or "none"
+
+    def hosts_that(self, verdict: str) -> list[Host]:
+        return [host for host in self.hosts if host.verdict == verdict]
+
+    def backend(self) -> str:
+        return f"ran without {self.lacks}" if self.lacks else "needs no backend"
+
+    def remarks(self) -> list[str]:
+        return [f"built on {self.built_on}", f"a real program; {self.backend()}"] if self.built_on else []
+
+    def charges(self) -> set[str]:
+        """The checks that are published only with a reading."""
+        return {*self.links(fails=True), *(check for host in self.hosts_that("rejected") for check in host.checks)}
 
 
 @dataclass(frozen=True)
@@ -56,115 +111,44 @@ class Reading:
     seen: str
 
 
-def load_readings(path: Path, rows: list[Row]) -> list[Reading]:
-    """The readings of what failed this time: a race does not show in every run."""
-    failed = failures(rows)
+@dataclass(frozen=True)
+class Matrix:
+    rows: list[Row]
+    readings: list[Reading]
+
+    def table(self, name: str) -> list[Row]:
+        return [row for row in self.rows if row.table == name]
+
+    def failures(self) -> list[Reading]:
+        return [reading for reading in self.readings if not reading.id.startswith("host.")]
+
+    def rejections(self) -> list[Reading]:
+        return [reading for reading in self.readings if reading.id.startswith("host.")]
+
+    def unread(self) -> list[str]:
+        read = {(name, reading.id) for reading in self.readings for name in reading.rows}
+        return [f"{name}: {check}" for name, check in sorted(charges(self.rows) - read)]
+
+    def revisions(self) -> list[str]:
+        return sorted({revision for row in self.rows for revision in row.cells})
+
+    def provenance(self) -> str:
+        versions, days = sorted({row.caliper for row in self.rows}), sorted({row.day for row in self.rows})
+        return f"Measured on {', '.join(days)} with mcp-caliper {', '.join(versions)}."
+
+    def clause_link(self, reading: Reading) -> str:
+        return next(row.links(fails=True)[reading.id] for row in self.rows if row.name in reading.rows)
+
+
+def charges(rows: list[Row]) -> set[tuple[str, str]]:
+    return {(row.name, check) for row in rows for check in row.charges()}
+
+
+def with_readings(rows: list[Row], path: Path) -> Matrix:
+    """Keep the readings of what was found this time: a race does not show in every run."""
+    found = charges(rows)
     readings = [
-        Reading(**{**entry, "rows": [name for name in entry["rows"] if (entry["id"], name) in failed]})
+        Reading(**{**entry, "rows": [name for name in entry["rows"] if (name, entry["id"]) in found]})
         for entry in tomllib.loads(path.read_text())["reading"]
     ]
-    return [reading for reading in readings if reading.rows]
-
-
-def failures(rows: list[Row]) -> set[tuple[str, str]]:
-    return {(check, row.name) for row in rows for check in row.links(fails=True)}
-
-
-def unread(rows: list[Row], readings: list[Reading]) -> list[str]:
-    read = {(reading.id, name) for reading in readings for name in reading.rows}
-    return [f"{name} fails {check}" for check, name in sorted(failures(rows) - read)]
-
-
-def revisions(rows: list[Row]) -> list[str]:
-    return sorted({revision for row in rows for revision in row.cells})
-
-
-def provenance(rows: list[Row]) -> str:
-    versions, days = sorted({row.caliper for row in rows}), sorted({row.day for row in rows})
-    return f"Measured on {', '.join(days)} with mcp-caliper {', '.join(versions)}, with no option but the revision."
-
-
-def clause_link(rows: list[Row], reading: Reading) -> str:
-    return next(row.links(fails=True)[reading.id] for row in rows if row.name in reading.rows)
-
-
-def markdown(rows: list[Row], readings: list[Reading]) -> str:
-    def cell(row: Row, revision: str) -> str:
-        words = row.cells.get(revision, "–")
-        return f"**{words}**" if row.tone(revision) == "fail" else words
-
-    def table(role: str) -> list[str]:
-        head = ["subject", "packages", "transport", *revisions(rows), "badge"]
-        body = [
-            [
-                row.name,
-                "<br>".join(f"`{package}`" for package in row.packages),
-                row.transport,
-                *(cell(row, revision) for revision in revisions(rows)),
-                f"![overall](badges/{row.name}.svg)",
-            ]
-            for row in rows
-            if row.role == role
-        ]
-        return [f"| {' | '.join(cells)} |" for cells in (head, ["---"] * len(head), *body)]
-
-    lines = ["# Compatibility matrix", "", provenance(rows), "", f"{LEGEND} A bold cell has a failure.", ""]
-    lines += ["[`index.html`](index.html) also names the warnings. To regenerate both:", ""]
-    lines += ["```sh", "cargo build --release", "tests/sdks/publish.py target/release/mcp-caliper", "```"]
-    for role, title in ROLES.items():
-        lines += ["", f"## {title}", "", *table(role)]
-    lines += ["", "## Failures", "", METHOD, ""]
-    lines += ["| check | subjects | the clause | what happens |", "| --- | --- | --- | --- |"]
-    lines += [
-        f"| [{reading.id}]({clause_link(rows, reading)}) | {', '.join(reading.rows)}"
-        f" | {reading.clause} | {reading.seen} |"
-        for reading in readings
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def page(rows: list[Row], readings: list[Reading]) -> str:
-    def anchor(text: str, href: str) -> str:
-        return f'<a href="{escape(href)}">{escape(text)}</a>'
-
-    def cell(row: Row, revision: str) -> str:
-        if revision not in row.cells:
-            return "<td>–</td>"
-        score, _, rest = map(escape, row.cells[revision].partition(", "))
-        link = f'<a class="{row.tone(revision)}" href="#{escape(row.name)}">{score}<small>{rest}</small></a>'
-        return f"<td>{link}</td>"
-
-    def line(row: Row) -> str:
-        subject = f'<th scope="row">{escape(row.name)}<small>{escape(", ".join(row.packages))}</small></th>'
-        cells = "".join(cell(row, revision) for revision in revisions(rows))
-        return f"<tr>{subject}<td>{escape(row.transport)}</td>{cells}</tr>\n"
-
-    def table(role: str) -> str:
-        head = "".join(f'<th scope="col">{title}</th>' for title in ("subject", "transport", *revisions(rows)))
-        body = "".join(line(row) for row in rows if row.role == role)
-        whole = f"<table><thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table>"
-        return f'<h2>{ROLES[role]}</h2>\n<div class="scroll" tabindex="0">{whole}</div>\n'
-
-    def failure(reading: Reading) -> str:
-        names = ", ".join(anchor(name, f"#{name}") for name in reading.rows)
-        title = f"<h3>{anchor(reading.id, clause_link(rows, reading))}</h3>"
-        text = f"<p>{escape(reading.clause)}</p><p>{escape(reading.seen)}</p><p>{names}</p>"
-        return f'<article class="fail">{title}{text}</article>\n'
-
-    def detail(row: Row) -> str:
-        badge = f'<img src="badges/{escape(row.name)}.svg" alt="">'
-        lists = "".join(
-            f"<p><b>{title}</b> {', '.join(anchor(*link) for link in links.items())}</p>"
-            for title, links in (("Fails", row.links(fails=True)), ("Warns", row.links(fails=False)))
-            if links
-        )
-        return f'<article id="{escape(row.name)}"><h3>{escape(row.name)} {badge}</h3>{lists}</article>\n'
-
-    return Template(Path(__file__).with_name("matrix.html").read_text()).substitute(
-        provenance=escape(provenance(rows)),
-        legend=LEGEND,
-        method=METHOD,
-        tables="".join(map(table, ROLES)),
-        failures="".join(map(failure, readings)),
-        details="".join(map(detail, rows)),
-    )
+    return Matrix(rows, [reading for reading in readings if reading.rows])

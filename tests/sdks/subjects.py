@@ -23,7 +23,7 @@ from typing import Any, Literal
 HERE = Path(__file__).resolve().parent
 CACHE = Path.home() / ".cache" / "mcp-subjects"
 
-Installer = Literal["npm", "pip", "cargo"]
+Installer = Literal["npm", "pip", "cargo", "conda"]
 
 
 @dataclass(frozen=True)
@@ -128,6 +128,9 @@ def install_steps(installer: Installer, packages: list[str], home: Path) -> list
     if installer == "npm":
         quietly = ["--silent", "--ignore-scripts", "--no-audit", "--no-fund"]
         return [["npm", "install", "--prefix", str(home), *quietly, *packages]]
+    if installer == "conda":
+        channel = ["--override-channels", "--channel", "conda-forge"]
+        return [["micromamba", "create", "--quiet", "--yes", "--prefix", str(home / "env"), *channel, *packages]]
     python = str(home / "bin" / "python")
     return [[sys.executable, "-m", "venv", str(home)], [python, "-m", "pip", "install", "-q", *packages]]
 
