@@ -121,13 +121,25 @@ pub(super) fn spellings(value: &Value) -> impl Iterator<Item = String> + use<> {
     [json.trim_matches('"').into(), encoded, in_a_path, plain].into_iter()
 }
 
-/// A short value may be part of another word, or of a line number.
+/// A short value may be part of another word, a line number or an address.
 fn stands_alone(text: &str, at: &Range<usize>) -> bool {
     let (before, after) = (&text[..at.start], &text[at.end..]);
-    let is_in_a_place = before.strip_suffix(':').is_some_and(|it| it.ends_with(char::is_alphanumeric))
+    let is_in_a_place = (before.strip_suffix(':').is_some_and(|it| it.ends_with(char::is_alphanumeric))
+        || before.strip_suffix('.').is_some_and(|it| it.ends_with(char::is_numeric))
+        || after.strip_prefix('.').is_some_and(|it| it.starts_with(char::is_numeric)))
         && text[at.clone()].parse::<u32>().is_ok();
     at.len() >= 8
         || !(before.ends_with(char::is_alphanumeric)
             || after.starts_with(char::is_alphanumeric)
             || is_in_a_place)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_small_number_is_masked_only_where_it_stands_alone() {
+        let masked =
+            super::mask("page 1 at 127.0.0.1, in a.py:1; no page 1.".into(), vec![("1".into(), "id")]);
+        assert_eq!(masked, "page ${id} at 127.0.0.1, in a.py:1; no page ${id}.");
+    }
 }

@@ -58,6 +58,13 @@ impl Prose {
             && ["Error: ", "Error executing "].iter().any(|start| self.0.starts_with(start))
     }
 
+    /// Whether it is JSON with an error message and no other member, which no record is.
+    pub fn is_a_bare_error(&self) -> bool {
+        let is_message = |(name, value): (&str, Json)| name == "error" && value.as_str().is_some();
+        Document::parse(&self.0)
+            .is_ok_and(|json| reports_an_error(json.root()) && json.root().entries().all(is_message))
+    }
+
     /// Whether code tripped over a value, as opposed to looking at it and turning it down.
     pub fn is_programming_error(&self) -> bool {
         super::defects::tell_of_a_mistake(&self.0)

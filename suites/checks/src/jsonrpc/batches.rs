@@ -15,7 +15,12 @@ pub fn register(suite: &mut Suite) {
 }
 
 async fn batches(s: &Server) -> Verdict {
-    let notification = || s.notification("notifications/caliper-no-such-thing").into_json();
+    const UNKNOWN: &str = "notifications/caliper-no-such-thing";
+    // HTTP lets a server refuse a notification that it does not know, and so a batch that holds one.
+    let is_refused = s.transport() == Transport::Http
+        && s.notification(UNKNOWN).probe().await?.is_some_and(|reply| reply.is_refusal());
+    let method = if is_refused { Method::RootsChanged.as_str() } else { UNKNOWN };
+    let notification = || s.notification(method).into_json();
     let batch = json!([s.cheap_request().into_json(), notification(), s.cheap_request().into_json()]);
     let reply = survives(s, "a batch", Outgoing::lawful(batch.to_string())).await?;
     let answered =

@@ -32,7 +32,7 @@ pub fn register(suite: &mut Suite) {
     suite
         .server([resources::NOT_FOUND_CODE, resources::NOT_FOUND_CODE_LEGACY], read_missing_resources)
         .also(resources::NOT_FOUND_NOT_EMPTY);
-    suite.server(resources::VALIDATE_URIS, read_invalid_uris);
+    suite.server(resources::VALIDATE_URIS, read_invalid_uris).disturbs();
     suite.server([resources::LIST_ANSWERED, resources::LIST_ANSWERED_LEGACY], resources_are_listed);
     suite.server(resources::CAPABILITY_DECLARED, resources_are_declared);
 }

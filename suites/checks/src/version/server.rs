@@ -15,9 +15,8 @@ pub fn register(suite: &mut Suite) {
 
 async fn unsupported_version(s: &Server) -> Verdict {
     let fresh = s.unopened(s.revision()).await?;
-    for unknown in UNKNOWN_VERSIONS {
-        refuses_the_version(s, &fresh, unknown, "before any good request").await?;
-    }
+    refuses_the_version(s, &fresh, FUTURE_VERSION, "before any good request").await?;
+    refuses_the_version(s, &fresh, PAST_VERSION, "after one that was refused").await?;
     control(s, &fresh).await?;
     for unknown in UNKNOWN_VERSIONS {
         refuses_the_version(s, &fresh, unknown, "after a good request").await?;

@@ -60,9 +60,10 @@ impl Player<'_> {
                 r"^\W{0,4}(?:(?:[A-Z]\w*)?(?:Error|ERROR|Exception):|Error [a-z]+ing |error: |(?:Failed|Unable) to |Could not |Traceback \()",
             )
         });
+        let is_bare_error = text.starts_with('{') && Prose::new(text).is_a_bare_error();
         let is_json = || {
             text.starts_with('{')
-                && text.len() < 500
+                && (text.len() < 500 || is_bare_error)
                 && reply.as_ref().is_some_and(|it| Prose::of(it).is_refusal())
         };
         if operation.tool.is_none() || !(FAILURE.is_match(text) || is_json()) {
@@ -75,8 +76,10 @@ impl Player<'_> {
         let names_data = step.uses().iter().any(|name| self.trace.saved.contains_key(name));
         let style: String = text.chars().take(6).collect();
         let mut record = operation.record.borrow_mut();
-        let may_be_data =
-            operation.reads() && (names_data || operation.slots.is_empty()) && text.contains('\n');
+        let may_be_data = operation.reads()
+            && (names_data || operation.slots.is_empty())
+            && text.contains('\n')
+            && !is_bare_error;
         let is_content =
             operation.reads() && names_data && operation.is_named("read cat open download content");
         if shows_errors

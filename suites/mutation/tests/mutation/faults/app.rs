@@ -46,6 +46,12 @@ pub fn register(faults: &mut Mutants) {
     faults.server(TOOL_WORKS, || on_call("media", |_, wire| refuse(wire, "Not implemented"))).only_warns();
     let unflagged = || getting_the_last(|_, wire| say(wire, "Error: the note is locked"));
     faults.server(FAILURE_FLAGGED, unflagged).only_warns();
+    faults
+        .server(FAILURE_FLAGGED, || {
+            getting_the_last(|_, wire| say(wire, "{\n  \"error\": \"The store is closed\"\n}"))
+        })
+        .named("indented-json")
+        .only_warns();
     faults.server(OUTPUT_FITS, failing("Output validation error: None is not of type 'string'"));
     faults
         .server(LINKS_READABLE, || getting_the_last(|note, wire| linking(wire, note, "last")))

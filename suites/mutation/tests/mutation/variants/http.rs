@@ -53,6 +53,17 @@ fn replies(variants: &mut Mutants) {
         .http(http::REFUSED_ERROR_STATUS, move || overruling(is_unknown, StatusCode::BAD_REQUEST))
         .on(LEGACY)
         .named("unknown-notifications-refused");
+    let holds_one = |r: &Request| {
+        let messages = r.message.as_array().map_or(std::slice::from_ref(&r.message), Vec::as_slice);
+        messages.iter().any(|it| {
+            it.get("id").is_none() && it["method"].as_str().is_some_and(|name| Method::parse(name).is_none())
+        })
+    };
+    variants
+        .http(jsonrpc::BATCH_RECEIVE, move || {
+            instead(move |r| holds_one(r).then(|| Response::empty(StatusCode::BAD_REQUEST)))
+        })
+        .named("unknown-notifications-refused");
 
     // 2026-07-28 defines no notification for HTTP, so all may be refused, or none.
     variants
