@@ -162,7 +162,7 @@ impl<Handle> Scenario<Handle> {
         self.alone()
     }
 
-    /// For a server scenario of the user's. It may change any data, and no other may change what it reads.
+    /// For a server scenario, such as one of the user's, that may change any data while no other may change what it reads.
     pub fn afterwards(&mut self) -> &mut Self {
         self.turn = Turn::Afterwards;
         self.alone()

@@ -28,11 +28,20 @@ fn needs() -> [(Req, &'static str); 11] {
 }
 
 pub fn register(suite: &mut Suite) {
-    suite.server(app::NO_CRASH, tools_at_work).also(needs().map(|(requirement, _)| requirement)).last();
+    suite.server(app::NO_CRASH, tools_at_work).also(judged()).last();
+}
+
+/// What [`explore`] records.
+pub fn judged() -> [Req; 11] {
+    needs().map(|(requirement, _)| requirement)
 }
 
 async fn tools_at_work(s: &Server) -> Verdict {
-    let app = application(s).await?;
+    explore(s, application(s).await?).await?;
+    skip("it needs a tool that works")
+}
+
+pub async fn explore(s: &Server, app: Application) -> Verdict {
     let patience = if s.timing.confirming { Patience::Thorough } else { Patience::Usual };
     let mut player = Player::begin(&app, Peer::clone(s), patience).await?;
     if app.operations.iter().any(|operation| !operation.reads()) {
@@ -67,7 +76,7 @@ async fn tools_at_work(s: &Server) -> Verdict {
             skip_if(!player.passed.contains(&requirement), format!("it needs {needs}; {advice}")),
         )?;
     }
-    skip("it needs a tool that works")
+    Ok(())
 }
 
 /// The survey has called each tool. One that was slow or ended the server then is not called again.

@@ -2,6 +2,7 @@
 //!
 //! Where browsers differ, or the host's own origin matters, it allows.
 
+use percent_encoding::percent_decode_str;
 use url::Url;
 
 pub fn allows(source: &str, url: &Url) -> bool {
@@ -19,9 +20,7 @@ pub fn allows(source: &str, url: &Url) -> bool {
         || (scheme.is_none_or(|scheme| covers_scheme(scheme, url))
             && covers_host(&host.to_ascii_lowercase(), url.host_str().unwrap_or_default())
             && covers_port(port, url)
-            && (path.is_empty()
-                || path == url.path()
-                || (path.ends_with('/') && url.path().starts_with(path))))
+            && covers_path(path, url.path()))
 }
 
 /// A scheme also covers its secure form. Fetch treats a WebSocket's URL as that of HTTP.
@@ -47,6 +46,11 @@ fn covers_port(port: Option<&str>, url: &Url) -> bool {
     }
 }
 
+fn covers_path(pattern: &str, path: &str) -> bool {
+    let [pattern, path] = [pattern, path].map(|it| percent_decode_str(it).decode_utf8_lossy());
+    pattern.is_empty() || pattern == path || (pattern.ends_with('/') && path.starts_with(&*pattern))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -62,6 +66,7 @@ mod tests {
             ("https://example.com:*", "https://example.com:8443/", true),
             ("http://localhost:3000", "http://localhost:3000/a", true),
             ("https://example.com/npm/", "https://example.com/npm/a.js", true),
+            ("https://example.com/@a/", "https://example.com/%40a/b.js", true),
             ("https:", "https://example.com/", true),
             ("*", "http://example.com:81/", true),
             ("https://cdn.example.com", "http://cdn.example.com/a.js", false),

@@ -15,6 +15,8 @@ pub fn register(suite: &mut Suite) {
     suite
         .server(apps::LISTED_WITHOUT_VIEWS, host_without_views)
         .also([apps::WORKS_WITHOUT_VIEWS, apps::APP_TOOLS_WITHHELD])
+        .also(app::server::judged())
+        .afterwards()
         .own_opening();
 }
 
@@ -34,6 +36,8 @@ async fn host_without_views(s: &Server) -> Verdict {
         }
         other => other,
     })?;
+    // A server that chooses its tools by the client may take a moment to do so.
+    plain.settle().await?;
     let without = match plain.declares("tools") {
         true => List::Tools.walk(&plain).await?,
         false => Listing { list: List::Tools, pages: Vec::new(), end: End::Complete },
@@ -46,8 +50,17 @@ async fn host_without_views(s: &Server) -> Verdict {
         "the list of tools could not be read to its end",
     )?;
     compare_lists(s, &with_views, &without)?;
+    if has_other_tools(&with_views, &without) {
+        app::server::explore(&plain, app::Application::read(s.run(), &plain).await?).await?;
+    }
     s.record(apps::WORKS_WITHOUT_VIEWS, call_again(s, &plain, &survey, &with_views, &without).await)?;
     skip("every tool is for views alone")
+}
+
+/// Whether a host without views gets a tool that the rest of the run has not seen.
+fn has_other_tools(with_views: &Listing, without: &Listing) -> bool {
+    let seen: FxHashMap<_, _> = with_views.distinct().collect();
+    without.distinct().any(|(name, tool)| seen.get(name).is_none_or(|it| it.to_value() != tool.to_value()))
 }
 
 fn compare_lists(s: &Server, with_views: &Listing, without: &Listing) -> Verdict {
@@ -57,7 +70,9 @@ fn compare_lists(s: &Server, with_views: &Listing, without: &Listing) -> Verdict
     s.record(apps::APP_TOOLS_WITHHELD, skip("no tool is for views alone"))?;
     for (name, tool) in app_tools(with_views) {
         if tool.is_for_model {
-            let lost = || about(name, format!("is not listed to {CLIENT}, and no other takes its place"));
+            let lost = || {
+                about(name, format!("is not listed to {CLIENT}, and no other takes its place")).unconfirmed()
+            };
             s.record(apps::LISTED_WITHOUT_VIEWS, ensure(plain.contains_key(name) || has_variants, lost))?;
         } else {
             // Without its visibility it is a variant that is meant for the model.
@@ -94,7 +109,8 @@ async fn call_again(
         let Some(variant) = variant else { continue };
         // Arguments for another schema have not been seen to work.
         let is_same_call = variant.listing["inputSchema"] == tool.listing["inputSchema"];
-        match survey::briefly(if is_same_call { tool } else { &variant }.call(plain)).await? {
+        let answer = survey::briefly(if is_same_call { tool } else { &variant }.call(plain)).await;
+        match answer.map_err(|stop| tool.charge(stop.after(&format!("a call of {tool} by {CLIENT}"))))? {
             Some(reply) if has_worked(&reply) => s.record(apps::WORKS_WITHOUT_VIEWS, Ok(()))?,
             Some(reply) if is_same_call && is_final(reply.result()) => refused.push((tool, reply)),
             _ => {}

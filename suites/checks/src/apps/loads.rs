@@ -43,7 +43,11 @@ pub fn what_it_loads(view: &str, html: &str, csp: Json) -> (Verdict, Verdict) {
     for load in &loads {
         let mut sources = csp.get(load.used_as.list()).items().take(MAX_SOURCES).filter_map(Json::as_str);
         match resolve(&load.url, base.as_ref()) {
-            Ok(url) if url.origin().is_tuple() && !sources.any(|source| csp::allows(source, &url)) => {
+            Ok(url)
+                if url.has_host()
+                    && url.origin().is_tuple()
+                    && !sources.any(|source| csp::allows(source, &url)) =>
+            {
                 blocked.push((load.used_as, url.origin().ascii_serialization()));
             }
             Err(ParseError::RelativeUrlWithoutBase)
@@ -55,6 +59,8 @@ pub fn what_it_loads(view: &str, html: &str, csp: Json) -> (Verdict, Verdict) {
         }
     }
     let files = missing.map_or(Ok(()), |Load { used_as, url }| {
+        // A query may hold a key.
+        let url = url.split('?').next().unwrap_or_default();
         let message =
             format!("{view} loads {} from {:?}, but a host has only the page", used_as.noun(), clip(url, 80));
         fail(

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 use regex::Regex;
 use serde_json::Value;
+use values::own_regex;
 
 // In both patterns a comment is matched too, so that what it holds is passed over. `code` marks what is loaded as
 // more of the same language.
@@ -103,9 +104,7 @@ impl Loads {
     }
 
     fn of_text(&mut self, inside: Inside, text: &str) {
-        static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-            [IN_STYLE, IN_SCRIPT].map(|it| Regex::new(it).expect("our own pattern is valid"))
-        });
+        static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| [IN_STYLE, IN_SCRIPT].map(own_regex));
         let (pattern, code, other) = match inside {
             Inside::Markup => return,
             Inside::ImportMap => return self.of_import_map(text),

@@ -22,12 +22,16 @@ impl<'a> AppTool<'a> {
     pub fn of(definition: Json<'a>) -> Option<Self> {
         let (meta, ui) = (definition.get("_meta"), definition.path("_meta.ui"));
         let (uri, flat, visibility) = (ui.get("resourceUri"), meta.get(FLAT_KEY), ui.get("visibility"));
-        let is_misplaced_uri = ui.as_str().is_some_and(|text| text.starts_with("ui://"));
+        let is_misplaced_uri = ui.parts().chain([ui]).any(names_a_view);
         (uri.exists() || flat.exists() || visibility.is_array() || is_misplaced_uri).then(|| Self {
             view: uri.as_str().or(flat.as_str()),
             is_for_model: !visibility.is_array() || visibility.items().any(|who| who == "model"),
         })
     }
+}
+
+pub fn names_a_view(value: Json) -> bool {
+    value.as_str().is_some_and(|text| text.starts_with("ui://"))
 }
 
 /// For a rule: the tools that have a view, or are for views alone. A rule's copies share them, as a connection may call

@@ -3,7 +3,7 @@
 use protocol::model;
 
 use super::settings::mistyped;
-use super::tool::{AppTool, AppTools, Audience, FLAT_KEY};
+use super::tool::{AppTool, AppTools, Audience, FLAT_KEY, names_a_view};
 use crate::prelude::*;
 use crate::tools::messages::{about, listed};
 
@@ -27,9 +27,8 @@ fn definitions(m: &Seen, out: &mut Checks) {
     for (name, definition) in listed(m) {
         let Some(tool) = AppTool::of(definition) else { continue };
         let (ui, flat) = (definition.path("_meta.ui"), definition.get("_meta").get(FLAT_KEY));
-        match model::check_tool_ui(m.revision, ui).first() {
-            Some(error) => out
-                .fail(apps::TOOL_META, mistyped(&format!("the tool {:?}", clip(name, 60)), error).key(name)),
+        match meta_flaw(name, ui, flat, m.revision) {
+            Some(violation) => out.fail(apps::TOOL_META, violation),
             None => out.pass(apps::TOOL_META),
         }
         let Some(view) = tool.view else { continue };
@@ -53,6 +52,23 @@ fn definitions(m: &Seen, out: &mut Checks) {
             None => out.pass(apps::SETTINGS_ON_VIEW),
         }
     }
+}
+
+fn meta_flaw(name: &str, ui: Json, flat: Json, revision: Revision) -> Option<Violation> {
+    if let Some(error) = model::check_tool_ui(revision, ui).first() {
+        return Some(mistyped(&format!("the tool {:?}", clip(name, 60)), error).key(name));
+    }
+    let flaw = match ui.entries().find(|(_, value)| names_a_view(*value)) {
+        _ if ui.get("resourceUri").exists() || flat.as_str().is_some() => return None,
+        Some((member, _)) => {
+            format!("names its view in _meta.ui.{}, where hosts look for resourceUri", clip(member, 40))
+        }
+        None if flat.exists() && !flat.is_null() => {
+            format!("has {} under {FLAT_KEY}, not a URI", flat.type_of())
+        }
+        None => return None,
+    };
+    Some(about(name, flaw).warn_only())
 }
 
 #[derive(Clone, Default)]

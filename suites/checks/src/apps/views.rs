@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use protocol::model::VIEW_TYPE;
 use regex::Regex;
+use values::own_regex;
 
 #[cfg(feature = "extensions")]
 use super::loads::what_it_loads;
@@ -40,6 +41,8 @@ struct View<'a> {
     uri: &'a str,
     /// The first tool that names it.
     tool: Option<&'a str>,
+    /// Whether that tool has the `csp` that was meant for it.
+    has_csp_on_tool: bool,
     /// Its entry in `resources/list`, which it need not have.
     listed: Json<'a>,
 }
@@ -70,14 +73,22 @@ fn views<'a>(tools: &'a Listing, resources: &'a Listing) -> Vec<View<'a>> {
     let mut named = BTreeMap::new();
     for (tool, definition) in tools.distinct() {
         if let Some(uri) = AppTool::of(definition).and_then(|it| it.view) {
-            named.entry(uri).or_insert(View { uri, tool: Some(tool), listed: Json::MISSING });
+            let has_csp_on_tool = definition.path("_meta.ui.csp").is_object();
+            named.entry(uri).or_insert(View {
+                uri,
+                tool: Some(tool),
+                has_csp_on_tool,
+                listed: Json::MISSING,
+            });
         }
     }
     let mut others = Vec::new();
     for (uri, listed) in resources.distinct() {
         match named.get_mut(uri) {
             Some(view) => view.listed = listed,
-            None if listed.get("mimeType") == VIEW_TYPE => others.push(View { uri, tool: None, listed }),
+            None if listed.get("mimeType") == VIEW_TYPE => {
+                others.push(View { uri, tool: None, has_csp_on_tool: false, listed })
+            }
             None => {}
         }
     }
@@ -158,7 +169,7 @@ fn judge(s: &Server, view: &View, reply: &Reply, item: Json) -> Verdict {
     let (origins, files) = what_it_loads(&view.to_string(), &html, csp);
     let origins = match has_settings {
         Err(Stop::Violation(_)) => origins.or(blocked_by(apps::VIEW_META)),
-        _ if is_beside => origins.or(blocked_by(apps::SETTINGS_ON_VIEW)),
+        _ if is_beside || view.has_csp_on_tool => origins.or(blocked_by(apps::SETTINGS_ON_VIEW)),
         _ => origins,
     };
     record(apps::ORIGINS_DECLARED, origins)?;
@@ -188,8 +199,7 @@ fn has_the_type(view: &View, given: Json) -> Verdict {
 
 fn is_a_document(view: &View, html: &str) -> Verdict {
     static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        ["<[a-zA-Z]", r"(?is)\A\x{feff}?(?:[ \t\r\n]|<!--.*?-->)*<!doctype[ \t\r\n]+html"]
-            .map(|pattern| Regex::new(pattern).expect("our own pattern is valid"))
+        ["<[a-zA-Z]", r"(?is)\A\x{feff}?(?:[ \t\r\n]|<!--.*?-->)*<!doctype[ \t\r\n]+html"].map(own_regex)
     });
     let [tag, doctype] = &*PATTERNS;
     ensure(!html.trim().is_empty(), || format!("{view} is empty"))?;

@@ -71,7 +71,7 @@ async fn load_a_skill(c: &Client) -> Verdict {
     let Some(main) = main.filter(|_| read_of(&record, LINKED).is_some()) else {
         return skip("the driver has to load each skill, and read the files that its SKILL.md links to");
     };
-    let unlisted = read_of(&record, UNLISTED).filter(|_| record.of(Method::GetSkill).next().is_none());
+    let unlisted = read_of(&record, UNLISTED);
     let strayed =
         |read| shown("the client read a file of a skill that the skill's entry does not list", [main, read]);
     c.record(skills::CLIENT_LISTED_ONLY, unlisted.map_or(Ok(()), |read| fail(strayed(read))));

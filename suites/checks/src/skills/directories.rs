@@ -17,9 +17,6 @@ const MAX_PAGES: usize = 200;
 const NOT_DECLARED: &str = "the server does not declare directoryRead";
 
 pub fn register(suite: &mut Suite) {
-    suite
-        .server(skills::DIRECTORY_ANSWERED, read_directories)
-        .also([skills::DIRECTORY_CHILDREN, skills::MANIFEST_COMPLETE]);
     suite.server(skills::DIRECTORY_UNKNOWN_CODE, read_missing_directories);
 }
 
@@ -33,27 +30,26 @@ fn read<'a>(s: &'a Peer, uri: &str) -> Request<'a> {
     skills::request(s, Method::ReadDirectory).param("uri", uri)
 }
 
-async fn read_directories(s: &Server) -> Verdict {
-    skip_if(!s.serves(Method::ReadDirectory), NOT_DECLARED)?;
-    let listing = List::Skills.listing(s).await?;
-    let mut verdicts = Verdicts::default();
-    for skill in Skill::sample(&listing)? {
-        let mut directories = Vec::from_iter(skill.root().map(String::from));
-        for nth in 0..MAX_DIRECTORIES {
-            let Some(uri) = directories.get(nth).cloned() else { break };
-            let expected = children_in(skill, &uri);
-            let below = expected.iter().filter(|(_, child)| **child == Child::Directory);
-            directories.extend(below.map(|(name, _)| format!("{uri}/{name}")));
-            let place = if nth == 0 { "its root".into() } else { skill.quote(&uri) };
-            let pages = read_directory(s, skill, &uri, &place).await;
-            if let Ok(pages) = &pages {
-                let (requirement, verdict) = compare(skill, &place, &uri, pages, &expected);
-                verdicts.add(skill, requirement, verdict)?;
-            }
-            verdicts.add(skill, skills::DIRECTORY_ANSWERED, pages.map(drop))?;
-        }
+pub async fn judge<'a>(s: &Server, skill: Skill<'a>, verdicts: &mut Verdicts<'a>) -> Verdict {
+    if !s.serves(Method::ReadDirectory) {
+        let both = [skills::DIRECTORY_ANSWERED, skills::DIRECTORY_CHILDREN];
+        return both.into_iter().try_for_each(|requirement| s.record(requirement, skip(NOT_DECLARED)));
     }
-    verdicts.record(s).await
+    let mut directories = Vec::from_iter(skill.root().map(String::from));
+    for nth in 0..MAX_DIRECTORIES {
+        let Some(uri) = directories.get(nth).cloned() else { break };
+        let expected = children_in(skill, &uri);
+        let below = expected.iter().filter(|(_, child)| **child == Child::Directory);
+        directories.extend(below.map(|(name, _)| format!("{uri}/{name}")));
+        let place = if nth == 0 { "its root".into() } else { skill.quote(&uri) };
+        let pages = read_directory(s, skill, &uri, &place).await;
+        if let Ok(pages) = &pages {
+            let (requirement, verdict) = compare(skill, &place, &uri, pages, &expected);
+            verdicts.add(skill, requirement, verdict)?;
+        }
+        verdicts.add(skill, skills::DIRECTORY_ANSWERED, pages.map(drop))?;
+    }
+    Ok(())
 }
 
 /// The children of `directory` by their names, as the skill's entry has them.

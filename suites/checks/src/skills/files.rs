@@ -4,7 +4,7 @@ use protocol::text::grouped;
 use reference::skills::digest_of;
 
 use super::skill::{File, MAIN_FILE, Skill, Verdicts, is_digest};
-use super::{frontmatter, links};
+use super::{directories, frontmatter, links};
 use crate::common::contents;
 use crate::common::inventory::Listing;
 use crate::prelude::*;
@@ -21,6 +21,9 @@ pub fn register(suite: &mut Suite) {
         skills::FRONTMATTER_MATCHES,
         skills::RESOURCE_METADATA,
         skills::LINKS_RESOLVE,
+        skills::DIRECTORY_ANSWERED,
+        skills::DIRECTORY_CHILDREN,
+        skills::MANIFEST_COMPLETE,
     ]);
 }
 
@@ -35,17 +38,25 @@ async fn read_skills(s: &Server) -> Verdict {
         let main = skill.files().find(|file| file.uri == skill.uri).unwrap_or(unlisted);
         // What is outside the skill could be anything, such as a web address that the server would fetch.
         let is_wanted = |file: &File| {
-            skill.path_of(file.uri).is_some_and(|path| path != MAIN_FILE && !path.contains(".."))
+            skill
+                .path_of(file.uri)
+                .is_some_and(|path| path != MAIN_FILE && path.split('/').all(|it| it != ".."))
                 && file.size.is_none_or(|size| size <= MAX_FILE_BYTES)
         };
         let supporting: Vec<_> = skill.files().filter(is_wanted).collect();
         is_partial |= supporting.len() > share || skill.files().any(|it| it.size > Some(MAX_FILE_BYTES));
         let spread = supporting.iter().copied().step_by(supporting.len().div_ceil(share).max(1));
+        let mut lacks_a_file = false;
         for file in [main].into_iter().chain(spread) {
             let reply = read(s, file.uri).whole().send().await?;
             for (requirement, verdict) in judge(skill, file, &reply, &resources) {
+                lacks_a_file |= requirement == skills::FILES_READABLE && verdict.is_err();
                 verdicts.add(skill, requirement, verdict)?;
             }
+        }
+        // Its directory would only show again that the file is not there.
+        if !lacks_a_file {
+            directories::judge(s, skill, &mut verdicts).await?;
         }
     }
     if is_partial {
@@ -90,7 +101,7 @@ fn is_as_listed(skill: Skill, file: File, bytes: &[u8], is_text: bool) -> Verdic
         let lengths = [text.chars().count(), text.encode_utf16().count()].map(|length| length as f64);
         let remedy = match is_text {
             true if text.len() as f64 != size && lengths.contains(&size) => "count bytes, not characters",
-            true if digest_of(text.replace('\n', "\r\n").as_bytes()) == digest => {
+            true if text.contains('\n') && digest_of(text.replace('\n', "\r\n").as_bytes()) == digest => {
                 "serve the file's own line ends"
             }
             true if text.contains(char::REPLACEMENT_CHARACTER) => "serve a file that is not UTF-8 as a blob",

@@ -1,5 +1,11 @@
 //! The YAML at the top of a SKILL.md, held against the skill's entry.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+use values::formats::is_date;
+use values::own_regex;
+
 use super::skill::{MAIN_FILE, Skill};
 use crate::prelude::*;
 
@@ -32,16 +38,16 @@ fn yaml_in(text: &str) -> Option<&str> {
 
 #[cfg(feature = "extensions")]
 fn parse(skill: Skill, yaml: &str) -> Verdict<Value> {
-    use serde_saphyr::Error::{DuplicateMappingKey, ExternalMessage};
+    use serde_saphyr::Error::{DuplicateMappingKey, ExternalMessage, UnknownAnchor};
     let options = serde_saphyr::options! { with_snippet: false, strict_booleans: true };
     match serde_saphyr::from_str_with_options::<Value>(yaml, options) {
         Ok(fields) if fields.is_object() => Ok(fields),
         Ok(_) => fail(skill.violation(format!("has a {MAIN_FILE} whose frontmatter has no fields"))),
-        Err(error @ (ExternalMessage { .. } | DuplicateMappingKey { .. })) => {
+        Err(error @ (ExternalMessage { .. } | DuplicateMappingKey { .. } | UnknownAnchor { .. })) => {
             let line = error.location().map(|at| format!(", at line {}", at.line())).unwrap_or_default();
             let violation =
                 skill.violation(format!("has a {MAIN_FILE} whose frontmatter is not valid YAML{line}"));
-            fail(violation.remedy("write each field once, and put a value that holds \": \" in quotes"))
+            fail(violation.remedy("write each field once, and put quotes around a value that holds \": \" or begins with a sign"))
         }
         Err(_) => skip("the frontmatter is too large for us, or has values that JSON lacks"),
     }
@@ -64,9 +70,8 @@ fn is_as_listed(skill: Skill, written: &Value) -> Verdict {
         Difference::NotWritten => format!("has {path}, which its {MAIN_FILE} lacks"),
         Difference::Value => format!("has another {path} than its {MAIN_FILE}"),
         Difference::Reading => {
-            let what = format!(
-                "has a {path} that YAML 1.2 reads otherwise in its {MAIN_FILE}, so a host may not load it"
-            );
+            let what =
+                format!("has a {path} that YAML parsers read in different ways, so a host may not load it");
             return fail(skill.violation(what).warn_only().remedy("put the value in quotes"));
         }
     };
@@ -97,9 +102,14 @@ fn compare(
     let difference = match (written, listed) {
         (Some(Object(ours)), Some(Object(theirs))) => {
             let keys = ours.keys().chain(theirs.keys().filter(|key| !ours.contains_key(*key)));
-            return keys.for_each(|key| {
-                compare(&format!("{path}.{}", clip(key, 40)), ours.get(key), theirs.get(key), found)
-            });
+            let may_be_renamed =
+                !ours.keys().eq(theirs.keys()) && keys.clone().any(|key| key == "<<" || is_ambiguous(key));
+            if may_be_renamed {
+                Difference::Reading
+            } else {
+                let below = |key: &str| format!("{path}.{}", clip(key, 40));
+                return keys.for_each(|key| compare(&below(key), ours.get(key), theirs.get(key), found));
+            }
         }
         (Some(Array(ours)), Some(Array(theirs))) if ours.len() == theirs.len() => {
             return ours.iter().zip(theirs).for_each(|(a, b)| compare(path, Some(a), Some(b), found));
@@ -110,20 +120,35 @@ fn compare(
         (Some(String(a)), Some(String(b))) if a.trim_end_matches('\n') == b.trim_end_matches('\n') => return,
         (Some(Number(a)), Some(Number(b))) if a.as_f64() == b.as_f64() => return,
         (a, b) if a == b => return,
-        (Some(String(a)), Some(String(b))) if is_a_date(a) && a.get(..10) == b.get(..10) => {
-            Difference::Reading
-        }
-        (Some(Array(_) | Object(_)), _) | (_, Some(Array(_) | Object(_))) => Difference::Value,
-        (Some(String(_)), Some(String(_))) | (Some(Value::Bool(_)), Some(Value::Bool(_))) => {
-            Difference::Value
-        }
-        _ => Difference::Reading,
+        (Some(written), Some(listed)) if may_be_two_readings(written, listed) => Difference::Reading,
+        _ => Difference::Value,
     };
     found.push((difference, path.into()));
 }
 
-fn is_a_date(text: &str) -> bool {
-    text.get(..10).is_some_and(values::formats::is_date)
+fn may_be_two_readings(one: &Value, other: &Value) -> bool {
+    let is_octal = |a: &Value, b: &Value| {
+        a.as_f64().and_then(|a| u64::from_str_radix(&a.to_string(), 8).ok()).is_some_and(|a| b == a)
+    };
+    match (one.as_str(), other.as_str()) {
+        _ if [one, other].iter().any(|it| it.is_array() || it.is_object()) => false,
+        // A date may come back with a time.
+        (Some(a), Some(b)) => {
+            is_ambiguous(a)
+                && is_ambiguous(b)
+                && a.get(..10).is_some_and(|day| b.starts_with(day) && is_date(day))
+        }
+        (Some(text), None) | (None, Some(text)) => is_ambiguous(text),
+        (None, None) => is_octal(one, other) || is_octal(other, one),
+    }
+}
+
+/// Whether some parser takes this text, without quotes, for a boolean, a null, a number or a date.
+fn is_ambiguous(text: &str) -> bool {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+        own_regex(r"(?i-u)^(?:|~|null|true|false|yes|no|on|off|y|n|[-+.]*[0-9][-+.:_ 0-9a-fotxz]*)$")
+    });
+    PATTERN.is_match(text)
 }
 
 #[cfg(test)]
@@ -167,6 +192,12 @@ mod tests {
         assert_eq!(with("", json!({"license": null})), ["pass", "fail"]);
         assert_eq!(with("metadata: {by: b}", json!({"metadata": {"by": "c"}})), ["pass", "fail"]);
         assert_eq!(with("tools: a b", json!({"tools": ["a", "b"]})), ["pass", "fail"]);
+        assert_eq!(with("x: 1", json!({"x": 2})), ["pass", "fail"]);
+        assert_eq!(with("license: MIT", json!({"license": null})), ["pass", "fail"]);
+        assert_eq!(with("at: 2026-01-26 is one", json!({"at": "2026-01-26 is another"})), ["pass", "fail"]);
+        assert_eq!(with("when: {on: push}", json!({"when": {"true": "push"}})), ["pass", "warn"]);
+        assert_eq!(with("max: 1_000", json!({"max": "1_000"})), ["pass", "warn"]);
+        assert_eq!(with("globs: *.md", json!({})), ["fail", "skip"]);
         assert_eq!(with("beta: yes", json!({"beta": true})), ["pass", "warn"]);
         assert_eq!(with("on: 2026-01-26", json!({"on": "2026-01-26T00:00:00.000Z"})), ["pass", "warn"]);
         assert_eq!(with("about: Use when: asked", json!({})), ["fail", "skip"]);

@@ -1,6 +1,10 @@
 //! The files that a SKILL.md links to.
 
+use std::sync::LazyLock;
+
 use percent_encoding::percent_decode_str;
+use regex::Regex;
+use values::own_regex;
 
 use super::skill::{MAIN_FILE, Skill};
 use crate::prelude::*;
@@ -18,22 +22,25 @@ pub fn resolve(skill: Skill, text: &str) -> Verdict {
 
 /// The targets of inline links that name a file inside the skill. Links in code are only examples.
 fn linked_files(text: &str) -> impl Iterator<Item = &str> {
-    let mut is_in_code = false;
+    static LINK: LazyLock<Regex> =
+        LazyLock::new(|| own_regex(r"(?:^|[^A-Za-z0-9_\])])\[[^\[\]]*\]\(([^)# ]+)"));
+    // A fence is closed by one that is at least as long.
+    let mut fence = 0;
     let prose = text.lines().filter(move |line| {
-        is_in_code ^= line.trim_start().starts_with("```") || line.trim_start().starts_with("~~~");
-        !is_in_code
+        let marks = line.trim_start().bytes().take_while(|byte| matches!(byte, b'`' | b'~')).count();
+        if marks >= fence.max(3) {
+            fence = if fence == 0 { marks } else { 0 };
+        }
+        fence == 0
     });
-    let targets = prose.flat_map(|line| line.split('`').step_by(2)).flat_map(|text| text.split("](").skip(1));
-    targets
-        .filter_map(|rest| rest.split([')', '#', ' ']).next())
-        .map(|path| path.trim_start_matches("./"))
-        .filter(|path| {
-            let has_extension = path.rsplit('/').next().is_some_and(|name| name.contains('.'));
-            has_extension
-                && !path.starts_with('/')
-                && !path.contains("..")
-                && !path.contains([':', '?', '{', '<', '$', '*'])
-        })
+    let links = prose.flat_map(|line| line.split('`').step_by(2)).flat_map(|text| LINK.captures_iter(text));
+    links.filter_map(|link| Some(link.get(1)?.as_str().trim_start_matches("./"))).filter(|path| {
+        let has_extension = path.rsplit('/').next().is_some_and(|name| name.contains('.'));
+        has_extension
+            && !path.starts_with('/')
+            && !path.contains("..")
+            && !path.contains([':', '?', '{', '<', '$', '*'])
+    })
 }
 
 #[cfg(test)]
@@ -41,7 +48,7 @@ mod tests {
     #[test]
     fn only_links_to_files_inside_the_skill_count() {
         let text = "[a](a.md) ![b](./img/b.png \"B\") [c](c.md#top) [web](https://a.test/x.md) [up](../x.md) [top](#top) \
-            [dir](templates/) [any](url) `[code](x.md)`\n```md\n[fenced](x.md)\n```\n[d](d.md)";
+            [dir](templates/) [any](url) `[code](x.md)`\n````md\n```\n[fenced](x.md)\n````\n    on[name](event.data)\n[d](d.md)";
         assert_eq!(super::linked_files(text).collect::<Vec<_>>(), ["a.md", "img/b.png", "c.md", "d.md"]);
     }
 }

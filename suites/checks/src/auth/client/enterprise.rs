@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use engine::oauth::enterprise::{ID_JAG, ID_TOKEN, JWT_BEARER, TOKEN_EXCHANGE};
 use protocol::model::ENTERPRISE_EXTENSION;
 use reference::http::Layer;
-use reference::oauth::{Issuer, Policy};
+use reference::oauth::{Issuer, Policy, Presented};
 
 use super::extensions::{CLIENT_ID, client_with_secret, has_its_secret, needs_extension, untaken};
 use super::flow::{Flow, Step};
@@ -56,7 +56,7 @@ async fn single_sign_on(c: &Client) -> Verdict {
         ));
     };
     c.record(auth::ENTERPRISE_AUDIENCE, names_the_parties(&flow, &exchange));
-    let exchanged = is_an_exchange(&exchange, id_token);
+    let exchanged = is_an_exchange(&exchange, id_token).and(has_its_id_there(&exchange));
     let presented = match exchange.params.get("grant_type") {
         Some(TOKEN_EXCHANGE) => presents_the_grant(&flow, provider),
         _ => blocked_by(auth::ENTERPRISE_EXCHANGE),
@@ -87,6 +87,14 @@ fn is_an_exchange(step: &Step, id_token: &str) -> Verdict {
     }
     ensure(step.params.get("subject_token") == Some(id_token), || {
         step.violation("in the token exchange, subject_token is not the user's ID token")
+    })
+}
+
+/// The identity provider knows the client by another id than the authorization server does, and gave it no secret.
+fn has_its_id_there(step: &Step) -> Verdict {
+    let presented = Presented::of(&step.exchange.request().headers, &step.params);
+    ensure(presented.id.is_none_or(|id| id == SIGN_ON_CLIENT) && presented.secret.is_none(), || {
+        step.violation("the token exchange has credentials that are not for the identity provider")
     })
 }
 

@@ -179,7 +179,7 @@ fn attribute(messages: &[Rc<Message>], calls: &mut [Call]) {
 
 impl Tool {
     /// A server that ends during a call with valid arguments has crashed in that tool.
-    fn charge(&self, mut stop: Stop) -> Stop {
+    pub fn charge(&self, mut stop: Stop) -> Stop {
         if let Stop::Lost(loss) = &mut stop
             && loss.kind == LossKind::Gone
             && !loss.violation.warn_only

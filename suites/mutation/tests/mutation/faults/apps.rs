@@ -80,6 +80,9 @@ fn tools(faults: &mut Mutants) {
     extended(faults, TOOL_META, with_ui("visibility", json!(["model", "widget"]))).named("unknown-audience");
     extended(faults, TOOL_META, with_ui("visibility", Value::Null)).named("null").only_warns();
     extended(faults, TOOL_META, || on_chart(|tool| tool["_meta"]["ui"] = CHART.into())).named("bare-uri");
+    extended(faults, TOOL_META, || on_chart(|tool| tool["_meta"]["ui"] = json!({"resource_uri": CHART})))
+        .named("snake-case")
+        .only_warns();
     extended(faults, VIEW_KEY, || on_chart(|tool| tool["_meta"] = json!({"ui/resourceUri": CHART})));
     extended(faults, VIEW_KEY, || on_chart(|tool| tool["_meta"]["ui/resourceUri"] = "ui://old".into()))
         .named("two");
@@ -174,6 +177,22 @@ fn fallbacks(faults: &mut Mutants) {
     extended(faults, WORKS_WITHOUT_VIEWS, || {
         on_chart_result(|result, is_shown| result["isError"] = (!is_shown).into())
     });
+    let crashing_without_views = |name: &'static str| {
+        on_request(Method::CallTool, move |call, wire| {
+            (call["params"]["name"] == name && !reference::views::are_shown(wire)).then(|| wire.exit())
+        })
+    };
+    extended(faults, app::NO_CRASH, move || crashing_without_views("chart"))
+        .named("without-views")
+        .on(LEGACY);
+    extended(faults, app::NO_CRASH, move || {
+        without_views(|tools| {
+            tools.iter_mut().filter(|it| it["name"] == "chart").for_each(|it| it["name"] = "plot".into())
+        })
+        .and(crashing_without_views("plot"))
+    })
+    .named("in-a-variant-without-views")
+    .on(LEGACY);
     extended(faults, APP_TOOLS_WITHHELD, || {
         on_chart(|tool| tool["_meta"]["ui"]["visibility"] = json!(["app"]))
     });

@@ -111,6 +111,10 @@ fn enterprise(faults: &mut Mutants) {
     declaring(faults, ENTERPRISE_EXCHANGE, || {
         on_grant(TOKEN_EXCHANGE, |form| form.set("requested_token_type", ID_TOKEN))
     });
+    declaring(faults, ENTERPRISE_EXCHANGE, || {
+        on_grant(TOKEN_EXCHANGE, |form| form.set("client_id", "caliper-machine"))
+    })
+    .named("other-id");
     declaring(faults, ENTERPRISE_AUDIENCE, || {
         on_grant(TOKEN_EXCHANGE, |form| {
             form.set("audience", form.get("resource").unwrap_or_default().to_owned())

@@ -78,6 +78,12 @@ fn views(variants: &mut Mutants) {
                     remove(tool, "_meta");
                 }
             })
+            .and(on_request(Method::CallTool, move |call, _| {
+                call.pointer_mut("/params/name")
+                    .filter(|called| **called == name)
+                    .into_iter()
+                    .for_each(|it| *it = "chart".into());
+            }))
             .and(on_chart_result(|result, is_shown| {
                 if !is_shown {
                     remove(result, "structuredContent");
