@@ -39,8 +39,12 @@ async fn batches(s: &Server) -> Verdict {
 }
 
 async fn each_request_is_answered(s: &Server, notification: Value) -> Verdict {
-    let requests =
-        [s.cheap_request(), s.request("caliper/no-such-method"), s.cheap_request()].map(|r| r.into_json());
+    let unknown = || s.request("caliper/no-such-method");
+    // Where HTTP turns that away, which is another check's finding, it takes the whole batch with it.
+    let is_turned_away = s.transport() == Transport::Http
+        && unknown().send().await?.http_status.is_some_and(|status| status >= 400);
+    let failing = if is_turned_away { s.cheap_request() } else { unknown() };
+    let requests = [s.cheap_request(), failing, s.cheap_request()].map(|r| r.into_json());
     let watch = s.watch();
     survives(
         s,

@@ -114,7 +114,9 @@ impl Call<'_> {
             return Ok(());
         }
         let response = tool.reply.as_ref().and_then(|reply| reply.response.as_ref());
-        tool.took = response.map_or(s.connection.elapsed(), |r| r.stamp.at).saturating_sub(self.overtaken);
+        // A call that a rate limit refused was sent again, and that wait is not the tool's.
+        let since = self.pending.request().map_or(self.overtaken, |sent| sent.stamp.at.max(self.overtaken));
+        tool.took = response.map_or(s.connection.elapsed(), |r| r.stamp.at).saturating_sub(since);
         tool.outcome = tool.reply.as_ref().map_or(Outcome::Unfinished, Outcome::of);
         if tool.reply.is_none() {
             self.pending.cancel()?;

@@ -9,6 +9,19 @@ use super::common::*;
 const FAILED: StatusCode = StatusCode::INTERNAL_SERVER_ERROR;
 
 pub fn register(faults: &mut Mutants) {
+    // As in the Go SDK: a batch is answered, unless one of its requests has an unknown method.
+    let is_unknown = |it: &Value| {
+        it.get("id").is_some() && it["method"].as_str().is_some_and(|name| Method::parse(name).is_none())
+    };
+    faults
+        .http(jsonrpc::UNKNOWN_METHOD_CODE, move || {
+            instead(move |r| {
+                let messages = r.message.as_array().map_or(std::slice::from_ref(&r.message), Vec::as_slice);
+                messages.iter().any(is_unknown).then(|| Response::empty(StatusCode::BAD_REQUEST))
+            })
+        })
+        .on(Revision::V2025_03_26)
+        .named("status-alone-with-batches");
     statuses(faults);
     sessions(faults);
     get_streams(faults);
