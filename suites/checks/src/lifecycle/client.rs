@@ -11,7 +11,7 @@ pub fn register(suite: &mut Suite) {
     suite.client(BASE_SUPPORT, plain_run);
 
     suite.client(CLIENT_WAITS, slow_initialize).shared();
-    suite.client(HANDSHAKE_FAILURES, older_version);
+    suite.client(HANDSHAKE_FAILURES, older_version).also(http::VERSION_HEADER_NEGOTIATED);
     suite.client(HANDSHAKE_FAILURES, refused_initialize);
     suite
         .client([HANDSHAKE_FAILURES, prompts::RESPECT_CAPABILITIES], no_capabilities)
@@ -62,10 +62,29 @@ pub fn previous(revision: Revision) -> Option<Revision> {
     Revisions::HANDSHAKE.iter().rfind(|older| *older < revision)
 }
 
+/// Only here does a client that repeats its own offer differ from one that names what was agreed. The rules do not
+/// judge a session of another revision than the run's.
+fn names_the_older_version(record: &LaunchRecord, older: Revision) -> Verdict {
+    let next = carried_on(record, handshake(record)?.1).and_then(|next| record.exchange_of(next));
+    let (exchange, sent) = next
+        .and_then(|it| Some((it, it.header(header::VERSION)?)))
+        .or_skip("the client sent no version header")?;
+    ensure(sent == older.as_str(), || {
+        exchange.violation(format!(
+            "{} has {}: {sent:.40}, but {older} was negotiated",
+            exchange.describe(),
+            header::VERSION
+        ))
+    })
+}
+
 /// A client may give up. One that goes on has to take that revision's results.
 async fn older_version(c: &Client) -> Verdict {
     let older = previous(c.revision()).or_skip("there is no older revision to offer")?;
     let record = c.launch(ScriptedServer::plain().speaking(Revisions::only(older))).await?;
+    if older >= Revision::V2025_06_18 {
+        c.record(http::VERSION_HEADER_NEGOTIATED, names_the_older_version(&record, older));
+    }
     expect_an_end(c, &record, "the counter-offer of an older revision")?;
     match record.by_client().any(|entry| is_operation(entry) && !is_stateless(entry)) {
         true => expect_success(c, &record, &format!("it had agreed to {older}")),

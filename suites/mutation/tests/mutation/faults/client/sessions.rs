@@ -19,6 +19,15 @@ pub fn register(faults: &mut Mutants) {
             }
         })
     });
+    faults
+        .client(http::VERSION_HEADER_NEGOTIATED, || {
+            requesting(|request, agent| {
+                if !agent.is_stateless() && request.head.headers.has(header::VERSION) {
+                    request.head.headers.set(header::VERSION, LEGACY.as_str());
+                }
+            })
+        })
+        .named("repeats-its-offer");
     faults.client(session::DELETE_WHEN_DONE, || {
         requesting(|request, _| Flow::drop_if(request.head.method == Verb::DELETE))
     });
