@@ -135,8 +135,7 @@ fn field_flaw(skill: Skill) -> Option<Violation> {
 fn manifest_flaw(skill: Skill) -> Option<Violation> {
     let mut seen = FxHashSet::default();
     for uri in skill.files().map(|file| file.uri) {
-        let is_inside = skill.path_of(uri).is_some_and(|path| path.split('/').all(|it| it != ".."));
-        if !is_inside && skill.root().is_some() {
+        if !skill.contains(uri) && skill.root().is_some() {
             return Some(
                 skill.violation(format!("lists {}, which is outside its directory", skill.quote(uri))),
             );

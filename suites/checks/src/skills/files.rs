@@ -38,9 +38,8 @@ async fn read_skills(s: &Server) -> Verdict {
         let main = skill.files().find(|file| file.uri == skill.uri).unwrap_or(unlisted);
         // What is outside the skill could be anything, such as a web address that the server would fetch.
         let is_wanted = |file: &File| {
-            skill
-                .path_of(file.uri)
-                .is_some_and(|path| path != MAIN_FILE && path.split('/').all(|it| it != ".."))
+            skill.contains(file.uri)
+                && file.uri != skill.uri
                 && file.size.is_none_or(|size| size <= MAX_FILE_BYTES)
         };
         let supporting: Vec<_> = skill.files().filter(is_wanted).collect();

@@ -48,6 +48,11 @@ impl<'a> Skill<'a> {
         uri.strip_prefix(self.root()?)?.strip_prefix('/')
     }
 
+    /// Whether `uri` is below its directory, with no `..` that could lead out of it.
+    pub fn contains(self, uri: &str) -> bool {
+        self.path_of(uri).is_some_and(|path| path.split('/').all(|it| it != ".."))
+    }
+
     /// Whether it lists its files. Otherwise they are generated.
     pub fn has_manifest(self) -> bool {
         self.entry.get("resources").is_array()
